@@ -1,0 +1,73 @@
+"""What every model offers, and the types that go in and out of one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.index import Ids, Pairs
+from cartgraph.core.sampling import Sampler
+
+
+@dataclass(frozen=True)
+class Training:
+    """How a model is fitted, as opposed to what it is."""
+
+    seed: int = 0
+    device: str = "cpu"  # auto, cpu or cuda
+    sampler: Callable[[Graph], Sampler] | None = None  # None samples in memory
+    calibrate: bool = False  # spend what it takes to put `score` on the calibrated scale
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """Which products a list may hold."""
+
+    products: Ids | None = None  # None allows every product
+    excluded: tuple[Pairs, ...] = ()  # products that particular people must not get
+
+
+EVERYTHING = Allowed()
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking(Pairs):
+    """Lists, ordered by person and then from the best product down."""
+
+    score: np.ndarray
+
+    @property
+    def rank(self) -> np.ndarray:
+        """Each row's place in its list, from 1."""
+        return np.arange(len(self)) - np.searchsorted(self.person, self.person) + 1
+
+    def frame(self) -> pd.DataFrame:
+        return super().frame().assign(rank=self.rank, score=self.score)
+
+
+class Model(Protocol):
+    """A model keeps its own ids, and treats one that it never saw as new."""
+
+    name: str
+    products: Ids
+
+    def fit(self, graph: Graph, training: Training) -> None: ...
+
+    def top(self, histories: Histories, n: int, allowed: Allowed = EVERYTHING) -> Ranking:
+        """The best `n` allowed products for each person; fewer only when it knows no more that are allowed."""
+        ...
+
+    def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
+        """A score between 0 and 1 for each pair, above 0.5 when it looks more like a real pair than a random one."""
+        ...
+
+    def calibrate(self, histories: Histories, held_out: Pairs, seed: int) -> None:
+        """Set the scale of `score` from real pairs that the model was not fitted on."""
+        ...
+
+    def save(self, folder: Path) -> None: ...

@@ -1,0 +1,60 @@
+"""Notes and progress bars, on standard error."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+# The command line prints this logger's records; a Python caller turns them on with the level INFO.
+log = logging.getLogger("cartgraph")
+
+SECONDS_BETWEEN_LINES = 5
+
+
+@cache
+def _bars() -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    return Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+
+
+@contextmanager
+def progress(title: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+    """Yield a function to call with each amount of work done: a bar on a terminal, a line now and then in a log."""
+    if not log.isEnabledFor(logging.INFO) or not _bars().console.is_terminal:
+        yield _lines(title, total)
+        return
+    bars = _bars()
+    task = bars.add_task(title, total=total)
+    bars.start()
+    try:
+        yield lambda amount: bars.advance(task, amount)
+    finally:
+        bars.remove_task(task)
+        if not bars.tasks:
+            bars.stop()
+
+
+def _lines(title: str, total: float | None) -> Callable[[float], None]:
+    started = spoke = time.monotonic()
+    done = 0.0
+
+    def advance(amount: float) -> None:
+        nonlocal done, spoke
+        done += amount
+        now = time.monotonic()
+        if now - spoke < SECONDS_BETWEEN_LINES or not done:
+            return
+        spoke = now
+        if total:
+            log.info("%s: %d%%, about %d s left", title, 100 * done / total, (now - started) * max(total / done - 1, 0))
+        else:
+            log.info("%s: %s so far", title, f"{done:,.0f}")
+
+    return advance

@@ -1,0 +1,35 @@
+"""What a model asks of a sampler, and what it gets."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Hop:
+    """One step outwards: at most `neighbours` edges a node, among those that the flags let it walk."""
+
+    neighbours: int
+    events: bool = True  # from a customer to what they viewed, carted or bought
+    audiences: bool = True  # the same edges, from a product to its customers
+    facts: bool = True  # triples, both ways
+
+
+class Edges(NamedTuple):
+    """Drawn edges, ordered by seed."""
+
+    seed: "Tensor"  # int64, a position in the nodes that were asked for
+    neighbour: "Tensor"  # int64, a node row
+    relation: "Tensor"  # int64, twice the row in `Graph.relations`, plus 1 when walked from object to subject
+    times: "Tensor"  # float32, how many standing events the edge has at the cut; 1 for a triple
+    age: "Tensor"  # float32, days from its last standing event to `Graph.now`; 0 for a triple or an undated edge
+
+
+class Sampler(Protocol):
+    """Draws neighbours from one `Graph`, hiding whatever that graph's cut and held-out pairs hide."""
+
+    def draw(self, nodes: "Tensor", hop: Hop, seed: int) -> Edges:
+        """Each edge of a node is equally likely, and none is drawn twice. `nodes` are distinct node rows."""
+        ...

@@ -1,0 +1,30 @@
+"""A home's `cartgraph.toml`."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from cartgraph.core.errors import SettingsError
+from cartgraph.core.settings.database import DatabaseSettings
+from cartgraph.core.settings.load import LoadSettings
+from cartgraph.core.settings.publish import PublishSettings
+from cartgraph.core.settings.section import Section
+
+
+class Settings(Section):
+    database: DatabaseSettings = Field(default_factory=DatabaseSettings)
+    load: LoadSettings = Field(default_factory=LoadSettings)
+    publish: PublishSettings = Field(default_factory=PublishSettings)
+    # `[models.NAME]` tables. A model's settings are declared beside it, and checked when it is made.
+    models: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
+def read_settings(path: Path) -> Settings:
+    """The file's settings, or the defaults when there is no file."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise SettingsError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    return Settings.checked(values, str(path))

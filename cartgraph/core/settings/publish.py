@@ -1,0 +1,7 @@
+"""The `[publish]` settings."""
+
+from cartgraph.core.settings.section import Section
+
+
+class PublishSettings(Section):
+    pass

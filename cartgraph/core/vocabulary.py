@@ -1,0 +1,20 @@
+"""The graph's labels, relationship types and units. docs/graph.md describes them."""
+
+# An event's kind is its position in these three.
+EVENT_NAMES = ("view", "cart", "purchase")
+EVENT_TYPES = ("VIEWED", "CARTED", "BOUGHT")
+EVENT_WEIGHTS = (0.25, 0.5, 1.0)
+VIEW, CART, PURCHASE = range(3)
+
+REFUND_TYPE = "RETURNED"
+# What `publish` writes. These never feed training, and no triple may use them as its predicate.
+RESULT_TYPES = ("RECOMMENDED", "SIMILAR_TO", "BOUGHT_WITH", "VIEWED_WITH", "ASSOCIATED_WITH", "BEST_SELLER", "TRENDING")
+
+ATTRIBUTE_LABELS = ("Brand", "Category", "Entity", "PriceRange", "Segment", "Tag")
+LABELS = ("Customer", "Product", *ATTRIBUTE_LABELS)
+
+# Times are milliseconds since 1970, UTC.
+DAY = 86_400_000
+UNDATED = -(2**62)  # precedes every cut
+NEVER = 2**62  # follows every cut
+UNKNOWN_PRICE = -1.0  # inside Neo4j's lists, which cannot hold null

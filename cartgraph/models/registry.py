@@ -1,0 +1,51 @@
+"""Models by name. Importing this module imports none of them."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cartgraph.core.errors import ModelError
+
+if TYPE_CHECKING:
+    from cartgraph.models.base import Recommender
+
+MODELS = {
+    "blend": "blend.model:Blend",
+    "nacf": "nacf.tuned:Nacf",
+    "nacf-paper": "nacf.paper:NacfPaper",
+    "kcf": "kcf.combined:Kcf",
+    "transe": "kcf.transe:TransE",
+    "preference": "kcf.preference:Preference",
+    "rules": "kcf.rules:Rules",
+    "user-knn": "kcf.user_knn:UserKnn",
+    "item-knn": "kcf.item_knn:ItemKnn",
+    "popular": "baselines.popular:Popular",
+    "trending": "baselines.trending:Trending",
+    "buy-again": "baselines.buy_again:BuyAgain",
+    "ease": "baselines.ease:Ease",
+}
+
+
+def make_model(name: str, settings: Mapping[str, Any] | None = None) -> "Recommender[Any]":
+    """An unfitted model, with its settings checked."""
+    if name not in MODELS:
+        raise ModelError(f"There is no model called {name}; choose one of {', '.join(MODELS)}.")
+    module, _, title = MODELS[name].partition(":")
+    kind = getattr(import_module(f"cartgraph.models.{module}"), title)
+    return kind(kind.Settings.checked(settings or {}, f"the settings of {name}"))
+
+
+def restore_model(state: dict[str, Any]) -> "Recommender[Any]":
+    """The model that gave this `state()`."""
+    model = make_model(state["name"], state["settings"])
+    model.restore(state)
+    return model
+
+
+def load_model(folder: Path) -> "Recommender[Any]":
+    """The model that `save` wrote to this folder."""
+    from cartgraph.core import storage
+    from cartgraph.models.base import MODEL_FORMAT
+
+    return restore_model(storage.load(folder, "model", MODEL_FORMAT))

@@ -1,0 +1,66 @@
+"""Validation pairs that a model sets aside from its own training data, and the calibration fitted on them."""
+
+import numpy as np
+
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.index import Ids, Pairs
+
+MOST_PEOPLE = 2000
+
+
+def hold_out(graph: Graph, seed: int, share: float = 0.2, people: float = 0.3) -> Pairs:
+    """A `share` of the products, and at least one, of some of the customers who have two or more."""
+    rng = np.random.default_rng(seed)
+    pairs = graph.histories.pairs()
+    sizes = np.bincount(pairs.person, minlength=len(graph.customers))
+    able = np.flatnonzero(sizes >= 2)
+    chosen = np.sort(rng.permutation(able)[: min(int(np.ceil(people * len(able))), MOST_PEOPLE)])
+    rows = np.flatnonzero(np.isin(pairs.person, chosen))
+    rows = rows[np.lexsort((rng.random(len(rows)), pairs.person[rows]))]
+    person = pairs.person[rows]
+    held = np.arange(len(rows)) - np.searchsorted(person, person) < np.maximum(share * sizes[person], 1).astype(int)
+    return Pairs(
+        Ids(graph.customers[chosen]), graph.products, np.searchsorted(chosen, person[held]), pairs.product[rows[held]]
+    )
+
+
+def with_negatives(positives: Pairs, histories: Histories, products: Ids, seed: int) -> tuple[Pairs, np.ndarray]:
+    """Each positive among `products` and, for each, a random product that its person never touched; and which are real.
+
+    A person who touched nearly everything may get fewer negatives.
+    """
+    rng = np.random.default_rng(seed)
+    width = len(products)
+    person, product = positives.known_in(positives.people, products)
+    seen = histories.of(positives.people).over(products).events
+    touched = np.concatenate([person * width + product, seen.person * width + seen.product])
+    drawn = np.zeros(len(person), np.int64)
+    clashes = np.arange(len(person))
+    for _ in range(20):
+        drawn[clashes] = rng.integers(width, size=len(clashes))
+        clashes = clashes[np.isin(person[clashes] * width + drawn[clashes], touched)]
+        if not len(clashes):
+            break
+    others, drawn = np.delete(person, clashes), np.delete(drawn, clashes)
+    pairs = Pairs(positives.people, products, np.concatenate([person, others]), np.concatenate([product, drawn]))
+    return pairs, np.arange(len(pairs)) < len(person)
+
+
+def logistic_scale(scores: np.ndarray, real: np.ndarray) -> list[float]:
+    """The slope and intercept of Platt's scaling. The slope is positive, so calibration never reorders."""
+    from scipy.optimize import minimize
+
+    if real.all() or not real.any() or not scores.std():
+        return [1.0, 0.0]
+    mean, spread = scores.mean(), scores.std()
+    standard = (scores - mean) / spread
+    # Platt's softened labels keep the slope finite when the two classes do not overlap.
+    target = np.where(real, (real.sum() + 1) / (real.sum() + 2), 1 / ((~real).sum() + 2))
+
+    def loss(line: np.ndarray) -> float:
+        logit = line[0] * standard + line[1]
+        return float(np.mean(np.logaddexp(0, logit) - target * logit))
+
+    slope, intercept = minimize(loss, [1.0, 0.0], bounds=[(1e-3, None), (None, None)]).x
+    return [float(slope / spread), float(intercept - slope * mean / spread)]
