@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -50,6 +50,14 @@ class Ranking(Pairs):
         return super().frame().assign(rank=self.rank, score=self.score)
 
 
+class Attended(NamedTuple):
+    """One edge of a person's history, and its share of a model's attention."""
+
+    product: str
+    event: str  # view, cart or purchase
+    weight: float
+
+
 class Model(Protocol):
     """A model keeps its own ids, and treats one that it never saw as new."""
 
@@ -68,6 +76,18 @@ class Model(Protocol):
 
     def calibrate(self, histories: Histories, held_out: Pairs, seed: int) -> None:
         """Set the scale of `score` from real pairs that the model was not fitted on."""
+        ...
+
+    def product_vectors(self) -> np.ndarray | None:
+        """A unit vector for each of `products`, if the model has them."""
+        ...
+
+    def attention(self, history: Histories, product: str) -> list[Attended]:
+        """What the model attends to in one person's history when it scores a product, heaviest first."""
+        ...
+
+    def shares(self, history: Histories, product: str) -> dict[str, float]:
+        """Each signal's share in one person's score of a product. Their sizes add up to 1; a drag is negative."""
         ...
 
     def save(self, folder: Path) -> None: ...

@@ -13,7 +13,7 @@ from cartgraph.core.errors import ModelError
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
-from cartgraph.core.model import EVERYTHING, Allowed, Ranking, Training
+from cartgraph.core.model import EVERYTHING, Allowed, Attended, Ranking, Training
 from cartgraph.core.settings.section import Section
 from cartgraph.models.validation import hold_out, logistic_scale, with_negatives
 
@@ -120,6 +120,15 @@ class Recommender(ABC, Generic[S]):
     def calibrate(self, histories: Histories, held_out: Pairs, seed: int) -> None:
         pairs, real = with_negatives(held_out, histories, self.products, seed)
         self.scale = logistic_scale(self.raw_score(histories, pairs), real)
+
+    def product_vectors(self) -> np.ndarray | None:
+        return None
+
+    def attention(self, history: Histories, product: str) -> list[Attended]:
+        return []
+
+    def shares(self, history: Histories, product: str) -> dict[str, float]:
+        return {self.name: 1.0}
 
     def state(self) -> dict[str, Any]:
         """Everything that `restore` needs. A model made of others nests their states in its own."""

@@ -1,0 +1,97 @@
+"""Neo4j to arrays: the whole graph, or some customers' histories."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.progress import progress
+from cartgraph.core.vocabulary import EVENT_NAMES, EVENT_TYPES, LABELS, NEVER, REFUND_TYPE, RESULT_TYPES
+from cartgraph.cypher import query
+from cartgraph.graphstore.store import Store
+
+# A page comes back as one record. Customers' pages are smaller because each may own thousands of edges.
+PRODUCTS_A_PAGE = 20_000
+CUSTOMERS_A_PAGE = 2_000
+
+
+def read_graph(store: Store) -> Graph:
+    """Every loaded fact, and none of the results."""
+    events = _paged("Reading events", _ids(store, "Customer"), CUSTOMERS_A_PAGE, lambda ids: _events(store, ids))
+    products = _paged("Reading products", _ids(store, "Product"), PRODUCTS_A_PAGE, lambda ids: _products(store, ids))
+    triples = [pd.DataFrame(columns=TRIPLE_COLUMNS), *_triples(store)]
+    return Graph.from_frames(events, products, pd.concat(triples, ignore_index=True))
+
+
+def read_histories(store: Store, customers: Sequence[str]) -> Histories:
+    """These distinct customers' events as they stand. An unknown customer has none."""
+    events = _paged("Reading events", list(customers), CUSTOMERS_A_PAGE, lambda ids: _events(store, ids))
+    return Histories.from_frame(events, customers)
+
+
+def _ids(store: Store, label: str) -> list[str]:
+    ids: list[str] = []
+    while page := store.read(query("read/ids", Label=label), after=ids[-1] if ids else "", size=200_000)[0]["ids"]:
+        ids += page
+    return ids
+
+
+def _paged(title: str, ids: list[str], size: int, read: Callable[[list[str]], pd.DataFrame]) -> pd.DataFrame:
+    if len(ids) <= size:
+        return read(ids)
+    pages = [ids[first : first + size] for first in range(0, len(ids), size)]
+    frames = []
+    # Two at a time, so that the server reads one page while Python unpacks another.
+    with progress(title, len(pages)) as advance, ThreadPoolExecutor(2) as pool:
+        for frame in pool.map(read, pages):
+            frames.append(frame)
+            advance(1)
+    return pd.concat(frames, ignore_index=True)
+
+
+def _events(store: Store, customers: list[str]) -> pd.DataFrame:
+    [edges] = store.read(query("read/events"), ids=customers)
+    sizes = np.fromiter(map(len, edges["times"]), np.int64)
+
+    def spread(key: str, default: object, dtype: type) -> np.ndarray:
+        """One value an event, from one list an edge."""
+        values: np.ndarray = np.full(sizes.sum(), default, dtype)
+        values[np.repeat(np.fromiter(map(bool, edges[key]), bool), sizes)] = list(chain.from_iterable(edges[key]))
+        return values
+
+    def repeated(key: str, dtype: type) -> np.ndarray:
+        return np.repeat(np.array(edges[key], dtype), sizes)
+
+    person, price = repeated("people", np.int64), spread("prices", np.nan, np.float32)
+    texts = {
+        "customer_id": np.array(customers, object)[person],
+        "product_id": repeated("products", object),
+        "event": np.array(EVENT_NAMES, object)[repeated("kinds", np.int64)],
+        "session_id": spread("sessions", "", object),
+    }
+    return pd.DataFrame(
+        {
+            **{name: pd.Series(column, dtype=object) for name, column in texts.items()},
+            "time": spread("times", 0, np.int64),
+            "quantity": spread("quantities", 1, np.float32),
+            "price": np.where(price < 0, np.nan, price),
+            "undone": spread("undone", NEVER, np.int64),
+            "guest": np.isin(person, edges["guests"]),
+        }
+    )
+
+
+def _products(store: Store, ids: list[str]) -> pd.DataFrame:
+    products = pd.DataFrame(dict(store.read(query("read/products"), ids=ids)[0]))
+    return products.assign(price=products["price"].where(products["price"] >= 0))
+
+
+def _triples(store: Store) -> Iterator[pd.DataFrame]:
+    others = {*EVENT_TYPES, REFUND_TYPE, *RESULT_TYPES}
+    for predicate in sorted(set(store.read(query("read/types"))[0]["types"]) - others):
+        for group in store.read(query("read/triples", TYPE=predicate), labels=list(LABELS)):
+            yield pd.DataFrame({**dict(group), "predicate": predicate})

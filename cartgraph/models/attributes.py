@@ -1,0 +1,43 @@
+"""Products described by what they are: their triples, and the words of their names."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cartgraph.core.graph import Graph
+
+
+def word_matrix(graph: Graph) -> sparse.csr_array:
+    """Products by the words that two or more names share, weighted by rarity, with unit rows."""
+    return _unit_rows(_by_rarity(_words(graph)))
+
+
+def attribute_matrix(graph: Graph) -> sparse.csr_array:
+    """Products by their neighbours in triples and their names' words, weighted by rarity, with unit rows."""
+    triples = graph.triples
+    ends = np.concatenate([triples.subject, triples.object]), np.concatenate([triples.object, triples.subject])
+    mine = (ends[0] < len(graph.products)) & (ends[1] < graph.first_customer)
+    facts = _present(ends[0][mine], ends[1][mine], (len(graph.products), graph.first_customer))
+    return _unit_rows(_by_rarity(sparse.hstack([facts, _words(graph)], format="csr")))
+
+
+def _words(graph: Graph) -> sparse.csr_array:
+    words = pd.Series(graph.catalogue.name, dtype=object).str.casefold().str.findall(r"\w\w+").explode().dropna()
+    columns, distinct = pd.factorize(words, sort=True)
+    return _present(words.index.to_numpy(), columns, (len(graph.products), len(distinct)))
+
+
+def _present(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape).sign()
+
+
+def _by_rarity(present: sparse.csr_array) -> sparse.csr_array:
+    """Inverse document frequency. A column that one product has alone says nothing of any other, and goes."""
+    having = present.sum(axis=0)
+    shared = np.flatnonzero(having > 1)
+    return present[:, shared] @ sparse.diags_array(np.log1p(present.shape[0] / having[shared]).astype(np.float32))
+
+
+def _unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    lengths = np.sqrt(matrix.power(2).sum(axis=1))
+    return sparse.csr_array(sparse.diags_array(1 / np.maximum(lengths, 1e-9)) @ matrix, dtype=np.float32)

@@ -1,0 +1,71 @@
+"""Blocks: one hop of a neighbourhood, as DGL lays it out. The first source nodes are the destination nodes."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Protocol
+
+from torch import Tensor
+
+from cartgraph.core.sampling import Edges
+
+NODE = "_ID"  # dgl.NID, the key of the node rows in `srcdata`
+
+
+class Block(Protocol):
+    """What a model reads of a block. `edata` holds `relation`, `times` and `age`, as `Edges` defines them."""
+
+    @property
+    def srcdata(self) -> Mapping[str, Tensor]: ...
+
+    @property
+    def edata(self) -> Mapping[str, Tensor]: ...
+
+    def edges(self) -> tuple[Tensor, Tensor]: ...
+
+    def num_dst_nodes(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class PlainBlock:
+    """Takes the place of DGL's block where DGL is not installed, and on a GPU, which its PyPI builds cannot use."""
+
+    srcdata: dict[str, Tensor]
+    edata: dict[str, Tensor]
+    ends: tuple[Tensor, Tensor]
+    destinations: int
+
+    def edges(self) -> tuple[Tensor, Tensor]:
+        return self.ends
+
+    def num_dst_nodes(self) -> int:
+        return self.destinations
+
+
+@cache
+def load_dgl() -> ModuleType | None:
+    if find_spec("dgl") is None:
+        return None
+    os.environ.setdefault("DGLBACKEND", "pytorch")
+    return import_module("dgl")
+
+
+def plain_block(nodes: Tensor, destinations: int, edges: Edges) -> PlainBlock:
+    """`edges` name their ends by position in `nodes`."""
+    data = {"relation": edges.relation, "times": edges.times, "age": edges.age}
+    return PlainBlock({NODE: nodes}, data, (edges.neighbour, edges.seed), destinations)
+
+
+def make_block(nodes: Tensor, destinations: int, edges: Edges) -> Block:
+    """A DGL block wherever one can be had."""
+    plain = plain_block(nodes, destinations, edges)
+    if nodes.is_cuda or (dgl := load_dgl()) is None:
+        return plain
+    block = dgl.create_block(plain.ends, num_src_nodes=len(nodes), num_dst_nodes=destinations)
+    block.srcdata[NODE], block.dstdata[NODE] = nodes, nodes[:destinations]
+    block.edata.update(plain.edata)
+    return block

@@ -1,0 +1,76 @@
+"""The sampler that holds the adjacency in tensors, on any device."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.sampling import Edges, Hop, dice
+from cartgraph.core.vocabulary import EVENT_TYPES
+
+
+def event_edges(histories: Histories, now: int) -> Edges:
+    """One edge for each person, kind and product, in that order."""
+    events = histories.events
+    order = np.lexsort((events.product, events.kind, events.person))  # stable, so each edge's events stay in time
+    person, kind, product = events.person[order], events.kind[order].astype(np.int64), events.product[order]
+    last = np.flatnonzero(np.diff((person * len(EVENT_TYPES) + kind) * len(histories.products) + product, append=-1))
+    times = np.diff(last, prepend=-1).astype(np.float32)
+    columns = person[last], product[last], 2 * kind[last], times, histories.ages(now)[order][last]
+    return Edges(*map(torch.from_numpy, columns))
+
+
+def places(sizes: Tensor) -> tuple[Tensor, Tensor]:
+    """For runs of these sizes laid end to end: each element's run, and its place within it."""
+    run = torch.repeat_interleave(sizes)
+    return run, torch.arange(len(run), device=sizes.device) - (sizes.cumsum(0) - sizes)[run]
+
+
+class MemorySampler:
+    def __init__(self, graph: Graph, device: torch.device | str = "cpu") -> None:
+        self.graph, self.device = graph, device
+        self._adjacencies: dict[tuple[bool, bool, bool], tuple[Tensor, Edges]] = {}
+
+    def draw(self, nodes: Tensor, hop: Hop, seed: int) -> Edges:
+        starts, edges = self.adjacency(hop)
+        nodes = nodes.to(self.device)
+        degrees = starts[nodes + 1] - starts[nodes]
+        drawn = degrees.clamp(max=hop.neighbours)
+        asked, place = places(drawn)
+        turns, jitter = dice(nodes, hop, seed)
+        degree, runs = degrees[asked], drawn[asked]
+        low, high = place * degree // runs, (place + 1) * degree // runs
+        picked = (turns[asked] * (degree > runs) + low + jitter[place] % (high - low)) % degree
+        rows = starts[nodes][asked] + picked
+        return Edges(asked, *(column[rows] for column in edges[1:]))
+
+    def adjacency(self, hop: Hop) -> tuple[Tensor, Edges]:
+        """Every edge that this hop may walk, by node, relation and neighbour; and where each node's begin."""
+        key = hop.events, hop.audiences, hop.facts
+        if key not in self._adjacencies:
+            edges = Edges(*(torch.cat(column).to(self.device) for column in zip(*self._walkable(hop), strict=True)))
+            order = (edges.relation * self.graph.nodes + edges.neighbour).argsort()
+            order = order[edges.seed[order].argsort(stable=True)]
+            edges = Edges(*(column[order] for column in edges))
+            starts = torch.searchsorted(edges.seed, torch.arange(self.graph.nodes + 1, device=self.device))
+            self._adjacencies[key] = starts, edges
+        return self._adjacencies[key]
+
+    def _walkable(self, hop: Hop) -> list[Edges]:
+        graph = self.graph
+        found = []
+        if hop.events or hop.audiences:
+            events = event_edges(graph.histories, graph.now)
+            events = events._replace(seed=events.seed + graph.first_customer)
+            found += [events] * hop.events + [_reversed(events)] * hop.audiences
+        if hop.facts:
+            triples = graph.triples[graph.triples.subject != graph.triples.object]
+            ends = map(torch.from_numpy, (triples.subject, triples.object, 2 * (triples.predicate + len(EVENT_TYPES))))
+            facts = Edges._make([*ends, torch.ones(len(triples)), torch.zeros(len(triples))])
+            found += [facts, _reversed(facts)]
+        return found
+
+
+def _reversed(edges: Edges) -> Edges:
+    return edges._replace(seed=edges.neighbour, neighbour=edges.seed, relation=edges.relation + 1)
