@@ -1,0 +1,1 @@
+"""What a shop would use without cartgraph."""

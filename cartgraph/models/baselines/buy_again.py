@@ -1,0 +1,33 @@
+"""A person's own products."""
+
+import numpy as np
+
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.model import Training
+from cartgraph.core.settings.section import Section
+from cartgraph.models.base import Recommender
+from cartgraph.models.interest import HalfLife, popularity, strengths
+
+# Popularity orders a person's equally strong products, and fills the list after them.
+POPULARITY_SHARE = 0.01
+
+
+class BuyAgainSettings(Section):
+    half_life: HalfLife | None = 60
+
+
+class BuyAgain(Recommender[BuyAgainSettings]):
+    """What the person bought, carted or viewed most often and most lately."""
+
+    name = "buy-again"
+    Settings = BuyAgainSettings
+    stored = ("popularity",)
+
+    def _fit(self, graph: Graph, training: Training) -> None:
+        self.popularity = popularity(graph)
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        own = histories.matrix(strengths(histories, self.now, self.settings.half_life))
+        own.data = 1 + np.log1p(own.data)  # however faded, an own product comes before any other
+        return own.toarray() + POPULARITY_SHARE * self.popularity

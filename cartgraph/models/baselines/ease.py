@@ -1,0 +1,59 @@
+"""EASE (Steck, 2019): a ridge regression of each product on all the others, in closed form."""
+
+import numpy as np
+from pydantic import Field
+from scipy.linalg.lapack import spotrf, spotri
+
+from cartgraph.core.errors import ModelError
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.model import Training
+from cartgraph.core.settings.section import Section
+from cartgraph.models.base import Recommender
+from cartgraph.models.interest import HalfLife, interest, popularity, with_ties_broken
+
+
+class EaseSettings(Section):
+    # The weights are dense, 4 bytes for each pair of products, so only the most popular ones take part.
+    products: int = Field(8000, ge=1, le=40_000)
+    # The ridge penalty, in units of the mean history's squared length: longer histories bring more chance overlaps.
+    l2: float = Field(8, gt=0, allow_inf_nan=False)
+    half_life: HalfLife | None = None
+
+
+class Ease(Recommender[EaseSettings]):
+    name = "ease"
+    Settings = EaseSettings
+    stored = ("popularity", "covered", "weights")
+
+    def _fit(self, graph: Graph, training: Training) -> None:
+        matrix = interest(graph.histories, self.now, self.settings.half_life)
+        self.popularity = popularity(graph)
+        totals = matrix.sum(axis=0)
+        size = np.clip(np.count_nonzero(totals), 1, self.settings.products)
+        self.covered = np.sort(np.argsort(-totals, kind="stable")[:size])
+        matrix = matrix[:, self.covered]
+        gram = (matrix.T @ matrix).toarray(order="F")
+        penalty = self.settings.l2 * gram.trace() / max(np.count_nonzero(np.diff(matrix.indptr)), 1)
+        gram[np.diag_indices_from(gram)] += penalty or 1
+        inverse = _invert(gram)
+        inverse /= -inverse.diagonal()
+        np.fill_diagonal(inverse, 0)
+        self.weights = inverse
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        found = interest(histories, self.now, self.settings.half_life)[:, self.covered] @ self.weights
+        if len(self.covered) < len(self.products):
+            found, covered = np.zeros((len(histories), len(self.products)), np.float32), found
+            found[:, self.covered] = covered
+        return with_ties_broken(found, self.popularity)
+
+
+def _invert(gram: np.ndarray) -> np.ndarray:
+    """By Cholesky's method, which takes half the work of a general inverse. `gram` is overwritten."""
+    factor, failed = spotrf(gram, overwrite_a=True)
+    if failed:
+        raise ModelError("The l2 setting of ease is too small for this data; raise it.")
+    upper, _ = spotri(factor, overwrite_c=True)
+    upper[np.diag_indices_from(upper)] /= 2
+    return np.add(upper, upper.T, order="C")

@@ -1,0 +1,25 @@
+"""The best-seller list."""
+
+import numpy as np
+
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.model import Training
+from cartgraph.core.settings.section import Section
+from cartgraph.models.base import Recommender
+from cartgraph.models.interest import interest, popularity
+
+
+class Popular(Recommender[Section]):
+    """One list for everyone, by number of buyers. Views and carts order the products that have equally many."""
+
+    name = "popular"
+    Settings = Section
+    stored = ("standing",)
+
+    def _fit(self, graph: Graph, training: Training) -> None:
+        buyers = interest(graph.histories, graph.now, weights=(0, 0, 1)).sum(axis=0)
+        self.standing = np.log1p(buyers + popularity(graph) / 2)
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        return np.tile(self.standing, (len(histories), 1))

@@ -1,0 +1,28 @@
+"""What draws people now."""
+
+import numpy as np
+
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.model import Training
+from cartgraph.core.settings.section import Section
+from cartgraph.models.base import Recommender
+from cartgraph.models.interest import HalfLife, popularity, with_ties_broken
+
+
+class TrendingSettings(Section):
+    half_life: HalfLife = 7
+
+
+class Trending(Recommender[TrendingSettings]):
+    """One list for everyone, by recent views, carts and purchases."""
+
+    name = "trending"
+    Settings = TrendingSettings
+    stored = ("standing",)
+
+    def _fit(self, graph: Graph, training: Training) -> None:
+        self.standing = with_ties_broken(popularity(graph, self.settings.half_life), popularity(graph))
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        return np.tile(self.standing, (len(histories), 1))
