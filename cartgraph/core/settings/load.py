@@ -1,7 +1,22 @@
 """The `[load]` settings."""
 
+from typing import Literal
+
+from pydantic import Field
+
 from cartgraph.core.settings.section import Section
 
 
 class LoadSettings(Section):
-    pass
+    # Product ids that overrule the rules for finding fees, postage and gift cards.
+    fees: tuple[str, ...] = ()
+    not_fees: tuple[str, ...] = ()
+    # The prices at which one range ends and the next begins. By default there are six ranges to a factor of ten.
+    price_ranges: tuple[float, ...] = ()
+    # The zone of times that name none.
+    timezone: str = "UTC"
+    # Web logs: the addresses of each event, such as `view = ["/p/{product}"]`, and the pause that ends a visit.
+    urls: dict[Literal["view", "cart", "purchase"], tuple[str, ...]] = Field(default_factory=dict)
+    visit_minutes: float = Field(30, gt=0)
+    # Rows beyond this much memory wait on disk.
+    memory_mb: int = Field(512, ge=256)

@@ -1,0 +1,71 @@
+"""The stored form of an id, for every input."""
+
+import hmac
+import ipaddress
+import os
+import re
+import secrets
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from pathlib import Path
+
+from filelock import FileLock
+
+KEY_FILE = "id.key"
+KEY_VARIABLE = "CARTGRAPH_ID_KEY"
+GUEST_PREFIX = "guest:"
+# Marks a session that cartgraph cut from a web log, as opposed to one that the shop named.
+VISIT_PREFIX = "visit:"
+MAX_ID_BYTES = 1000
+
+# What a spreadsheet or pandas makes of a whole number in a column with gaps.
+FLOATED = r"-?\d+\.0"
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+|\d+\.\d+\.\d+\.\d+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*")
+
+Key = Callable[[], bytes]
+
+
+def stored_id(typed: str, key: Key | None = None, *, floated: bool = False) -> str:
+    """One id as the graph holds it. Give `key` for people's ids; `floated` says that its whole column ends in `.0`."""
+    text = typed.strip()
+    if floated:
+        return text.removesuffix(".0")
+    if key and _is_address(text):
+        return hmac.new(key(), text.lower().encode(), "sha256").hexdigest()
+    return text
+
+
+def stored_ids(typed: Iterable[object], key: Key | None = None) -> list[str]:
+    """A column of ids as the graph holds them: `stored_ids(products)`, or `stored_ids(customers, key_of(home))`."""
+    texts = [str(value).strip() for value in typed]
+    floated = all(re.fullmatch(FLOATED, text) for text in texts if text)
+    return [stored_id(text, key, floated=floated) for text in texts]
+
+
+def key_of(home: Path) -> Key:
+    """The home's hashing key, which is read, or made, only when an address needs it."""
+    return cache(partial(_read_key, home))
+
+
+def _read_key(home: Path) -> bytes:
+    if given := os.environ.get(KEY_VARIABLE):
+        return given.encode()
+    path = home / KEY_FILE
+    if not path.exists():
+        home.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                draft = path.with_suffix(".new")
+                draft.touch(0o600)
+                draft.write_text(secrets.token_hex(32))
+                draft.replace(path)
+    return path.read_bytes().strip()
+
+
+def _is_address(text: str) -> bool:
+    if not _ADDRESS.fullmatch(text):
+        return False
+    try:
+        return "@" in text or ipaddress.ip_address(text) is not None
+    except ValueError:
+        return False
