@@ -1,25 +1,40 @@
 """What every verb works on: a home, its settings, and a connection that opens on first use."""
 
 import os
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
+
+from cartgraph.core.errors import DatabaseError
 
 if TYPE_CHECKING:
     from neo4j import Driver
 
     from cartgraph.core.settings import Settings
+    from cartgraph.graphstore.address import Address
+    from cartgraph.graphstore.server import Server
     from cartgraph.graphstore.store import Store
 
 
 class Workspace:
-    """One shop. A verb is a function that takes one as its first argument."""
+    """One shop. A verb is a function that takes one as its first argument.
+
+    Its database is the caller's `driver`, or else the server that `NEO4J_URI` names, or else the home's managed one.
+    `managed=True` ignores `NEO4J_URI`.
+    """
 
     def __init__(
-        self, home: str | os.PathLike[str] | None = None, *, driver: "Driver | None" = None, database: str | None = None
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        driver: "Driver | None" = None,
+        database: str | None = None,
+        managed: bool = False,
     ) -> None:
         self.home = Path(home or os.environ.get("CARTGRAPH_HOME") or ".cartgraph").expanduser().resolve()
-        self._driver, self._database = driver, database
+        self._driver, self._database, self._managed = driver, database, managed
 
     @cached_property
     def settings(self) -> "Settings":
@@ -28,11 +43,46 @@ class Workspace:
         return read_settings(self.home / "cartgraph.toml")
 
     @cached_property
+    def server(self) -> "Server | None":
+        """The managed server, running or not. None when the database is someone else's to manage."""
+        from cartgraph.graphstore.address import address_from_environment
+        from cartgraph.graphstore.server import Server
+
+        outside = self._driver or (not self._managed and address_from_environment())
+        return None if outside else Server(self.home)
+
+    def address(self) -> "Address":
+        """Where the database is. This starts the managed server if need be."""
+        from cartgraph.graphstore.address import address_from_environment
+
+        if self.server:
+            return (self.server.running() or self.server.start(self.settings.database)).address
+        if self._driver or not (address := address_from_environment()):
+            raise DatabaseError("This shop uses your own driver, so only you know its server's address.")
+        return address
+
+    @cached_property
     def store(self) -> "Store":
-        raise NotImplementedError
+        from cartgraph.graphstore import schema
+        from cartgraph.graphstore.store import Store
+
+        with ExitStack() as on_failure:
+            if self._driver:
+                store = Store(self._driver, self._database)
+            else:
+                address = self.address()
+                address = replace(address, database=self._database or address.database)
+                store = Store.connect(address, self.server.folder if self.server else None)
+                on_failure.enter_context(store.driver)
+            schema.check(store)
+            on_failure.pop_all()
+        return store
 
     def close(self) -> None:
         """Close the connection, unless it is the caller's own. The managed server keeps running."""
+        store = self.__dict__.pop("store", None)
+        if store and not self._driver:
+            store.driver.close()
 
     def __enter__(self) -> Self:
         return self

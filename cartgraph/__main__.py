@@ -1,0 +1,5 @@
+"""`python -m cartgraph`."""
+
+from cartgraph.cli import main
+
+main(prog_name="cartgraph")

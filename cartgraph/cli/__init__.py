@@ -1,0 +1,93 @@
+"""The command line. A command's module is imported only when it is used, so `--help` is quick."""
+
+import errno
+import sys
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import click
+
+from cartgraph.cli.common import home_option, show_notes
+from cartgraph.cli.output import printable
+from cartgraph.core.errors import CartgraphError
+
+
+@dataclass(frozen=True)
+class Entry:
+    summary: str
+    where: str = ""  # "module:attribute", when that is not "NAME:command"
+    light: bool = False  # it can answer without pandas
+
+
+COMMANDS = {
+    "demo": Entry("Try it all on a simulated shop."),
+    "load": Entry("Import events, products, customers or triples."),
+    "run": Entry("Train, check against baselines and publish: the nightly job."),
+    "train": Entry("Fit a model and save it."),
+    "evaluate": Entry("Backtest models side by side."),
+    "publish": Entry("Write the latest model's lists to the graph."),
+    "recommend": Entry("List products for customers, visitors or a cart.", light=True),
+    "score": Entry("Score pairs of a customer and a product."),
+    "similar": Entry("List alternatives to a product.", "related:similar", light=True),
+    "together": Entry("List what is bought with a product.", "related:together", light=True),
+    "explain": Entry("Show the paths in the graph behind a score."),
+    "query": Entry("List, print or run the named Cypher queries.", light=True),
+    "serve": Entry("Serve the graph browser and the HTTP API."),
+    "status": Entry("Show counts, the published model and its backtest.", light=True),
+    "export": Entry("Write the graph as a snapshot, triples or GraphML."),
+    "db": Entry("Start, stop, back up or restore the database.", light=True),
+}
+
+
+def import_driver_alone() -> None:
+    """Import neo4j without numpy, pandas and pyarrow, which it loads only to accept their types as parameters.
+
+    They are most of its import time. `None` in `sys.modules` makes an import fail, and is gone again afterwards.
+    """
+    hidden = [name for name in ("numpy", "pandas", "pyarrow") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import_module("neo4j")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if not (entry := COMMANDS.get(cmd_name)):
+            return None
+        if entry.light:
+            import_driver_alone()
+        module, attribute = (entry.where or f"{cmd_name}:command").split(":")
+        return getattr(import_module(f"{__name__}.{module}"), attribute)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, entry.summary) for name, entry in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CartgraphError as error:
+            raise click.ClickException(printable(str(error))) from error
+        except OSError as error:
+            if error.errno in (None, errno.EPIPE):  # click ends quietly when a pipe's reader has left
+                raise
+            subject = f"Cannot use {error.filename}" if error.filename else "Cannot go on"
+            raise click.ClickException(
+                printable(f"{subject}: {error.strerror}; put that right and run the command again.")
+            ) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@home_option
+@click.option("--quiet", "-q", is_flag=True, help="Leave out progress and notes.")
+@click.version_option(package_name="cartgraph")
+def main(quiet: bool) -> None:
+    """A recommender for online shops that lives in Neo4j."""
+    show_notes(quiet)

@@ -1,0 +1,68 @@
+"""What the commands share: `--home`, `--format` and notes on standard error."""
+
+import logging
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cartgraph.cli.output import FORMATS, printable
+from cartgraph.core.progress import log
+from cartgraph.shop.workspace import Workspace
+
+HOME = "cartgraph.home"
+
+
+def _remember_home(ctx: click.Context, _: click.Parameter, home: Path | None) -> None:
+    if home:
+        ctx.meta[HOME] = home
+
+
+home_option = click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    expose_value=False,
+    callback=_remember_home,
+    help="The shop's folder.  [default: $CARTGRAPH_HOME or ./.cartgraph]",
+)
+
+format_option = click.option(
+    "--format", type=click.Choice(FORMATS), default="table", show_default=True, help="How to print the result."
+)
+
+
+def named_home() -> Path | None:
+    """The value of `--home`, whether it came before or after the command's name."""
+    return click.get_current_context().meta.get(HOME)
+
+
+def with_workspace(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command `--home`, and the workspace as its first argument."""
+
+    @wraps(command)
+    def run(*args: Any, **options: Any) -> Any:
+        with Workspace(named_home()) as workspace:
+            return command(workspace, *args, **options)
+
+    return home_option(run)
+
+
+class Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo("\n".join(map(printable, record.getMessage().split("\n"))), err=True)
+
+
+def show_notes(quiet: bool) -> None:
+    """Print cartgraph's log on standard error until the command ends."""
+    notes, level = Notes(), log.level
+    log.addHandler(notes)
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    # The driver logs each retry. If the last one fails too, our own sentence says why.
+    logging.getLogger("neo4j").setLevel(logging.CRITICAL)
+
+    @click.get_current_context().call_on_close
+    def restore() -> None:
+        log.removeHandler(notes)
+        log.setLevel(level)

@@ -1,0 +1,32 @@
+"""Where a Neo4j is and how to sign in, to and from the `NEO4J_…` environment variables."""
+
+import os
+from dataclasses import dataclass, field
+
+from cartgraph.core.errors import SettingsError
+
+
+@dataclass(frozen=True)
+class Address:
+    uri: str
+    username: str
+    password: str | None = field(repr=False)  # None for a server with authentication off
+    database: str | None  # None for the user's home database
+
+    def variables(self) -> dict[str, str]:
+        values = {"URI": self.uri, "USERNAME": self.username, "PASSWORD": self.password, "DATABASE": self.database}
+        return {f"NEO4J_{name}": value for name, value in values.items() if value}
+
+
+def address_from_environment() -> Address | None:
+    """The outside server that `NEO4J_URI` names, if it is set."""
+    if not (uri := os.environ.get("NEO4J_URI", "").strip()):
+        return None
+    if "@" in uri:  # the driver refuses these too, but messages would then show the password
+        raise SettingsError("NEO4J_URI holds a user name or password; put them in NEO4J_USERNAME and NEO4J_PASSWORD.")
+    return Address(
+        uri,
+        os.environ.get("NEO4J_USERNAME") or "neo4j",
+        os.environ.get("NEO4J_PASSWORD") or None,
+        os.environ.get("NEO4J_DATABASE") or None,
+    )

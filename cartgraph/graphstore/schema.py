@@ -1,0 +1,51 @@
+"""Whose database it is: the `Cartgraph` node, the graph's format number and the constraints."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from neo4j import ManagedTransaction
+
+from cartgraph.core.errors import DatabaseError
+from cartgraph.core.vocabulary import LABELS
+from cartgraph.cypher import query
+
+if TYPE_CHECKING:
+    from cartgraph.graphstore.store import Store
+
+FORMAT = 1
+CLAIM_LABEL = "Cartgraph"
+
+
+def check(store: "Store") -> None:
+    """Refuse a database that a newer cartgraph wrote, or in which someone else uses our labels."""
+    (found,) = store.read(query("schema/owner"))
+    if found["format"] is None:
+        if clashing := sorted(set(found["labels"]) & set(LABELS)):
+            raise DatabaseError(
+                f"{store.name} has {' and '.join(clashing)} nodes that cartgraph did not write; "
+                "give cartgraph an empty database, or unset NEO4J_URI to use the managed one."
+            )
+    elif found["format"] > FORMAT:
+        raise DatabaseError(
+            f"The graph in {store.name} has format {found['format']} and this cartgraph reads up to {FORMAT}; "
+            "upgrade cartgraph."
+        )
+
+
+def claim(store: "Store") -> None:
+    """Mark the database as ours, and make the constraints and the index that it lacks. Call it under the writers' lock."""
+    store.write(query("schema/claim"), format=FORMAT)
+    constrain(store, [CLAIM_LABEL, *LABELS])
+    store.write(query("schema/index"))
+
+
+def constrain(store: "Store", labels: Iterable[str]) -> None:
+    """Make `id` unique within each label, which also indexes it."""
+    done = {record["label"] for record in store.read(query("schema/constrained"))}
+
+    def create(tx: ManagedTransaction) -> None:
+        for label in missing:
+            tx.run(query("schema/constrain", Label=label, Name=f"cartgraph_{label}_id")).consume()
+
+    if missing := [label for label in labels if label not in done]:
+        store.transaction(create)

@@ -1,0 +1,56 @@
+"""The managed server's ports, its memory and its neo4j.conf."""
+
+import socket
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import psutil
+
+from cartgraph.core.errors import DatabaseError
+
+if TYPE_CHECKING:
+    from cartgraph.core.settings.database import DatabaseSettings
+
+LOOPBACK = "127.0.0.1"
+TEMPLATE = Path(__file__).with_name("neo4j.conf")
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def choose_ports(settings: "DatabaseSettings", last_bolt: int, last_http: int) -> tuple[int, int]:
+    """The ports in the settings; otherwise the last ones, while they are free; otherwise any free ones."""
+    with ExitStack() as held:
+
+        def choose(name: str, fixed: int | None, last: int) -> int:
+            for port in [fixed] if fixed else [last, 0]:
+                try:
+                    return held.enter_context(socket.create_server((LOOPBACK, port))).getsockname()[1]
+                except OSError:
+                    continue
+            raise DatabaseError(f"Port {fixed} is taken; free it, or change {name} under [database] in cartgraph.toml.")
+
+        return choose("bolt_port", settings.bolt_port, last_bolt), choose("http_port", settings.http_port, last_http)
+
+
+def machine_mb() -> int:
+    """The machine's memory, or the container's share of it."""
+    total = psutil.virtual_memory().total
+    limit = CONTAINER_LIMIT.read_text(encoding="ascii").strip() if CONTAINER_LIMIT.exists() else ""
+    return min(total, int(limit) if limit.isdigit() else total) // 2**20
+
+
+def heap_mb(settings: "DatabaseSettings") -> int:
+    # Training runs beside the server and needs most of the machine.
+    return settings.heap_mb or min(max(machine_mb() // 8, 512), 16_384)
+
+
+def page_cache_mb(settings: "DatabaseSettings") -> int:
+    # Neo4j takes this only as the graph grows into it.
+    return settings.page_cache_mb or max(machine_mb() // 6, 128)
+
+
+def write_conf(folder: Path, settings: "DatabaseSettings", bolt_port: int, http_port: int) -> None:
+    text = TEMPLATE.read_text(encoding="utf-8")
+    text = text.format(bolt_port=bolt_port, http_port=http_port, page_cache_mb=page_cache_mb(settings))
+    (folder / "conf").mkdir(exist_ok=True)
+    (folder / "conf" / "neo4j.conf").write_text(text, encoding="utf-8")

@@ -1,0 +1,139 @@
+"""Starts, finds and stops one home's server."""
+
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import psutil
+from filelock import FileLock
+
+from cartgraph.core.errors import DatabaseError
+from cartgraph.core.progress import log
+from cartgraph.graphstore.server import java
+from cartgraph.graphstore.server.configuration import choose_ports, write_conf
+from cartgraph.graphstore.server.state import State, read_state
+from cartgraph.graphstore.space import require_space
+
+if TYPE_CHECKING:
+    from cartgraph.core.settings.database import DatabaseSettings
+
+POLL_SECONDS = 0.05
+STOP_SECONDS = 60
+
+
+class Server:
+    """The server whose files are in `HOME/neo4j`."""
+
+    def __init__(self, home: Path) -> None:
+        self.folder = (home / "neo4j").resolve()
+        self.output = self.folder / "console.log"
+        self._turn = FileLock(self.folder / "server.lock")
+
+    def running(self) -> State | None:
+        """The server's state, if it has started and is still there. A pid alone proves nothing: it outlives a kill."""
+        state = read_state(self.folder)
+        return state if state and state.pid and self._is_ours(state.pid) else None
+
+    def start(self, settings: "DatabaseSettings") -> State:
+        """Start the server, unless it is running. Of two commands that do so at once, one waits for the other."""
+        with self._exclusive():
+            if state := self.running():
+                return state
+            self.stop()  # a command that was killed while it waited leaves a server that no state names
+            require_space(self.folder)
+            state = read_state(self.folder) or self._set_password(settings)
+            bolt_port, http_port = choose_ports(settings, state.bolt_port, state.http_port)
+            if state.bolt_port not in (0, bolt_port):
+                log.warning("Neo4j moves from port %d to %d; run `cartgraph db env` again.", state.bolt_port, bolt_port)
+            write_conf(self.folder, settings, bolt_port, http_port)
+            log.info("Starting Neo4j in %s", self.folder)
+            state = State(state.password, bolt_port, http_port, self._launch(settings))
+            state.save(self.folder)
+            return state
+
+    def stop(self, seconds: float = STOP_SECONDS) -> bool:
+        """Stop the server, and say whether there was one. Killing one that hangs loses no committed write."""
+        if not self.folder.exists():
+            return False
+        with self._exclusive():
+            found = [psutil.Process(pid) for pid in psutil.pids() if self._is_ours(pid)]
+            # From here on, other commands must wait for a new server rather than connect to this one.
+            with suppress(DatabaseError, OSError):
+                if (state := read_state(self.folder)) and state.pid:
+                    replace(state, pid=None).save(self.folder)
+            for process in found:
+                _end(process, seconds)
+            return bool(found)
+
+    @contextmanager
+    def stopped(self, settings: "DatabaseSettings") -> Iterator[None]:
+        """Keep the server stopped for a while, and other commands waiting. It starts again whatever happens."""
+        with self._exclusive():
+            self.stop()
+            try:
+                yield
+            finally:
+                self.start(settings)
+
+    def admin(self, settings: "DatabaseSettings", arguments: Sequence[str], cwd: Path | None = None) -> str:
+        """Run `neo4j-admin ARGUMENTS` on this server's files. Most of its commands belong inside `stopped`."""
+        return java.run_admin(self.folder, settings, arguments, cwd)
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        # Neo4j makes its files readable by all, so the folder is what keeps them private.
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.chmod(0o700)
+        with self._turn:
+            yield
+
+    def _set_password(self, settings: "DatabaseSettings") -> State:
+        state = State(secrets.token_hex(24))
+        write_conf(self.folder, settings, 0, 0)
+        self.admin(settings, ["dbms", "set-initial-password", state.password])
+        (self.folder / "data" / "dbms" / "auth.ini").chmod(0o600)
+        state.save(self.folder)
+        return state
+
+    def _launch(self, settings: "DatabaseSettings") -> int:
+        child = java.spawn_server(self.folder, settings, self.output)
+        deadline = time.monotonic() + settings.start_seconds
+        try:
+            while b" Started." not in self.output.read_bytes():
+                if child.poll() is not None:
+                    cause = java.cause(self.output.read_text(encoding="utf-8", errors="replace"))
+                    raise DatabaseError(f"Neo4j failed to start ({cause}); its log is {self.output}.")
+                if time.monotonic() > deadline:
+                    raise DatabaseError(
+                        f"Neo4j did not start in {settings.start_seconds:g} s; see {self.output}, "
+                        "or raise start_seconds under [database] in cartgraph.toml."
+                    )
+                time.sleep(POLL_SECONDS)
+        except BaseException:
+            child.kill()
+            child.wait()
+            raise
+        return child.pid
+
+    def _is_ours(self, pid: int) -> bool:
+        try:
+            arguments = psutil.Process(pid).cmdline()
+        except psutil.Error:
+            return False
+        return java.SERVER in arguments and java.home_argument(self.folder) in arguments
+
+
+def _end(process: psutil.Process, seconds: float) -> None:
+    with suppress(psutil.NoSuchProcess):
+        for signal in (process.terminate, process.kill):
+            signal()
+            deadline = time.monotonic() + seconds
+            while time.monotonic() < deadline:
+                # A container often has no init to collect the dead, and psutil's own wait would never end there.
+                if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1:
+                    return
+                time.sleep(POLL_SECONDS)

@@ -1,0 +1,45 @@
+"""What a managed server keeps between commands: its password, its ports and its process id."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from cartgraph.core.errors import DatabaseError
+from cartgraph.graphstore.address import Address
+from cartgraph.graphstore.server.configuration import LOOPBACK
+
+FILE = "server.json"
+
+
+@dataclass(frozen=True)
+class State:
+    password: str = field(repr=False)
+    bolt_port: int = 0
+    http_port: int = 0
+    pid: int | None = None  # set only once the server answers
+
+    @property
+    def address(self) -> Address:
+        return Address(f"bolt://{LOOPBACK}:{self.bolt_port}", "neo4j", self.password, "neo4j")
+
+    @property
+    def browser(self) -> str:
+        return f"http://{LOOPBACK}:{self.http_port}/browser/"
+
+    def save(self, folder: Path) -> None:
+        draft = folder / f"{FILE}.part"
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
+            json.dump(asdict(self), file)
+            file.flush()
+            os.fsync(file.fileno())  # the only copy of the password
+        draft.replace(folder / FILE)
+
+
+def read_state(folder: Path) -> State | None:
+    try:
+        return State(**json.loads((folder / FILE).read_text(encoding="utf-8")))
+    except FileNotFoundError:
+        return None
+    except (ValueError, TypeError):
+        raise DatabaseError(f"{folder / FILE} is damaged; delete it, and a new password will be made.") from None

@@ -1,0 +1,98 @@
+"""One real Neo4j for the whole test run, emptied for each test that uses it."""
+
+import pytest
+from click.testing import CliRunner
+
+from cartgraph.cli import main
+from cartgraph.shop.workspace import Workspace
+
+# Java's quick compiler alone: a test run is over before the thorough one pays off.
+SMALL_SERVER = """
+[database]
+heap_mb = 512
+page_cache_mb = 64
+java_options = ["-XX:TieredStopAtLevel=1"]
+"""
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_outside_settings():
+    """Tests wipe databases, so the developer's own must be out of their reach."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("NEO4J_URI", "NEO4J_USERNAME", "NEO4J_PASSWORD", "NEO4J_DATABASE", "CARTGRAPH_HOME"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def small_home(tmp_path_factory):
+    """`small_home(name)` makes a home whose managed server is small, and is stopped when the run ends."""
+    homes = []
+
+    def make(name="home"):
+        homes.append(tmp_path_factory.mktemp("shop") / name)
+        homes[-1].mkdir()
+        (homes[-1] / "cartgraph.toml").write_text(SMALL_SERVER, encoding="utf-8")
+        return homes[-1]
+
+    yield make
+    for home in homes:
+        Workspace(home, managed=True).server.stop()
+
+
+@pytest.fixture(scope="session")
+def shared(small_home):
+    """The workspace that manages the run's server. Its home has a space and an accent, as users' do."""
+    with Workspace(small_home("café shop"), managed=True) as workspace:
+        yield workspace
+
+
+@pytest.fixture(scope="session")
+def wipe(shared):
+    """`wipe()` empties the run's server and returns its address, for fixtures that outlive one test."""
+
+    def wipe():
+        address = shared.address()
+        shared.store.write("MATCH (node) DETACH DELETE node")
+        return address
+
+    return wipe
+
+
+@pytest.fixture
+def workspace(wipe, tmp_path, monkeypatch):
+    """A fresh home on the emptied server, reached through NEO4J_URI, which subprocesses inherit."""
+    for name, value in {**wipe().variables(), "CARTGRAPH_HOME": str(tmp_path / "home")}.items():
+        monkeypatch.setenv(name, value)
+    with Workspace() as workspace:
+        yield workspace
+
+
+@pytest.fixture
+def managed(shared, wipe, small_home, monkeypatch):
+    """Instead of `workspace`: a fresh home for which the emptied server is its own managed one."""
+    wipe()
+    home = small_home()
+    (home / "neo4j").symlink_to(shared.server.folder, target_is_directory=True)
+    monkeypatch.setenv("CARTGRAPH_HOME", str(home))
+    before = shared.server.running()
+    with Workspace() as workspace:
+        yield workspace
+    if shared.server.running() != before:
+        shared.close()  # its connections went with the old server
+
+
+@pytest.fixture
+def store(workspace):
+    return workspace.store
+
+
+@pytest.fixture
+def cli(request):
+    """`cli(*args)` runs the command line in process, on the home of `workspace` or `managed`.
+
+    It returns click's result, with `exit_code`, `stdout` and `stderr`. An unexpected exception fails the test.
+    """
+    if "managed" not in request.fixturenames:
+        request.getfixturevalue("workspace")
+    return lambda *args, **options: CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False, **options)
