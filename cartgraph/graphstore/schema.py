@@ -18,7 +18,7 @@ CLAIM_LABEL = "Cartgraph"
 
 def check(store: "Store") -> None:
     """Refuse a database that a newer cartgraph wrote, or in which someone else uses our labels."""
-    (found,) = store.read(query("schema/owner"))
+    (found,) = store.read(query("schema/owner", Ours=LABELS))
     if found["format"] is None:
         if clashing := sorted(set(found["labels"]) & set(LABELS)):
             raise DatabaseError(
@@ -33,7 +33,7 @@ def check(store: "Store") -> None:
 
 
 def claim(store: "Store") -> None:
-    """Mark the database as ours, and make the constraints and the index that it lacks. Call it under the writers' lock."""
+    """Mark the database as ours, and make the constraints and the index. Call it under the writers' lock."""
     store.write(query("schema/claim"), format=FORMAT)
     constrain(store, [CLAIM_LABEL, *LABELS])
     store.write(query("schema/index"))

@@ -1,6 +1,6 @@
-// The graph's format number, which is null until cartgraph has claimed the database, and the labels in use.
-// The labels are read first: a first writer makes the claim before anything else.
-CALL db.labels() YIELD label
-WITH collect(label) AS labels
+// The graph's format number, which is null until cartgraph has claimed the database, and a node's labels if any
+// node has one of ours. That node is looked for first, because a first writer makes the claim before any other.
+OPTIONAL MATCH (node:`Ours`)
+WITH labels(node) AS labels LIMIT 1
 OPTIONAL MATCH (claim:Cartgraph)
-RETURN labels, max(claim.format) AS format
+RETURN coalesce(labels, []) AS labels, max(claim.format) AS format

@@ -29,7 +29,8 @@ class State:
 
     def save(self, folder: Path) -> None:
         draft = folder / f"{FILE}.part"
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
+        draft.touch(0o600)
+        with draft.open("w", encoding="utf-8") as file:
             json.dump(asdict(self), file)
             file.flush()
             os.fsync(file.fileno())  # the only copy of the password
