@@ -1,0 +1,1 @@
+"""How good a model's lists are: splits, metrics, studies and the report."""

@@ -1,0 +1,75 @@
+"""The papers' studies: one model, tried with each value of a setting or with less to learn from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from cartgraph.core.errors import InputError
+from cartgraph.core.graph import Graph
+from cartgraph.core.vocabulary import CART, EVENT_NAMES, PURCHASE, VIEW
+from cartgraph.evaluation import pairs
+from cartgraph.evaluation.backtest import Trial
+from cartgraph.evaluation.splits import NothingToTest
+from cartgraph.models.registry import make_model
+
+
+@dataclass(frozen=True)
+class Study:
+    model: str  # the paper's own, tried when none is named
+    metric: str  # the one that the paper plots
+    values: Sequence[Any]
+
+
+KINDS = [kinds for size in (1, 2, 3) for kinds in combinations((PURCHASE, CART, VIEW), size)]
+# The first four vary the setting of their name.
+STUDIES = {
+    "attention": Study("nacf-paper", "recall", ("mean", "rel", "item", "att")),  # NACF, figure 6
+    "dimension": Study("nacf-paper", "auc", (8, 16, 32, 64, 128)),  # table 5
+    "neighbours": Study("nacf-paper", "auc", (2, 4, 8, 16, 32)),  # table 6
+    "hops": Study("nacf-paper", "auc", (1, 2, 3, 4)),  # table 7
+    "data": Study("nacf-paper", "auc", (100, 80, 60, 40, 20)),  # figure 5
+    "events": Study("kcf", "ndcg", KINDS),  # KCF, table 8
+}
+
+
+def find_study(name: str) -> Study:
+    if name not in STUDIES:
+        raise InputError(f"There is no study called {name}; choose one of {', '.join(STUDIES)}.")
+    return STUDIES[name]
+
+
+def study_trials(study: str, model: str, settings: Mapping[str, Any], train: Graph, seed: int) -> list[Trial]:
+    """One model's trials. They share the test, and what lists leave out."""
+    values = find_study(study).values
+    if study == "data":
+        return [Trial(make_model(model, settings), f"data={v}%", partial(_share, v / 100, seed)) for v in values]
+    if study == "events":
+        if missing := {VIEW, CART, PURCHASE} - set(np.unique(train.events.kind).tolist()):
+            raise NothingToTest(
+                f"The events study needs views, carts and purchases, and the training data has no "
+                f"{EVENT_NAMES[min(missing)]}; load those events, or choose another study."
+            )
+        return [Trial(make_model(model, settings), _title(kinds), partial(_only, kinds)) for kinds in values]
+    field = make_model(model, settings).Settings.model_fields.get(study)
+    if field is None:
+        raise InputError(f"The {model} model has no setting {study} to study; try --model {STUDIES[study].model}.")
+    choices = getattr(field.annotation, "__args__", None) if study == "attention" else None
+    return [Trial(make_model(model, {**settings, study: value}), f"{study}={value}") for value in choices or values]
+
+
+def _title(kinds: Sequence[int]) -> str:
+    return "events=" + "+".join(EVENT_NAMES[kind] for kind in kinds)
+
+
+def _share(share: float, seed: int, graph: Graph) -> Graph:
+    """A random share of the customer-product pairs. A smaller share lies within a larger one."""
+    every = graph.histories.pairs()
+    return graph.without(pairs.take(every, np.random.default_rng(seed).permutation(len(every)) >= share * len(every)))
+
+
+def _only(kinds: Sequence[int], graph: Graph) -> Graph:
+    return replace(graph, log=graph.log[np.isin(graph.log.kind, kinds)])
