@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 CLAIM_LABEL = "Cartgraph"
+CLAIM_ID = "shop"
+OUR_LABELS = (CLAIM_LABEL, *LABELS)
 
 
 def check(store: "Store") -> None:
@@ -34,8 +36,8 @@ def check(store: "Store") -> None:
 
 def claim(store: "Store") -> None:
     """Mark the database as ours, and make the constraints and the index. Call it under the writers' lock."""
-    store.write(query("schema/claim"), format=FORMAT)
-    constrain(store, [CLAIM_LABEL, *LABELS])
+    store.write(query("schema/claim"), id=CLAIM_ID, format=FORMAT)
+    constrain(store, OUR_LABELS)
     store.write(query("schema/index"))
 
 

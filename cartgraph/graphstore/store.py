@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -30,8 +30,12 @@ class Store:
     ) -> None:
         self.driver, self.database, self.name = driver, database, name
         self.folder = folder  # the managed server's, whose disk we can watch
+        # Bookmarks make a cluster's readers wait for our writes. The managed server needs none, and after a rebuild
+        # it would wait for transactions that it no longer has.
+        self._bookmarks = None if folder else driver.execute_query_bookmark_manager
         self._writer = threading.RLock()
-        self._holding = False
+        self._job: str | None = None
+        self._lock = ExitStack()
 
     @classmethod
     def connect(cls, address: Address, folder: Path | None = None) -> Self:
@@ -82,11 +86,9 @@ class Store:
     @contextmanager
     def session(self, **options: Any) -> Iterator[Session]:
         """The driver's own session, for what the other methods cannot do, such as `CALL … IN TRANSACTIONS`."""
-        # The shared bookmarks make a cluster's readers wait for our own writes.
-        bookmarks = self.driver.execute_query_bookmark_manager
         with (
             self._explained(),
-            self.driver.session(database=self.database, bookmark_manager=bookmarks, **options) as session,
+            self.driver.session(database=self.database, bookmark_manager=self._bookmarks, **options) as session,
         ):
             yield session
 
@@ -97,17 +99,24 @@ class Store:
         `holder` is the job's name, which a second writer is told. A thread may nest this; other threads wait.
         """
         with self._writer:
-            if self._holding:
+            if self._job:
                 yield
                 return
-            schema.check(self)
-            with writers_lock(self, holder):
-                schema.claim(self)
-                self._holding = True
-                try:
-                    yield
-                finally:
-                    self._holding = False
+            try:
+                self._job = holder
+                self.take_lock()
+                yield
+            finally:
+                self._job = None
+                self._lock.close()
+
+    def take_lock(self) -> None:
+        """What `writing` does first. Call it again inside `writing` after a restart, which frees the lock."""
+        assert self._job, "only inside `writing`"
+        self._lock.close()
+        schema.check(self)
+        self._lock.enter_context(writers_lock(self, self._job))
+        schema.claim(self)
 
     def require_space(self, needed: int = 0) -> None:
         """Raise if the managed server's disk lacks room for `needed` more bytes."""
@@ -117,7 +126,12 @@ class Store:
     def _execute(self, cypher: str, parameters: dict[str, Any], routing: RoutingControl) -> list[Record]:
         with self._explained():
             return self.driver.execute_query(
-                cypher, _plain(parameters), routing, self.database, result_transformer_=list
+                cypher,
+                _plain(parameters),
+                routing,
+                self.database,
+                bookmark_manager_=self._bookmarks,
+                result_transformer_=list,
             )
 
     def _explained(self) -> AbstractContextManager[None]:

@@ -1,3 +1,3 @@
 // Mark the database as cartgraph's.
-MERGE (claim:Cartgraph {id: 'shop'})
+MERGE (claim:Cartgraph {id: $id})
 ON CREATE SET claim.format = $format

@@ -28,14 +28,14 @@ OPTIONS = (
 )
 
 
-def home_argument(folder: Path) -> str:
-    """What tells this folder's server from every other process."""
-    return f"--home-dir={folder}"
+def works_on(folder: Path, arguments: list[str]) -> bool:
+    """Whether a process with these arguments is this folder's server or admin tool."""
+    return (SERVER in arguments and f"--home-dir={folder}" in arguments) or _admin_mark(folder) in arguments
 
 
 def spawn_server(folder: Path, settings: "DatabaseSettings", output: Path) -> subprocess.Popen[bytes]:
     """Start a server that outlives this process and its terminal."""
-    arguments = [SERVER, home_argument(folder), f"--config-dir={folder / 'conf'}", "--console-mode"]
+    arguments = [SERVER, f"--home-dir={folder}", f"--config-dir={folder / 'conf'}", "--console-mode"]
     command = [*_java(settings), *arguments]
     with output.open("wb") as file:
         return subprocess.Popen(
@@ -57,7 +57,7 @@ def run_admin(folder: Path, settings: "DatabaseSettings", arguments: Sequence[st
         file = Path(scratch, "arguments")
         file.write_text("\n".join(map(_quoted, [ADMIN, *arguments])), encoding="utf-8")
         done = subprocess.run(
-            [*_java(settings), f"@{file}"],
+            [*_java(settings), _admin_mark(folder), f"@{file}"],
             cwd=cwd or folder,
             env=_environment(folder),
             stdin=subprocess.DEVNULL,
@@ -77,6 +77,10 @@ def cause(output: str) -> str:
         if found := re.findall(pattern, output, re.MULTILINE):
             return found[-1].strip().rstrip(".")
     return "it printed nothing"
+
+
+def _admin_mark(folder: Path) -> str:
+    return f"-Dcartgraph.admin={folder}"
 
 
 def _java(settings: "DatabaseSettings") -> list[str]:

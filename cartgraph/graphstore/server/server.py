@@ -1,6 +1,7 @@
 """Starts, finds and stops one home's server."""
 
 import secrets
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -31,6 +32,7 @@ class Server:
     def __init__(self, home: Path) -> None:
         self.folder = (home / "neo4j").resolve()
         self.output = self.folder / "console.log"
+        self._unfinished = self.folder / "rebuilding"
         self._turn = FileLock(self.folder / "server.lock")
 
     def running(self) -> State | None:
@@ -43,7 +45,10 @@ class Server:
         with self._exclusive():
             if state := self.running():
                 return state
-            self.stop()  # a command that was killed while it waited leaves a server that no state names
+            self.stop()  # a command that was killed while it waited leaves a Java process that no state names
+            if self._unfinished.exists():
+                self._delete_graph()
+                self._unfinished.unlink()
             require_space(self.folder)
             state = read_state(self.folder) or self._set_password(settings)
             bolt_port, http_port = choose_ports(settings, state.bolt_port, state.http_port)
@@ -69,19 +74,28 @@ class Server:
                 _end(process, seconds)
             return bool(found)
 
-    @contextmanager
-    def stopped(self, settings: "DatabaseSettings") -> Iterator[None]:
-        """Keep the server stopped for a while, and other commands waiting. It starts again whatever happens."""
+    def rebuild(self, settings: "DatabaseSettings", importing: Sequence[str] = (), cwd: Path | None = None) -> None:
+        """Delete the graph's files and restart: empty, or with what `neo4j-admin database import full` reads.
+
+        An import that fails or is killed leaves an empty graph.
+        """
         with self._exclusive():
             self.stop()
             try:
-                yield
-            finally:
+                self._unfinished.touch()
+                self._delete_graph()
+                if importing:
+                    java.run_admin(self.folder, settings, ["database", "import", "full", "neo4j", *importing], cwd)
+                self._unfinished.unlink()
+            except DatabaseError:
                 self.start(settings)
+                raise
+            self.start(settings)
 
-    def admin(self, settings: "DatabaseSettings", arguments: Sequence[str], cwd: Path | None = None) -> str:
-        """Run `neo4j-admin ARGUMENTS` on this server's files. Most of its commands belong inside `stopped`."""
-        return java.run_admin(self.folder, settings, arguments, cwd)
+    def _delete_graph(self) -> None:
+        for part in ("databases", "transactions"):
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self.folder / "data" / part / "neo4j")
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
@@ -94,7 +108,7 @@ class Server:
     def _set_password(self, settings: "DatabaseSettings") -> State:
         state = State(secrets.token_hex(24))
         write_conf(self.folder, settings, 0, 0)
-        self.admin(settings, ["dbms", "set-initial-password", state.password])
+        java.run_admin(self.folder, settings, ["dbms", "set-initial-password", state.password])
         (self.folder / "data" / "dbms" / "auth.ini").chmod(0o600)
         state.save(self.folder)
         return state
@@ -121,10 +135,9 @@ class Server:
 
     def _is_ours(self, pid: int) -> bool:
         try:
-            arguments = psutil.Process(pid).cmdline()
+            return java.works_on(self.folder, psutil.Process(pid).cmdline())
         except psutil.Error:
             return False
-        return java.SERVER in arguments and java.home_argument(self.folder) in arguments
 
 
 def _end(process: psutil.Process, seconds: float) -> None:
