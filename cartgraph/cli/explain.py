@@ -1,0 +1,47 @@
+"""`cartgraph explain`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.output import show, show_record
+from cartgraph.shop.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cartgraph.shop.explain import Explanation
+
+
+@click.command()
+@click.argument("customer")
+@click.argument("product")
+@click.option("--paths", type=click.IntRange(1, 100), default=3, show_default=True, help="The most of each kind.")
+@format_option
+@with_workspace
+def command(workspace: Workspace, customer: str, product: str, paths: int, format: str) -> None:
+    """Show what stands behind a score: paths in the graph, attention weights, and each signal's share."""
+    from cartgraph.shop.explain import explain
+
+    explanation = explain(workspace, customer, product, paths)
+    if format != "json":
+        show(["part", "value", "detail"], _rows(explanation), format)
+        return
+    links = [
+        {"kind": link.kind, "weight": link.weight, "text": str(link.path), **asdict(link.path)}
+        for link in explanation.paths
+    ]
+    show_record(asdict(explanation) | {"paths": links}, format)
+
+
+def _rows(explanation: "Explanation") -> Iterator[tuple[str, float | None, str]]:
+    yield "score", explanation.score, f"{explanation.name or explanation.product_id}, by {explanation.model}"
+    yield "rank", explanation.rank, "in their list" if explanation.rank else "not in their list"
+    yield "reason", None, explanation.reason
+    for link in explanation.paths:
+        yield "path", link.weight, str(link.path)
+    for attended in explanation.attention:
+        yield "attention", attended.weight, f"{attended.event} of {attended.name or attended.product_id}"
+    for signal, share in explanation.shares.items():
+        yield "signal", share, signal

@@ -1,0 +1,47 @@
+"""`cartgraph query`."""
+
+from collections import defaultdict
+
+import click
+
+from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.output import show
+from cartgraph.core.errors import InputError
+from cartgraph.cypher.library import NamedQuery, library, named
+from cartgraph.shop.workspace import Workspace
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.argument("pairs", nargs=-1, metavar="[KEY=VALUE]...")
+@click.option("--show", "only_text", is_flag=True, help="Print the query instead of running it.")
+@format_option
+@with_workspace
+def command(workspace: Workspace, name: str | None, pairs: tuple[str, ...], only_text: bool, format: str) -> None:
+    """List the named Cypher queries, or run the one called NAME.
+
+    Repeat a key to give a list: cartgraph query for_cart cart=A1 cart=B2 n=5
+    """
+    if name is None:
+        show(["name", "parameters", "summary"], map(_described, library().values()), format)
+    elif only_text:
+        click.echo(named(name).text, nl=False)
+    else:
+        from cartgraph.shop.query import query_rows
+
+        show(*query_rows(workspace, name, _parameters(pairs)), format)
+
+
+def _described(query: NamedQuery) -> tuple[str, str, str]:
+    names = [name if parameter.required else f"[{name}]" for name, parameter in query.parameters.items()]
+    return query.name, " ".join(names), query.summary
+
+
+def _parameters(pairs: tuple[str, ...]) -> dict[str, list[str]]:
+    parameters = defaultdict(list)
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"{pair!r} is not a parameter; write it as KEY=VALUE, such as n=5.")
+        parameters[key.replace("-", "_")].append(value)
+    return parameters

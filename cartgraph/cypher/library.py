@@ -1,0 +1,99 @@
+"""The queries that shops run, and the parameters that each one's header declares."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+
+from cartgraph.core.errors import InputError
+from cartgraph.core.request import MOST_ROWS
+from cartgraph.cypher import FOLDER, query
+
+# "// $n (integer, 10): how many rows". With no default it is required. "$customer.n" is a key of the map $customer.
+DECLARATION = re.compile(r"^// \$(?:(\w+)\.)?(\w+) \((\w+)(?:, (\w+))?\): (.+)$", re.MULTILINE)
+KINDS = {"integer": f"a whole number from 1 to {MOST_ROWS:,}", "number": "a number", "boolean": "true or false"}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: str  # text, texts, or one of KINDS
+    required: bool
+    default: Any
+    meaning: str
+    within: str  # the parameter of whose map this is a key, or ""
+
+    def parsed(self, given: Any) -> Any:
+        """The value for Cypher, from a value or from its text. Of several, all but a list keep the last."""
+        values = list(given) if isinstance(given, list | tuple) else [given]
+        if self.kind == "texts":
+            return list(map(str, values))
+        text = str(values[-1]) if values else ""
+        with suppress(ValueError):
+            match self.kind:
+                case "text":
+                    return text
+                case "integer" if 1 <= int(text) <= MOST_ROWS:
+                    return int(text)
+                case "number" if math.isfinite(float(text)):
+                    return float(text)
+                case "boolean" if text.lower() in ("true", "false"):
+                    return text.lower() == "true"
+        raise InputError(f"{self.name} is {text!r}; give {KINDS[self.kind]}.")
+
+
+@dataclass(frozen=True)
+class NamedQuery:
+    name: str
+    summary: str
+    parameters: dict[str, Parameter]
+    text: str
+
+    def values(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A checked value for every parameter."""
+        for name in given.keys() - self.parameters.keys():
+            raise InputError(f"{self.name} has no parameter {name}; it takes {', '.join(self.parameters)}.")
+        values = {}
+        for name, parameter in self.parameters.items():
+            if given.get(name) is None and parameter.required:
+                raise InputError(f"{self.name} needs {name}; add {name}=VALUE.")
+            values[name] = parameter.default if given.get(name) is None else parameter.parsed(given[name])
+        return values
+
+    def arguments(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values as the query takes them, with options folded into their map."""
+        arguments = {name: value for name, value in values.items() if not self.parameters[name].within}
+        for name, value in values.items():
+            if within := self.parameters[name].within:
+                if not isinstance(arguments[within], dict):
+                    arguments[within] = {"id": arguments[within]}
+                arguments[within][name] = value
+        return arguments
+
+
+@cache
+def library() -> dict[str, NamedQuery]:
+    return {path.stem: _read(path.stem) for path in sorted(FOLDER.glob("*.cypher"))}
+
+
+def named(name: str) -> NamedQuery:
+    plain = name.removesuffix(".cypher").replace("-", "_")
+    if plain not in library():
+        near = get_close_matches(plain, library(), n=1)
+        hint = f"did you mean {near[0]}?" if near else "`cartgraph query` lists them."
+        raise InputError(f"There is no query called {name}; {hint}")
+    return library()[plain]
+
+
+def _read(name: str) -> NamedQuery:
+    text = query(name)
+    parameters = {
+        key: Parameter(key, kind, not default, json.loads(default or "null"), meaning, within)
+        for within, key, kind, default, meaning in DECLARATION.findall(text)
+    }
+    return NamedQuery(name, text.partition("\n")[0].removeprefix("// "), parameters, text)

@@ -1,0 +1,3 @@
+// Nothing stale is left.
+MATCH (shop:Cartgraph {id: 'shop'})
+REMOVE shop.publishing

@@ -1,0 +1,1 @@
+"""Scores to filtered, ranked lists with reasons. Nothing here knows of Neo4j."""

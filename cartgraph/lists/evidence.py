@@ -1,0 +1,120 @@
+"""What lists need to know of the whole graph. `publish` works it out and saves it, so live lists see the same."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from cartgraph.core import storage
+from cartgraph.core.graph import Graph
+from cartgraph.core.index import Ids
+from cartgraph.core.model import Model
+from cartgraph.core.vocabulary import DAY, PURCHASE, UNDATED, VIEW
+from cartgraph.lists.likeness import Likeness
+from cartgraph.lists.links import Links, partner_links
+from cartgraph.lists.ranking import Cap
+from cartgraph.lists.sources import Order
+from cartgraph.models.interest import interest
+
+EVIDENCE_FORMAT = 1
+# Partners are kept deeper than they are published, for requests with filters.
+PARTNERS = 50
+TRENDING_DAYS, TRENDING_HALF_LIFE = 28, 7
+# How a reason speaks of an attribute. A price range says too little to be a reason.
+PHRASES = {"Brand": "by", "Category": "in", "Tag": "tagged", "Entity": "linked to"}
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Arrays have a row a product. Nothing here names a customer."""
+
+    products: Ids
+    names: np.ndarray  # str: the name, or else the id
+    now: int
+    buyers: np.ndarray
+    trending: np.ndarray
+    category: np.ndarray  # a number for its first category, or -1
+    likeness: Likeness
+    length: int  # how many of each product's links are published
+    bought_with: Links
+    viewed_with: Links
+    similar: Links
+    attributes: Links  # to rows of `phrases`, the rarest first
+    phrases: np.ndarray  # str: "by Acme"
+
+    @classmethod
+    def gather(cls, graph: Graph, model: Model, length: int) -> "Evidence":
+        names, likeness = graph.catalogue.name, Likeness.of(graph, model)
+        category = np.full(len(names), -1)
+        filed = graph.facts("IN_CATEGORY")[::-1]
+        category[filed.subject] = filed.object
+        attributes, phrases = _attributes(graph)
+        return cls(
+            products=graph.products,
+            names=np.where(names == "", graph.products.values, names),
+            now=graph.now,
+            buyers=interest(graph.histories, graph.now, weights=(0, 0, 1)).sum(axis=0),
+            trending=_trending(graph),
+            category=category,
+            likeness=likeness,
+            length=length,
+            bought_with=partner_links(graph, PURCHASE, max(PARTNERS, length)),
+            viewed_with=partner_links(graph, VIEW, max(PARTNERS, length)),
+            similar=likeness.links(graph.catalogue.available, length),
+            attributes=attributes,
+            phrases=phrases,
+        )
+
+    @cached_property
+    def published(self) -> dict[str, Links]:
+        """The products' lists that are edges in the graph, by the name of their source."""
+        return {name: getattr(self, name).first(self.length) for name in ("bought_with", "viewed_with", "similar")}
+
+    @cached_property
+    def charts(self) -> dict[str, Order]:
+        """The whole shop's lists, in the order in which they fill a short list."""
+        return {"trending": Order.by(self.products, self.trending), "best_seller": Order.by(self.products, self.buyers)}
+
+    def fallbacks(self, products: Ids) -> dict[str, Order]:
+        """The charts, and then the rest of `products`, which may be newer than this evidence."""
+        return {**self.charts, "catalogue": Order(products, np.zeros(len(products)))}
+
+    def cap(self, products: Ids, most: int | None) -> Cap | None:
+        return None if most is None else Cap(most, np.append(self.category, -1)[self.products.rows_of(products)])
+
+    def save(self, folder: Path) -> None:
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        parts |= {name: vars(part) for name, part in parts.items() if isinstance(part, Links | Likeness)}
+        storage.save(folder, "evidence", EVIDENCE_FORMAT, parts)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Evidence":
+        parts = storage.load(folder, "evidence", EVIDENCE_FORMAT)
+        parts["likeness"] = Likeness(**parts["likeness"])
+        return cls(**parts | {name: Links(**part) for name, part in parts.items() if isinstance(part, dict)})
+
+
+def _trending(graph: Graph) -> np.ndarray:
+    """Recent interest. A log with no times has no trend, and best sellers stand in, if anything has sold."""
+    events = graph.events
+    if graph.now == UNDATED and (events.kind == PURCHASE).any():
+        return np.zeros(len(graph.products), np.float32)
+    recent = graph.histories.where(events.time >= graph.now - TRENDING_DAYS * DAY)
+    return interest(recent, graph.now, TRENDING_HALF_LIFE).sum(axis=0)
+
+
+def _attributes(graph: Graph) -> tuple[Links, np.ndarray]:
+    """The attributes that two or more products share, and a phrase for each of the graph's entities."""
+    width = len(graph.products)
+    phrases = np.full(len(graph.entities), "", object)
+    for label, words in PHRASES.items():
+        first, ids = graph.labelled[label]
+        names = [id.rpartition(" > ")[2] for id in ids] if label == "Category" else ids
+        phrases[first - width : first - width + len(ids)] = [f"{words} {name}" for name in names]
+    facts = graph.triples
+    facts = facts[(facts.subject < width) & (facts.object >= width) & (facts.object < graph.first_customer)]
+    entity = facts.object - width
+    having = np.bincount(entity)[entity]
+    links = Links.ranked(facts.subject, entity, 1 / having)
+    return links[(links.score < 1) & (phrases[links.target] != "")], phrases

@@ -1,0 +1,110 @@
+"""The one path to a list: take the best allowed products from each source in turn, until there are n."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from cartgraph.core.columns import Columns
+from cartgraph.core.errors import ModelError
+from cartgraph.core.histories import Histories
+from cartgraph.core.index import Ids, Pairs
+from cartgraph.core.model import EVERYTHING, Allowed, Model, Ranking
+from cartgraph.core.vocabulary import PURCHASE
+from cartgraph.lists.sources import Among, Personal, Scorer, Source, places
+
+PERSONAL = "personal"
+
+
+@dataclass(frozen=True, eq=False)
+class Lists(Ranking):
+    source: np.ndarray  # str: the name of the source that gave each row
+
+
+@dataclass(frozen=True, eq=False)
+class Cap:
+    """At most `most` products of one group in a list."""
+
+    most: int
+    group: np.ndarray  # a number for each allowed product; negative where it has no group
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows(Columns):
+    person: np.ndarray
+    product: np.ndarray
+    score: np.ndarray
+    source: np.ndarray
+
+
+def touched(histories: Histories, not_bought: bool = False, new_only: bool = False) -> tuple[Pairs, ...]:
+    """What those two options leave out, for `Allowed.excluded`."""
+    if new_only:
+        return (histories.pairs(),)
+    return (histories.where(histories.events.kind == PURCHASE).pairs(),) if not_bought else ()
+
+
+def personal_lists(
+    model: Model,
+    histories: Histories,
+    n: int,
+    allowed: Allowed = EVERYTHING,
+    fallbacks: Mapping[str, Scorer] | None = None,
+    *,
+    cap: Cap | None = None,
+    among: Pairs | None = None,
+) -> Lists:
+    """The model's lists, in its own order. Any fallbacks fill short ones, and answer for people it knows nothing of."""
+    scorers: dict[str, Scorer] = {PERSONAL: Personal(model), **fallbacks} if fallbacks else {PERSONAL: model}
+    sources = scorers if among is None else {name: Among(scorer, among) for name, scorer in scorers.items()}
+    products = model.products if allowed.products is None else allowed.products
+    return fill(sources, histories, n, products, allowed.excluded, cap)
+
+
+def fill(
+    sources: Mapping[str, Source],
+    histories: Histories,
+    n: int,
+    products: Ids,
+    excluded: tuple[Pairs, ...] = (),
+    cap: Cap | None = None,
+) -> Lists:
+    """Up to `n` of `products` for each person. A source is asked only about the people whose lists are still short."""
+    allowed, people = Allowed(products, excluded), histories.people
+    n = min(n, len(products) if cap is None else int(_within(cap.group, cap.most).sum()))
+    nothing = np.empty(0, np.int64)
+    rows, sizes = _Rows(nothing, nothing, np.empty(0), np.empty(0, object)), np.zeros(len(people), np.int64)
+    for name, source in sources.items():
+        short, depth = np.flatnonzero(sizes < n), n
+        while len(short):
+            asked = histories if len(short) == len(people) else histories.of(Ids(people[short]))
+            ranking = source.top(asked, depth, allowed)
+            if not np.isfinite(ranking.score).all():
+                raise ModelError("The model gave a score that is not a finite number; train it again.")
+            offered = _Rows(*ranking.rows_in(people, products), ranking.score, np.full(len(ranking), name, object))
+            rows = _merged(rows, offered, n, len(products), cap)
+            sizes = np.bincount(rows.person, minlength=len(people))
+            # Only a cap can leave a list short while its source has more; then look deeper.
+            has_more = np.bincount(offered.person, minlength=len(people)) == depth
+            short, depth = np.flatnonzero((sizes < n) & has_more), depth * 4
+    return Lists(people, products, rows.person, rows.product, rows.score, rows.source)
+
+
+def _merged(rows: _Rows, offered: _Rows, n: int, width: int, cap: Cap | None) -> _Rows:
+    """Each person's rows, and after them what was offered that is new and within the cap, up to `n`."""
+    if len(rows):
+        offered = offered[~np.isin(offered.person * width + offered.product, rows.person * width + rows.product)]
+        offered = _Rows(*map(np.concatenate, zip(rows.arrays().values(), offered.arrays().values(), strict=True)))
+        offered = offered[np.argsort(offered.person, kind="stable")]
+    if cap is not None:
+        group = cap.group[offered.product]
+        offered = offered[_within(group << 32 | offered.person, cap.most)]  # negative stays negative
+    return offered[places(offered.person) < n]
+
+
+def _within(group: np.ndarray, most: int) -> np.ndarray:
+    """Which rows are among the first `most` of their group, or have none."""
+    order = np.argsort(group, kind="stable")
+    within = group < 0
+    within[order[places(group[order]) < most]] = True
+    return within

@@ -1,0 +1,70 @@
+"""Finished lists in the shop's own ids. Publishing and live requests both get theirs here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cartgraph.core.columns import Columns
+from cartgraph.core.histories import Histories
+from cartgraph.core.index import Ids
+from cartgraph.core.model import Allowed, Model
+from cartgraph.core.progress import progress
+from cartgraph.core.request import Request
+from cartgraph.lists.evidence import Evidence
+from cartgraph.lists.ranking import fill, personal_lists, touched
+from cartgraph.lists.reasons import WORDING, reasons, times_bought
+from cartgraph.lists.sources import Order
+
+PEOPLE_A_BATCH = 4096
+# A cap may have to look through the whole catalogue, so fewer people are ranked at once.
+CAPPED_CELLS = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class Reasoned(Columns):
+    """Ordered by owner, and then by rank."""
+
+    owner: np.ndarray  # str: a person, or the product that the list is about
+    rank: np.ndarray
+    product: np.ndarray  # str
+    score: np.ndarray
+    reason: np.ndarray
+    source: np.ndarray
+    bought: np.ndarray  # how many times the person has bought the product
+
+
+def for_people(model: Model, evidence: Evidence, histories: Histories, products: Ids, request: Request) -> Reasoned:
+    """Lists for the people of `histories`, out of `products`, which are those that pass the request's filters."""
+    fallbacks, cap = evidence.fallbacks(products), evidence.cap(products, request.per_category)
+    size = PEOPLE_A_BATCH if cap is None else CAPPED_CELLS // (len(products) + 1) + 1
+    given = () if request.excluded_pairs is None else (request.excluded_pairs,)
+    parts = [(np.empty(0, kind) for kind in (object, np.int64, object, float, object, object, np.int64))]
+    with progress("Ranking", len(histories)) as advance:
+        for _, batch in histories.batches(size):
+            allowed = Allowed(products, (*touched(batch, request.not_bought, request.new_only), *given))
+            lists = personal_lists(model, batch, request.n, allowed, fallbacks, cap=cap, among=request.only_pairs)
+            named = (batch.people[lists.person], lists.rank, products[lists.product], lists.score)
+            parts.append((*named, reasons(lists, batch, evidence), lists.source, times_bought(lists, batch)))
+            advance(len(batch))
+    return Reasoned(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def for_product(
+    evidence: Evidence, history: Histories, sources: tuple[str, ...], products: Ids, request: Request
+) -> Reasoned:
+    """The list about the one product of `history`, from the named sources in turn and then from the fallbacks."""
+    [row] = evidence.products.rows_of(history.products)
+    name = evidence.names[row] if row >= 0 else ""
+    related = {source: _related(evidence, source, row) for source in sources if row >= 0}
+    cap = evidence.cap(products, request.per_category)
+    lists = fill(related | evidence.fallbacks(products), history, request.n, products, (history.pairs(),), cap)
+    texts = np.array([WORDING[source] + (name if source in related else "") for source in lists.source], object)
+    owner, never = history.people[lists.person], np.zeros(len(lists), np.int64)
+    return Reasoned(owner, lists.rank, products[lists.product], lists.score, texts, lists.source, never)
+
+
+def _related(evidence: Evidence, source: str, product: int) -> Order:
+    if source == "similar":
+        return Order.by(evidence.products, evidence.likeness.to(product))
+    links, _ = getattr(evidence, source).of(np.array([product]))
+    return Order(Ids(evidence.products[links.target]), links.score)

@@ -1,0 +1,137 @@
+"""A short reason for every row, made of facts in the graph. It names products and attributes, never a customer."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from cartgraph.core.columns import Columns
+from cartgraph.core.histories import Histories
+from cartgraph.core.index import Ids
+from cartgraph.core.vocabulary import PURCHASE
+from cartgraph.lists.evidence import Evidence
+from cartgraph.lists.ranking import PERSONAL, Lists
+
+# for_you.cypher and the product lists word their rows in the same way.
+WORDING = {
+    "bought_with": "bought with ",
+    "viewed_with": "viewed with ",
+    "similar": "similar to ",
+    "trending": "trending now",
+    "best_seller": "a best seller",
+    "catalogue": "in the catalogue",
+}
+# By the kind of event.
+OWN = np.array(["you viewed this", "you put this in your cart", "you bought this before"], object)
+WHICH = np.array([", which you viewed", ", which you put in your cart", ", which you bought"], object)
+
+OFTEN = 3  # shared baskets or sessions
+CHART_PLACES, CHART_SHARE = 100, 0.1  # how high in a chart a product must be for that to be its reason
+
+
+@dataclass(frozen=True, eq=False)
+class _Touched(Columns):
+    """Each person's products, with their strongest kind of event. Of two, the stronger and then the later is last."""
+
+    person: np.ndarray
+    product: np.ndarray
+    kind: np.ndarray
+
+    @classmethod
+    def of(cls, histories: Histories) -> "_Touched":
+        events = histories.events
+        order = np.lexsort((events.time, events.kind, events.person))[::-1]
+        keys = (events.person * len(histories.products) + events.product)[order]
+        rows = order[np.sort(np.unique(keys, return_index=True)[1])][::-1]
+        return cls(events.person[rows], events.product[rows], events.kind[rows])
+
+
+def reasons(lists: Lists, histories: Histories, evidence: Evidence) -> np.ndarray:
+    """A text for each row. A row that the model chose gets the most telling thing that is true of it."""
+    texts = np.full(len(lists), "", object)
+    for source in ("trending", "best_seller", "catalogue"):
+        texts[lists.source == source] = WORDING[source]
+    product = evidence.products.rows_of(lists.products)[lists.product]
+    texts[(lists.source == PERSONAL) & (product < 0)] = WORDING["catalogue"]
+    touched = _Touched.of(histories.over(evidence.products))
+    rows = np.flatnonzero(texts == "")
+    linked = [partial(_linked, source) for source in evidence.published]
+    for reason in (_own, *linked, _shared_attribute, _standing):
+        if not len(rows):
+            break
+        explained, found = reason(lists.person[rows], product[rows], touched, evidence)
+        texts[rows[explained]] = found
+        rows = np.delete(rows, explained)
+    return texts
+
+
+def reason_for(history: Histories, product: str, evidence: Evidence) -> str:
+    """The reason that a product would have on one person's list."""
+    first = np.zeros(1, np.int64)
+    row = Lists(history.people, Ids([product]), first, first, np.zeros(1), np.array([PERSONAL], object))
+    return reasons(row, history, evidence)[0]
+
+
+def times_bought(lists: Lists, histories: Histories) -> np.ndarray:
+    """How many standing purchases of each row's product its person has."""
+    events = histories.over(lists.products).events
+    width = len(lists.products)
+    bought = np.sort((events.person * width + events.product)[events.kind == PURCHASE])
+    keys = lists.person * width + lists.product
+    return np.searchsorted(bought, keys, "right") - np.searchsorted(bought, keys)
+
+
+# Each reason takes rows, as their people and products, and gives the ones that it explains, with their texts.
+Explained = tuple[np.ndarray, np.ndarray]
+
+
+def _own(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: Evidence) -> Explained:
+    rows, found = _join(_key(person, product), _key(touched.person, touched.product))
+    return rows, OWN[touched.kind[found]]
+
+
+def _linked(source: str, person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: Evidence) -> Explained:
+    """The product is on the published list of one that the person touched. The strongest such link is named."""
+    links, anchor = evidence.published[source].of(touched.product)
+    rows, found = _join(_key(person, product), _key(touched.person[anchor], links.target), links.score)
+    words = np.array([WORDING[source], f"often {WORDING[source]}"], object)[1 * (links.shared[found] >= OFTEN)]
+    return rows, words + _naming(touched[anchor[found]], evidence)
+
+
+def _shared_attribute(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: Evidence) -> Explained:
+    """The rarest attribute that the product shares with one that the person touched."""
+    theirs, anchor = evidence.attributes.of(touched.product)
+    its, row = evidence.attributes.of(product)
+    shared, found = _join(_key(person[row], its.target), _key(touched.person[anchor], theirs.target))
+    rows, rarest = np.unique(row[shared], return_index=True)
+    phrases = evidence.phrases[its.target[shared[rarest]]]
+    return rows, phrases + ", like " + _naming(touched[anchor[found[rarest]]], evidence)
+
+
+def _standing(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: Evidence) -> Explained:
+    """What can be said of a product with no close tie to the person."""
+    texts = np.full(len(product), WORDING["catalogue"], object)
+    texts[evidence.likeness.popularity[product] > 0] = "has drawn other shoppers"
+    texts[evidence.buyers[product] > 0] = "bought by other customers"
+    high = min(CHART_PLACES, int(CHART_SHARE * len(evidence.products)))
+    for source, chart in reversed(evidence.charts.items()):
+        texts[np.isin(product, evidence.products.rows_of(chart.products)[:high])] = WORDING[source]
+    return np.arange(len(product)), texts
+
+
+def _naming(touched: _Touched, evidence: Evidence) -> np.ndarray:
+    return evidence.names[touched.product] + WHICH[touched.kind]
+
+
+def _key(person: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return person << 32 | other
+
+
+def _join(wanted: np.ndarray, keys: np.ndarray, weight: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The positions in `wanted` that occur in `keys`, and where: the heaviest occurrence, or else the last."""
+    ordered = np.append(np.sort(wanted), -1)
+    hits = np.flatnonzero(ordered[np.searchsorted(ordered[:-1], keys)] == keys)
+    hits = hits[np.lexsort((hits if weight is None else weight[hits], keys[hits]))]
+    last = np.searchsorted(keys[hits], wanted, "right") - 1
+    found = np.flatnonzero(np.append(keys[hits], -1)[last] == wanted)
+    return found, hits[last[found]]

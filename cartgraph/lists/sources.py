@@ -1,0 +1,108 @@
+"""Where a list's rows come from: a model, one order for everyone, or either of them among given pairs."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from cartgraph.core.columns import spans
+from cartgraph.core.histories import Histories
+from cartgraph.core.index import Ids, Pairs
+from cartgraph.core.model import Allowed, Model, Ranking
+
+
+class Source(Protocol):
+    def top(self, histories: Histories, n: int, allowed: Allowed) -> Ranking:
+        """As `Model.top`, though it may have nothing to say of some people."""
+        ...
+
+
+class Scorer(Source, Protocol):
+    def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
+        """A score for each pair, or minus infinity where it has nothing to say."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class Personal:
+    """A model, for the people of whose products it knows at least one."""
+
+    model: Model
+
+    def top(self, histories: Histories, n: int, allowed: Allowed) -> Ranking:
+        known = self._known(histories)
+        return self.model.top(histories if known.all() else histories.of(Ids(histories.people[known])), n, allowed)
+
+    def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
+        known = self._known(histories.of(candidates.people))[candidates.person]
+        return np.where(known, self.model.score(histories, candidates), -np.inf)
+
+    def _known(self, histories: Histories) -> np.ndarray:
+        return np.diff(histories.over(self.model.products).starts) > 0
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """The same products, best first, for everyone."""
+
+    products: Ids
+    scores: np.ndarray
+
+    @classmethod
+    def by(cls, products: Ids, scores: np.ndarray) -> "Order":
+        """The products whose score is above 0."""
+        rows = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
+        return cls(Ids(products[rows]), scores[rows])
+
+    def top(self, histories: Histories, n: int, allowed: Allowed) -> Ranking:
+        rows, people = np.flatnonzero(_open(self.products, allowed)), histories.people
+        barred = _barred(people, self.products, allowed)
+        # Looking as many places further as a person has exclusions is enough to leave n.
+        depth = np.minimum(n + np.bincount(barred // len(self.products), minlength=len(people)), len(rows))
+        starts = np.append(0, np.cumsum(depth))
+        position, person = spans(starts, np.arange(len(people)))
+        product = rows[position - starts[person]]
+        return _first(Ranking(people, self.products, person, product, self.scores[product]), n, barred)
+
+    def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
+        return np.append(self.scores, -np.inf)[self.products.rows_of(candidates.products)[candidates.product]]
+
+
+@dataclass(frozen=True, eq=False)
+class Among:
+    """Another source, held to each person's own candidates."""
+
+    scorer: Scorer
+    candidates: Pairs
+
+    def top(self, histories: Histories, n: int, allowed: Allowed) -> Ranking:
+        people, products = histories.people, self.candidates.products
+        person, product = self.candidates.known_in(people, products)
+        person, product = np.divmod(np.unique(person * len(products) + product), max(len(products), 1))
+        score = self.scorer.score(histories, Pairs(people, products, person, product))
+        rows = np.lexsort((-score, person))
+        rows = rows[(_open(products, allowed)[product] & (score != -np.inf))[rows]]
+        ranking = Ranking(people, products, person[rows], product[rows], score[rows])
+        return _first(ranking, n, _barred(people, products, allowed))
+
+
+def places(groups: np.ndarray) -> np.ndarray:
+    """Each row's place within its group, from 0. `groups` is sorted."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
+def _open(products: Ids, allowed: Allowed) -> np.ndarray:
+    return np.ones(len(products), bool) if allowed.products is None else allowed.products.rows_of(products) >= 0
+
+
+def _barred(people: Ids, products: Ids, allowed: Allowed) -> np.ndarray:
+    """The excluded pairs, each as one number."""
+    known = [pairs.known_in(people, products) for pairs in allowed.excluded]
+    return np.concatenate([np.empty(0, np.int64), *(person * len(products) + product for person, product in known)])
+
+
+def _first(ranking: Ranking, n: int, barred: np.ndarray) -> Ranking:
+    """Each person's first `n` rows that are not barred."""
+    rows = np.flatnonzero(~np.isin(ranking.person * len(ranking.products) + ranking.product, barred))
+    rows = rows[places(ranking.person[rows]) < n]
+    return Ranking(ranking.people, ranking.products, ranking.person[rows], ranking.product[rows], ranking.score[rows])

@@ -1,0 +1,137 @@
+"""From a caller's ids, files and options to a `Request`."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+
+from cartgraph.core.errors import InputError
+from cartgraph.core.ids import stored_ids
+from cartgraph.core.request import Filters, Request
+from cartgraph.graphstore import serving
+from cartgraph.shop.naming import attribute_ids, customer_ids, product_ids
+from cartgraph.shop.workspace import Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cartgraph.core.index import Pairs
+
+Table: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+Several: TypeAlias = str | int | Iterable[str | int]
+
+CART = "cart"  # the person of a cart's list
+
+
+class ListOptions(TypedDict, total=False):
+    """What every list takes. docs/lists.md describes them."""
+
+    n: int
+    category: Several | None
+    brand: Several | None
+    tag: Several | None
+    min_price: float | None
+    max_price: float | None
+    only: "Table | Several | None"
+    exclude: "Table | Several | None"
+    per_category: int | None
+    live: bool
+
+
+def request_for(workspace: Workspace, **options: Unpack[ListOptions]) -> Request:
+    """A request that is still for nobody."""
+    if unknown := sorted(set(options) - set(ListOptions.__annotations__)):
+        raise TypeError(f"There is no option {unknown[0]}; a list takes {', '.join(ListOptions.__annotations__)}.")
+
+    def attribute(label: str, typed: Several | None) -> list[str] | None:
+        return attribute_ids(workspace, label, names) if (names := several(typed)) else None
+
+    only, only_pairs = _selection(workspace, options.get("only"))
+    exclude, excluded_pairs = _selection(workspace, options.get("exclude"))
+    filters = Filters(
+        category=attribute("Category", options.get("category")),
+        brand=attribute("Brand", options.get("brand")),
+        tag=attribute("Tag", options.get("tag")),
+        min_price=options.get("min_price"),
+        max_price=options.get("max_price"),
+        only=only,
+        exclude=exclude or None,
+    )
+    return Request(
+        n=options.get("n", 10),
+        filters=filters,
+        only_pairs=only_pairs,
+        excluded_pairs=excluded_pairs,
+        per_category=options.get("per_category"),
+        live=options.get("live", False),
+    )
+
+
+def addressed(
+    workspace: Workspace,
+    request: Request,
+    customers: "Table | Several | None" = None,
+    everyone: bool = False,
+    visitors: "Table | None" = None,
+    cart: Several | None = None,
+) -> tuple[Request, dict[str, str]]:
+    """The request with its people, and each one's stored id by the form that the caller used."""
+    if sum([customers is not None, everyone, visitors is not None, cart is not None]) != 1:
+        raise InputError(
+            "Say whom the list is for, in one way: customers' ids, --customers, --all, --visitors or --cart."
+        )
+    if cart is not None:
+        from cartgraph.shop.live import cart_history
+
+        history = cart_history(CART, product_ids(workspace, several(cart)))
+        return replace(request, visitors=history, new_only=True), {CART: CART}
+    if visitors is not None:
+        from cartgraph.core.histories import Histories
+        from cartgraph.shop.load import read_events
+
+        events = read_events(workspace, visitors)
+        people = dict(events[["typed_id", "customer_id"]].drop_duplicates().to_numpy())
+        return replace(request, visitors=Histories.from_frame(events)), people
+    if everyone:
+        people = {id: id for id in serving.customers(workspace.store)}
+    elif _is_table(customers):
+        table = _read(workspace, customers, ["customer_id"])
+        people = dict(zip(table["typed_customer_id"], table["customer_id"], strict=True))
+    else:
+        typed = list(map(str, several(customers)))
+        people = dict(zip(typed, customer_ids(workspace, typed), strict=True))
+    return replace(request, customers=list(dict.fromkeys(people.values()))), people
+
+
+def several(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _is_table(given: Any) -> bool:
+    """A DataFrame or a path. Text is an id, unless it names a file with an extension."""
+    if isinstance(given, str):
+        return bool(Path(given).suffix) and os.path.isfile(given)  # noqa: PTH113 (no error for an overlong name)
+    return isinstance(given, os.PathLike) or hasattr(given, "columns")
+
+
+def _read(workspace: Workspace, table: Any, required: list[str], optional: tuple[str, ...] = ()) -> "pd.DataFrame":
+    from cartgraph.shop.load import read_table
+
+    return read_table(workspace, table, required, optional)
+
+
+def _selection(workspace: Workspace, given: Any) -> "tuple[list[str] | None, Pairs | None]":
+    """Products, for everyone; or, from a table that names customers, pairs."""
+    if given is None:
+        return None, None
+    if not isinstance(given, str) and not _is_table(given):
+        return stored_ids(several(given)), None
+    from cartgraph.core.index import Pairs
+
+    table = _read(workspace, given, ["product_id"], ("customer_id",))
+    if "customer_id" not in table:
+        return table["product_id"].unique().tolist(), None
+    return None, Pairs.from_ids(table["customer_id"], table["product_id"])
