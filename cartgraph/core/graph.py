@@ -127,13 +127,17 @@ class Graph:
 
     def without(self, pairs: Pairs) -> "Graph":
         """The graph with no event, of any kind, between the people and products of these pairs."""
+        return self.hiding(pairs)._trimmed()
+
+    def hiding(self, pairs: Pairs) -> "Graph":
+        """As `without`, but every node keeps its row, even one that is left with no edge."""
         person, product = pairs.known_in(self.customers, self.products)
         width = len(self.products)
         log = self.log[~np.isin(self.log.person * width + self.log.product, person * width + product)]
         if self.hidden is not None:
             both = pd.concat([self.hidden.frame(), pairs.frame()])
             pairs = Pairs.from_ids(both["customer_id"], both["product_id"])
-        return replace(self, log=log, hidden=pairs)._trimmed()
+        return replace(self, log=log, hidden=pairs)
 
     def _trimmed(self) -> "Graph":
         """Without the customers and products known only from removed events: that they exist would be a leak."""

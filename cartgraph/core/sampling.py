@@ -26,6 +26,9 @@ class Edges(NamedTuple):
     times: "Tensor"  # float32, how many standing events the edge has at the cut; 1 for a triple
     age: "Tensor"  # float32, days from its last standing event to `Graph.now`; 0 for a triple or an undated edge
 
+    def take(self, rows: "Tensor") -> "Edges":
+        return Edges(*(column[rows] for column in self))
+
 
 class Sampler(Protocol):
     """Draws neighbours from one `Graph`, hiding whatever that graph's cut and held-out pairs hide."""

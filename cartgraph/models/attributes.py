@@ -5,11 +5,12 @@ import pandas as pd
 from scipy import sparse
 
 from cartgraph.core.graph import Graph
+from cartgraph.models.nearest import unit_rows
 
 
 def word_matrix(graph: Graph) -> sparse.csr_array:
     """Products by the words that two or more names share, weighted by rarity, with unit rows."""
-    return _unit_rows(_by_rarity(_words(graph)))
+    return unit_rows(_by_rarity(_words(graph)))
 
 
 def attribute_matrix(graph: Graph) -> sparse.csr_array:
@@ -18,7 +19,7 @@ def attribute_matrix(graph: Graph) -> sparse.csr_array:
     ends = np.concatenate([triples.subject, triples.object]), np.concatenate([triples.object, triples.subject])
     mine = (ends[0] < len(graph.products)) & (ends[1] < graph.first_customer)
     facts = _present(ends[0][mine], ends[1][mine], (len(graph.products), graph.first_customer))
-    return _unit_rows(_by_rarity(sparse.hstack([facts, _words(graph)], format="csr")))
+    return unit_rows(_by_rarity(sparse.hstack([facts, _words(graph)], format="csr")))
 
 
 def _words(graph: Graph) -> sparse.csr_array:
@@ -36,8 +37,3 @@ def _by_rarity(present: sparse.csr_array) -> sparse.csr_array:
     having = present.sum(axis=0)
     shared = np.flatnonzero(having > 1)
     return present[:, shared] @ sparse.diags_array(np.log1p(present.shape[0] / having[shared]).astype(np.float32))
-
-
-def _unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
-    lengths = np.sqrt(matrix.power(2).sum(axis=1))
-    return sparse.csr_array(sparse.diags_array(1 / np.maximum(lengths, 1e-9)) @ matrix, dtype=np.float32)

@@ -31,6 +31,7 @@ class Recommender(ABC, Generic[S]):
     Settings: type[S]
     # The attributes that `_fit` sets and `save` keeps: whatever `storage.save` takes.
     stored: ClassVar[tuple[str, ...]] = ()
+    samples: ClassVar[bool] = False  # whether it uses `Training.sampler` and `Training.device`
 
     products: Ids
     now: int  # `Graph.now` at the fit
@@ -48,14 +49,14 @@ class Recommender(ABC, Generic[S]):
         """A new [people, products] array for one batch, whose events are rows of `self.products`."""
 
     def fit(self, graph: Graph, training: Training) -> None:
-        if not len(graph.events):
-            raise ModelError("There are no events to learn from; load some with `cartgraph load events FILE`.")
         if training.calibrate and len(held_out := hold_out(graph, training.seed)):
             self._fit_on(rest := graph.without(held_out), training)
             self.calibrate(rest.histories.of(held_out.people), held_out, training.seed)
         self._fit_on(graph, training)
 
     def _fit_on(self, graph: Graph, training: Training) -> None:
+        if not len(graph.events):
+            raise ModelError("There are no events to learn from; load some with `cartgraph load events FILE`.")
         self.products, self.now = graph.products, graph.now
         self._fit(graph, training)
 
@@ -63,9 +64,9 @@ class Recommender(ABC, Generic[S]):
         n = min(n, len(self.products))
         products, scores = [np.empty((0, n), np.int64)], [np.empty((0, n), np.float32)]
         for batch, barred in self._barred_batches(histories, allowed):
-            best = self._best(batch, barred, n)
-            scores.append(best[0].cpu().numpy())
-            products.append(best[1].cpu().numpy())
+            values, rows = self._best(batch, barred, n)
+            scores.append(values.cpu().numpy())
+            products.append(rows.cpu().numpy())
         product, score = np.concatenate(products), np.concatenate(scores)
         if np.isnan(score).any() or np.isposinf(score).any():
             raise ModelError(f"The {self.name} model gave a score that is not a finite number; train it again.")
@@ -74,7 +75,7 @@ class Recommender(ABC, Generic[S]):
 
     def _best(self, batch: Histories, barred: "Barred", n: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Scores and products, [people, n] each. A place that nothing may fill scores minus infinity."""
-        return barred.strike(torch.as_tensor(self.scores(batch), dtype=torch.float32)).topk(n)
+        return best(barred.strike(torch.as_tensor(self.scores(batch), dtype=torch.float32)), n)
 
     def _barred_batches(self, histories: Histories, allowed: Allowed) -> Iterator[tuple[Histories, "Barred"]]:
         closed = np.zeros(len(self.products), bool)
@@ -155,3 +156,22 @@ class Barred:
             scores.masked_fill_(torch.as_tensor(self.closed, device=scores.device), -torch.inf)
         scores[self.person, self.product] = -torch.inf
         return scores
+
+
+def best(scores: torch.Tensor, n: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each row's `n` highest scores and their columns. Of equal scores the first column wins, so that a shorter list
+    is the start of a longer one."""
+    values, columns = scores.topk(min(n + 1, scores.shape[1]))
+    tied = ((values[:, 1:] == values[:, :-1]) & (values[:, 1:] > -torch.inf)).any(1).nonzero()[:, 0]
+    if len(tied):
+        # Floats order as their bits do once the negative ones are mirrored, which leaves room for the column.
+        bits = (scores[tied] + 0.0).view(torch.int32).long()
+        keys = torch.where(bits < 0, bits ^ 0x7FFFFFFF, bits) * 2**32 - torch.arange(bits.shape[1], device=bits.device)
+        columns[tied] = keys.topk(columns.shape[1]).indices
+    return values[:, :n], columns[:, :n]
+
+
+def as_shares(parts: dict[str, float]) -> dict[str, float]:
+    """The same parts, largest first, scaled so that their sizes add up to 1."""
+    total = sum(map(abs, parts.values())) or 1
+    return {name: parts[name] / total for name in sorted(parts, key=lambda name: -abs(parts[name]))}

@@ -10,6 +10,7 @@ from cartgraph.core.errors import ModelError
 if TYPE_CHECKING:
     from cartgraph.models.base import Recommender
 
+DEFAULT_MODEL = "nacf"
 MODELS = {
     "blend": "blend.model:Blend",
     "nacf": "nacf.tuned:Nacf",

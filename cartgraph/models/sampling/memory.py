@@ -1,5 +1,7 @@
 """The sampler that holds the adjacency in tensors, on any device."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -27,13 +29,17 @@ def places(sizes: Tensor) -> tuple[Tensor, Tensor]:
     return run, torch.arange(len(run), device=sizes.device) - (sizes.cumsum(0) - sizes)[run]
 
 
+def joined(parts: Sequence[Edges], device: torch.device | str) -> Edges:
+    return Edges(*(torch.cat(column).to(device) for column in zip(*parts, strict=True)))
+
+
 class MemorySampler:
     def __init__(self, graph: Graph, device: torch.device | str = "cpu") -> None:
         self.graph, self.device = graph, device
         self._adjacencies: dict[tuple[bool, bool, bool], tuple[Tensor, Edges]] = {}
 
     def draw(self, nodes: Tensor, hop: Hop, seed: int) -> Edges:
-        starts, edges = self.adjacency(hop)
+        starts, edges = self._adjacency(hop)
         nodes = nodes.to(self.device)
         degrees = starts[nodes + 1] - starts[nodes]
         drawn = degrees.clamp(max=hop.neighbours)
@@ -43,16 +49,16 @@ class MemorySampler:
         low, high = place * degree // runs, (place + 1) * degree // runs
         picked = (turns[asked] * (degree > runs) + low + jitter[place] % (high - low)) % degree
         rows = starts[nodes][asked] + picked
-        return Edges(asked, *(column[rows] for column in edges[1:]))
+        return edges.take(rows)._replace(seed=asked)
 
-    def adjacency(self, hop: Hop) -> tuple[Tensor, Edges]:
+    def _adjacency(self, hop: Hop) -> tuple[Tensor, Edges]:
         """Every edge that this hop may walk, by node, relation and neighbour; and where each node's begin."""
         key = hop.events, hop.audiences, hop.facts
         if key not in self._adjacencies:
-            edges = Edges(*(torch.cat(column).to(self.device) for column in zip(*self._walkable(hop), strict=True)))
+            edges = joined(self._walkable(hop), self.device)
             order = (edges.relation * self.graph.nodes + edges.neighbour).argsort()
             order = order[edges.seed[order].argsort(stable=True)]
-            edges = Edges(*(column[order] for column in edges))
+            edges = edges.take(order)
             starts = torch.searchsorted(edges.seed, torch.arange(self.graph.nodes + 1, device=self.device))
             self._adjacencies[key] = starts, edges
         return self._adjacencies[key]

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from cartgraph.core.sampling import Edges, Hop, Sampler
 from cartgraph.models.sampling.blocks import Block, make_block
-from cartgraph.models.sampling.memory import places
+from cartgraph.models.sampling.memory import joined, places
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ class Neighbourhood:
         for hop in hops:
             table = self._tables[hop]
             fresh = (reached & (table.first < 0)).nonzero()[:, 0]
-            edges = Edges(*(column.to(seeds.device) for column in sampler.draw(fresh, hop, seed)))
+            edges = joined([sampler.draw(fresh, hop, seed)], seeds.device)
             table.add(fresh, edges)
             reached[edges.neighbour] = True
 
@@ -61,19 +61,17 @@ class _Table:
     def __init__(self, nodes: int, device: torch.device) -> None:
         self.first = torch.full((nodes,), -1, device=device)
         self.size = torch.zeros_like(self.first)
-        self.columns: list[Tensor] = []
+        self.edges: list[Edges] = []  # none yet, or all of them joined
 
     def add(self, nodes: Tensor, edges: Edges) -> None:
         sizes = torch.bincount(edges.seed, minlength=len(nodes))
-        self.first[nodes] = sizes.cumsum(0) - sizes + (len(self.columns[0]) if self.columns else 0)
+        self.first[nodes] = sizes.cumsum(0) - sizes + self.size.sum()
         self.size[nodes] = sizes
-        added = list(edges[1:])
-        self.columns = [torch.cat(pair) for pair in zip(self.columns, added, strict=True)] if self.columns else added
+        self.edges = [joined([*self.edges, edges], nodes.device)]
 
     def of(self, nodes: Tensor) -> Edges:
         asked, place = places(self.size[nodes])
-        rows = self.first[nodes][asked] + place
-        return Edges(asked, *(column[rows] for column in self.columns))
+        return self.edges[0].take(self.first[nodes][asked] + place)._replace(seed=asked)
 
 
 def ahead(items: Iterable[T]) -> Iterator[T]:

@@ -1,0 +1,24 @@
+"""`cartgraph export`."""
+
+from pathlib import Path
+
+import click
+
+from cartgraph.cli.common import with_workspace
+from cartgraph.core.progress import log
+from cartgraph.shop.workspace import Workspace
+
+
+@click.group()
+def command() -> None:
+    """Write the graph out for other machines and tools."""
+
+
+@command.command()
+@click.argument("path", type=click.Path(file_okay=False, path_type=Path))
+@with_workspace
+def snapshot(workspace: Workspace, path: Path) -> None:
+    """Save the graph in the folder PATH, for `train --snapshot` on a machine with no Neo4j."""
+    from cartgraph.shop.export import export_snapshot
+
+    log.info("Saved a snapshot of %s events in %s", f"{export_snapshot(workspace, path):,}", path)

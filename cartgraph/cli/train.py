@@ -1,0 +1,42 @@
+"""`cartgraph train`."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.output import show_record
+from cartgraph.models.registry import DEFAULT_MODEL, MODELS
+from cartgraph.shop.archive import Archive
+from cartgraph.shop.workspace import Workspace
+
+OPTIONS = [
+    click.option("--model", metavar="NAME", help=f"One of {', '.join(MODELS)}.  [default: {DEFAULT_MODEL}]"),
+    click.option("--sampler", type=click.Choice(["cypher", "memory"]), help="Where NACF draws.  [default: cypher]"),
+    click.option("--hops", type=int, help="How far NACF looks from a customer."),
+    click.option("--neighbours", type=int, help="K: the most neighbours that NACF draws for a node."),
+    click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True),
+    click.option("--seed", type=int, default=0, show_default=True),
+    click.option("--snapshot", type=click.Path(path_type=Path), help="Learn from this folder of `export snapshot`."),
+]
+
+
+def training_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    return reduce(lambda decorated, option: option(decorated), reversed(OPTIONS), command)
+
+
+@click.command()
+@training_options
+@format_option
+@with_workspace
+def command(workspace: Workspace, model: str | None, format: str, **options: Any) -> None:
+    """Fit a model and save it, for `publish` and `score`."""
+    from cartgraph.shop.train import train
+
+    trained = train(workspace, model or DEFAULT_MODEL, **options)
+    record = {name: value for name, value in asdict(trained).items() if name != "backtest"}
+    show_record(record | {"folder": str(Archive(workspace.home).folder / trained.version)}, format)

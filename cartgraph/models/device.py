@@ -1,0 +1,13 @@
+"""Where torch does its work."""
+
+import torch
+
+from cartgraph.core.errors import ModelError
+
+
+def choose_device(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise ModelError(f"There is no device called {name}; choose auto, cpu or cuda.")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise ModelError("torch finds no CUDA GPU on this machine; use --device cpu or --device auto.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

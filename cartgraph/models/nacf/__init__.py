@@ -1,0 +1,1 @@
+"""Neighbourhood Aggregation Collaborative Filtering: `nacf`, and `nacf-paper` as it was printed."""

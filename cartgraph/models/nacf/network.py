@@ -1,0 +1,110 @@
+"""The network of `nacf`: blocks in, a unit vector for each seed out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding_bag, normalize
+
+from cartgraph.core.graph import Graph
+from cartgraph.models.attributes import word_matrix
+from cartgraph.models.interest import interest
+from cartgraph.models.nacf.aggregation import Layer, pick
+from cartgraph.models.nacf.attention import EventAttention, FactAttention
+from cartgraph.models.nacf.settings import NacfSettings
+from cartgraph.models.sampling.blocks import NODE, Block
+from cartgraph.models.sampling.memory import places
+
+
+class Reader(nn.Module):
+    """The last aggregation, from products' vectors to a person's. It is all that a fitted model keeps of the network."""
+
+    def __init__(self, settings: NacfSettings) -> None:
+        super().__init__()
+        self.attention = EventAttention(settings.half_life) if settings.attention == "att" else None
+
+    def weights(self, layer: Layer, vectors: Tensor) -> Tensor:
+        return layer.even() if self.attention is None else self.attention(layer, vectors)
+
+    def forward(self, layer: Layer, own: Tensor, vectors: Tensor) -> Tensor:
+        return normalize(own + layer.mix(vectors, self.weights(layer, vectors)))
+
+
+class Network(nn.Module):
+    """A product is its own vector plus those of its words and attributes. A customer has no vector of their own."""
+
+    own: Tensor  # [nodes]: how far a node's own vector counts
+    fame: Tensor  # [products, 3]: the logarithms of popularity, overall and lately
+    rarity: Tensor  # [nodes]
+    word_starts: Tensor
+    word_rows: Tensor
+    word_weights: Tensor
+
+    def __init__(self, graph: Graph, settings: NacfSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        words = word_matrix(graph)[:, : None if settings.words else 0]
+        degrees = np.bincount(np.concatenate([graph.triples.subject, graph.triples.object]), minlength=graph.nodes)
+        self._hold("rarity", np.log(np.log1p(len(graph.products) / np.maximum(degrees, 1))))
+        self._hold("word_starts", np.pad(words.indptr, (0, graph.nodes - len(graph.products)), "edge"), torch.int64)
+        self._hold("word_rows", words.indices, torch.int64)
+        self._hold("word_weights", words.data)
+        self.observe(graph)
+
+        self.table = nn.Parameter(0.1 * torch.randn(graph.first_customer, settings.dimension))
+        self.words = nn.Parameter(0.1 * torch.randn(words.shape[1], settings.dimension))
+        self.gain = nn.Parameter(torch.zeros(()))  # the logarithm of the triples' weight beside a node's own vector
+        self.lean = nn.Parameter(torch.tensor([0.0, 0.3, 0.0]))  # on `fame`
+        self.attention = FactAttention(len(graph.relations)) if settings.attention == "att" else None
+        self.reader = Reader(settings)
+
+    def observe(self, graph: Graph) -> None:
+        """Take the counts from this graph's events."""
+        audience = np.bincount(graph.histories.pairs().product, minlength=len(graph.products))
+        lately = (interest(graph.histories, graph.now, self.settings.half_life / n).sum(axis=0) for n in (1, 6))
+        fame = np.log1p(np.stack([audience, *lately], axis=1))
+        self._hold("fame", fame - fame.mean(axis=0))
+        # Nothing has taught the own vector of a product with no events, so it is its attributes alone.
+        self._hold("own", np.concatenate([audience > 0, np.ones(len(graph.entities)), np.zeros(len(graph.customers))]))
+
+    def _hold(self, name: str, values: np.ndarray, dtype: torch.dtype = torch.float32) -> None:
+        device = next(self.buffers(), torch.empty(0)).device
+        self.register_buffer(name, torch.as_tensor(values, dtype=dtype, device=device))
+
+    def forward(self, blocks: Sequence[Block]) -> Tensor:
+        """The last block holds events, and those before it triples. A product is the same vector as neighbour and as
+        candidate, because as a seed it has no edge in the last block."""
+        vectors = self.describe(blocks[-1].srcdata[NODE], blocks[:-1])
+        return self.reader(Layer.of(blocks[-1]), vectors[: blocks[-1].num_dst_nodes()], vectors)
+
+    def describe(self, nodes: Tensor, blocks: Sequence[Block]) -> Tensor:
+        """Unit vectors for the nodes that these blocks of triples lead to; zero for a customer who has none."""
+        vectors = self._start(blocks[0].srcdata[NODE] if blocks else nodes)
+        for block in blocks:
+            vectors = self.fold(block, vectors)
+        return normalize(vectors)
+
+    def _start(self, nodes: Tensor) -> Tensor:
+        vectors = pick(self.table, nodes.clamp(max=len(self.table) - 1))
+        share = self.own[nodes, None]
+        if self.training and (dropout := self.settings.dropout):
+            share = torch.rand_like(vectors).ge_(dropout).mul_(share / (1 - dropout))
+        vectors = vectors * share
+        if not len(self.words):
+            return vectors
+        sizes = self.word_starts[nodes + 1] - self.word_starts[nodes]
+        node, place = places(sizes)
+        rows, starts = self.word_starts[nodes][node] + place, sizes.cumsum(0) - sizes
+        weights = self.word_weights[rows]
+        return vectors + embedding_bag(self.word_rows[rows], self.words, starts, mode="sum", per_sample_weights=weights)
+
+    def fold(self, block: Block, vectors: Tensor) -> Tensor:
+        """Eq. 7 and 8 over triples. Several independent vectors add up to the root of their number, so the weights do."""
+        layer = Layer.of(block)
+        weights = layer.even() if self.attention is None else self.attention(layer, self.rarity[block.srcdata[NODE]])
+        sizes = layer.total(torch.ones_like(weights))[layer.destination]
+        return vectors[: block.num_dst_nodes()] + layer.mix(vectors, weights * sizes.sqrt() * self.gain.exp())
+
+    def bias(self, products: Tensor) -> Tensor:
+        return self.fame[products] @ self.lean

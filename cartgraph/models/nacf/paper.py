@@ -1,0 +1,171 @@
+"""`nacf-paper`: eq. 2 to 9 as printed, with Table 3's settings for Last.FM."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from cartgraph.core.columns import spans
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.model import Training
+from cartgraph.core.progress import progress
+from cartgraph.core.sampling import Edges, Hop, Sampler, scramble
+from cartgraph.core.settings.section import Section
+from cartgraph.models.base import Recommender
+from cartgraph.models.device import choose_device
+from cartgraph.models.nacf.aggregation import Layer, pick
+from cartgraph.models.nacf.rounds import rounds, sampler_for
+from cartgraph.models.sampling.blocks import NODE, Block, plain_block
+from cartgraph.models.sampling.memory import MemorySampler, event_edges, joined, places
+from cartgraph.models.sampling.neighbourhood import Neighbourhood, ahead
+from cartgraph.models.validation import with_negatives
+
+
+class PaperSettings(Section):
+    attention: Literal["mean", "rel", "item", "att"] = "att"
+    dimension: int = Field(64, ge=1, le=1024)
+    neighbours: int = Field(4, ge=1, le=10_000)
+    hops: int = Field(1, ge=1, le=8)
+    batch: int = Field(256, ge=1)
+    epochs: int = Field(10, ge=1)
+    rate: float = Field(5e-4, gt=0, le=1)
+    l2: float = Field(1e-3, ge=0, le=1)
+
+
+class PaperNetwork(nn.Module):
+    """In eq. 4 and 5, the terms of the customer, the candidate and the biases are the same for every neighbour, and
+    cancel in the softmax. So only the other halves of w1 and w2 exist here, and a customer has one vector."""
+
+    def __init__(self, nodes: int, relations: int, settings: PaperSettings, generator: torch.Generator) -> None:
+        super().__init__()
+        self.attention = settings.attention
+
+        def drawn(rows: int) -> nn.Parameter:
+            return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, settings.dimension), generator=generator))
+
+        self.entities, self.relations, self.w1, self.w2 = drawn(nodes), drawn(relations), drawn(1), drawn(1)
+
+    def aggregate(self, block: Block, own: Tensor, neighbours: Tensor) -> Tensor:
+        """Eq. 3: the destinations' next vectors, from their `own` and their sources'."""
+        layer = Layer.of(block)
+        by_relation = layer.softmax(pick(self.relations @ self.w1[0], layer.relation // 2))  # eq. 4
+        by_entity = layer.softmax(pick(neighbours @ self.w2[0], layer.source))  # eq. 5
+        weights = {
+            "mean": layer.even(),
+            "rel": by_relation,
+            "item": by_entity,
+            "att": by_relation * by_entity,  # eq. 6
+        }[self.attention]
+        return (layer.mix(neighbours, weights) + own) / 2  # eq. 7 and 8
+
+    def forward(self, blocks: Sequence[Block]) -> Tensor:
+        vectors = pick(self.entities, blocks[0].srcdata[NODE])
+        for block in blocks:
+            vectors = self.aggregate(block, vectors[: block.num_dst_nodes()], vectors)
+        return vectors
+
+
+def exactly(edges: Edges, k: int) -> Edges:
+    """S(e): `k` edges for each seed that has any, some drawn again where it has fewer. The choice depends on that
+    seed's edges alone, so a person scores the same in any batch."""
+    sizes = torch.bincount(edges.seed)
+    luck = scramble((edges.neighbour * 2**16 + edges.relation) * 2**16 + sizes[edges.seed], 0)
+    order = (edges.seed * 2**32 + luck).argsort(stable=True)
+    seed, place = places((sizes > 0) * k)
+    first, size = (sizes.cumsum(0) - sizes)[seed], sizes[seed]
+    again = scramble(luck[order[first]] + place, 1) % size
+    return edges.take(order[first + torch.where(place < size, place, again)])
+
+
+class NacfPaper(Recommender[PaperSettings]):
+    name = "nacf-paper"
+    Settings = PaperSettings
+    samples = True
+    stored = ("customers", "levels", "weights", "facts")
+
+    def _fit(self, graph: Graph, training: Training) -> None:
+        settings, device = self.settings, choose_device(training.device)
+        generator = torch.Generator().manual_seed(training.seed)
+        network = PaperNetwork(graph.nodes, len(graph.relations), settings, generator).to(device)
+        # Adam's weight decay is the gradient of eq. 9's two penalties, whose factors are equal.
+        optimiser = torch.optim.Adam(network.parameters(), settings.rate, weight_decay=2 * settings.l2, fused=True)
+        sampler = sampler_for(graph, training, device)
+        with progress("Training nacf-paper", settings.epochs * 2 * len(graph.histories.pairs())) as advance:
+            for around, pairs in ahead(self._rounds(graph, sampler, device, generator)):
+                for person, product, real in (batch.T for batch in pairs.split(settings.batch)):
+                    people, place = person.unique(return_inverse=True)
+                    targets = person * graph.nodes + product, product * graph.nodes + person
+                    blocks = around.blocks(people, partial(self._without, torch.cat(targets), graph.nodes))
+                    logits = pick(network(blocks), place) * pick(network.entities, product)
+                    optimiser.zero_grad()
+                    binary_cross_entropy_with_logits(logits.sum(1), real.float(), reduction="sum").backward()  # eq. 9
+                    optimiser.step()
+                    advance(len(real))
+        self._keep(graph, network.cpu(), sampler, training.seed)
+
+    def _rounds(
+        self, graph: Graph, sampler: Sampler, device: torch.device, generator: torch.Generator
+    ) -> Iterator[tuple[Neighbourhood, Tensor]]:
+        """Each round's neighbourhood (eq. 2), and its shuffled rows of customer, product and label."""
+        hops = [Hop(self.settings.neighbours)] * self.settings.hops
+        # The paper's labelled pairs are a fixed set, so the negatives are drawn once.
+        pairs, real = with_negatives(graph.histories.pairs(), graph.histories, graph.products, generator.initial_seed())
+        labelled = torch.from_numpy(np.stack([graph.first_customer + pairs.person, pairs.product, real], axis=1))
+        for _ in range(self.settings.epochs):
+            for some, seed in rounds(labelled[:, 0].unique(), generator):
+                rows = labelled[torch.isin(labelled[:, 0], some)]
+                rows = rows[torch.randperm(len(rows), generator=generator)].to(device)
+                yield Neighbourhood(sampler, graph.nodes, some.to(device), hops, seed), rows
+
+    def _without(self, targets: Tensor, width: int, nodes: Tensor, edges: Edges, depth: int) -> Edges:
+        """A target is never its own neighbour, at any hop or in either direction."""
+        kept = ~torch.isin(nodes[edges.seed] * width + edges.neighbour, targets)
+        return exactly(edges.take(kept), self.settings.neighbours)
+
+    @torch.no_grad()
+    def _keep(self, graph: Graph, network: PaperNetwork, sampler: Sampler, seed: int) -> None:
+        """Fold every node as far as a customer's last aggregation needs it, which `scores` does from a history."""
+        everyone, k = torch.arange(graph.nodes), self.settings.neighbours
+        levels = [network.entities.data]
+        if self.settings.hops > 1:
+            block = plain_block(
+                everyone, graph.nodes, exactly(joined([sampler.draw(everyone, Hop(k), seed)], "cpu"), k)
+            )
+            for _ in range(self.settings.hops - 1):
+                levels.append(network.aggregate(block, levels[-1], levels[-1]))
+        facts = MemorySampler(graph).draw(everyone[graph.first_customer :], Hop(k, False, False), seed)
+        self.customers, self.levels = graph.customers, torch.stack(levels).numpy()
+        self.facts = {name: column.numpy() for name, column in facts._asdict().items()}
+        self.weights = {name: value.numpy() for name, value in network.state_dict().items() if name != "entities"}
+        self._wake()
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        self._wake()
+
+    def _wake(self) -> None:
+        self.network = PaperNetwork(1, len(self.weights["relations"]), self.settings, torch.Generator())
+        self.network.load_state_dict({name: torch.from_numpy(w) for name, w in self.weights.items()}, strict=False)
+        self._fact_starts = np.searchsorted(self.facts["seed"], np.arange(len(self.customers) + 1))
+
+    @torch.no_grad()
+    def scores(self, histories: Histories) -> Tensor:
+        levels = torch.from_numpy(self.levels)
+        customer = self.customers.find(histories.people.values)
+        known = np.flatnonzero(customer >= 0)
+        rows, owner = spans(self._fact_starts, customer[known])
+        facts = Edges(**{name: torch.from_numpy(column[rows]) for name, column in self.facts.items()})
+        edges = joined([event_edges(histories, self.now), facts._replace(seed=torch.from_numpy(known[owner]))], "cpu")
+        block = plain_block(edges.neighbour, len(histories), exactly(edges, self.settings.neighbours))
+        # Someone who came after training has no vector of their own.
+        vectors = torch.zeros(len(histories), self.settings.dimension)
+        vectors[known] = levels[0, -len(self.customers) :][customer[known]]
+        for level in levels:
+            vectors = self.network.aggregate(block, vectors, level)
+        return vectors @ levels[0, : len(self.products)].T

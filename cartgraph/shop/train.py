@@ -1,0 +1,105 @@
+"""Fit a model and save it in the home."""
+
+import os
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cartgraph.core.errors import InputError, ModelError
+from cartgraph.core.graph import Graph
+from cartgraph.core.model import Training
+from cartgraph.core.progress import log
+from cartgraph.models.base import Recommender
+from cartgraph.models.device import choose_device
+from cartgraph.models.registry import DEFAULT_MODEL, make_model
+from cartgraph.models.sampling.blocks import load_dgl
+from cartgraph.shop.archive import Archive, Trained
+from cartgraph.shop.workspace import Workspace
+
+
+def train(
+    workspace: Workspace,
+    model: str = DEFAULT_MODEL,
+    *,
+    sampler: str | None = None,
+    hops: int | None = None,
+    neighbours: int | None = None,
+    device: str = "auto",
+    seed: int = 0,
+    snapshot: str | os.PathLike[str] | None = None,
+) -> Trained:
+    """Fit a model on the graph, or on a `snapshot` folder with no database, and save it for `publish` and `score`.
+
+    `sampler` is cypher (the default) or memory. `hops` and `neighbours` override NACF's settings.
+    """
+    job = Job(workspace, sampler, hops, neighbours, device, seed, snapshot)
+    unfitted = job.make(model)
+    return job.fit(unfitted, job.graph())
+
+
+@dataclass(frozen=True)
+class Job:
+    """The options that `train` and `run` share. They are checked before anything is read."""
+
+    workspace: Workspace
+    sampler: str | None
+    hops: int | None
+    neighbours: int | None
+    device: str
+    seed: int
+    snapshot: str | os.PathLike[str] | None
+
+    def __post_init__(self) -> None:
+        choose_device(self.device)
+        if self.sampler not in (None, "cypher", "memory"):
+            raise InputError(f"There is no sampler called {self.sampler}; choose cypher or memory.")
+        if self.snapshot and self.sampler == "cypher":
+            raise InputError("A snapshot is sampled in memory; leave out --sampler cypher, or --snapshot.")
+        if not 0 <= self.seed < 2**31:
+            raise InputError(f"The seed {self.seed} is out of range; choose one from 0 to {2**31 - 1}.")
+
+    @property
+    def training(self) -> Training:
+        """For a backtest, which samples in memory."""
+        return Training(self.seed, self.device)
+
+    def make(self, name: str) -> Recommender[Any]:
+        tables = self.workspace.settings.models
+        given = {key: value for key in ("hops", "neighbours") if (value := getattr(self, key)) is not None}
+        if name == "blend":
+            return make_model(name, {**tables.get(name, {}), "nacf": tables.get("nacf", {}) | given})
+        return make_model(name, tables.get(name, {}) | given)
+
+    def graph(self) -> Graph:
+        if self.snapshot:
+            graph = Graph.load(Path(self.snapshot))
+        else:
+            from cartgraph.graphstore.reading import read_graph  # a GPU box has no driver
+
+            graph = read_graph(self.workspace.store)
+        if not len(graph.events):
+            raise ModelError("The graph has no events to learn from; load some with `cartgraph load events FILE`.")
+        return graph
+
+    def fit(self, model: Recommender[Any], graph: Graph, backtest: dict[str, Any] | None = None) -> Trained:
+        started, training = time.monotonic(), replace(self.training, calibrate=True)
+        sampler = (self.sampler or ("memory" if self.snapshot else "cypher")) if model.samples else None
+        device = choose_device(self.device).type if model.samples else "cpu"
+        if sampler == "cypher":
+            from cartgraph.graphstore.sampler import CypherSampler
+
+            training = replace(training, sampler=partial(CypherSampler, self.workspace.store))
+        blocks = "DGL" if device == "cpu" and sampler and load_dgl() else "plain"
+        how = f", from the {sampler} sampler in {blocks} blocks on the {device.upper()}" if sampler else ""
+        log.info("Training %s on %s events%s", model.name, f"{len(graph.events):,}", how)
+        model.fit(graph, training)
+        return Archive(self.workspace.home).add(
+            model,
+            events=len(graph.events),
+            seconds=round(time.monotonic() - started, 1),
+            sampler=sampler,
+            device=device,
+            backtest=backtest or {},
+        )
