@@ -1,0 +1,136 @@
+"""`cartgraph load`: imports files."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cartgraph.cli.common import format_option, home_option, with_workspace
+from cartgraph.cli.output import printable, show, show_record
+from cartgraph.core.errors import InputError
+from cartgraph.shop.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cartgraph.loaders.report import LoadReport
+
+MOST_FEES_SHOWN = 30
+
+
+def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
+    for value in values:
+        if "=" not in value:
+            raise InputError(f"{option.opts[0]} {value} has no = in it; write {option.opts[0]} {option.metavar}.")
+    return [(name.strip(), text.strip()) for name, _, text in (value.partition("=") for value in values)]
+
+
+def _pairs_option(name: str, metavar: str, help: str) -> Callable[..., Any]:
+    return click.option(name, multiple=True, metavar=metavar, callback=_pairs, help=f"{help} Repeatable.")
+
+
+def _file_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    options = (
+        click.argument("files", nargs=-1, required=True, metavar="FILE..."),
+        _pairs_option("--map", "FIELD=COLUMN", "The column that holds a field; leave COLUMN empty for none."),
+        click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 leaves it open."),
+        click.option("--encoding", default="utf-8-sig", metavar="NAME", help="Of text files.  [default: UTF-8]"),
+        click.option("--dry-run", is_flag=True, help="Show how the files are understood, and write nothing."),
+        format_option,
+        with_workspace,
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.group("load")
+@home_option
+def command() -> None:
+    """Import a shop's files into the graph.
+
+    A FILE is CSV, TSV, JSON, Parquet, Excel, an XML feed or a web log, compressed or not; - is standard input.
+    """
+
+
+@command.command()
+@click.option("--event", metavar="EVENT", help="view, cart, purchase or refund, for rows that name none.")
+@_pairs_option("--event-map", "NAME=EVENT", "What one of the file's event names is, or skip; * is any other.")
+@_pairs_option("--url", "EVENT=ADDRESS", "A web log's address for an event, as in view=/p/{product}.")
+@click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="Where 01/02/2024 leaves it open.")
+@_file_options
+def events(workspace: Workspace, event_map: list[tuple[str, str]], url: list[tuple[str, str]], **options: Any) -> None:
+    """Add views, carts, purchases and refunds."""
+    urls = {event: [address for name, address in url if name == event] for event, _ in url}
+    _load(workspace, "events", event_map=dict(event_map), urls=urls, **options)
+
+
+@command.command()
+@click.option("--complete", is_flag=True, help="Make every product that the files do not list unavailable.")
+@_file_options
+def products(workspace: Workspace, **options: Any) -> None:
+    """Add or update the catalogue."""
+    _load(workspace, "products", **options)
+
+
+@command.command()
+@_file_options
+def customers(workspace: Workspace, **options: Any) -> None:
+    """Add or update customers' age, gender and location."""
+    _load(workspace, "customers", **options)
+
+
+@command.command()
+@_file_options
+def triples(workspace: Workspace, **options: Any) -> None:
+    """Add subject-predicate-object facts."""
+    _load(workspace, "triples", **options)
+
+
+def _load(
+    workspace: Workspace, kind: str, files: tuple[str, ...], map: list[tuple[str, str]], format: str, **options: Any
+) -> None:
+    from cartgraph.shop import load
+
+    report = getattr(load, f"load_{kind}")(workspace, *files, map=dict(map), **options)
+    if format != "table":
+        show_record(asdict(report), format)
+        return
+    for line in _understood(report):
+        click.echo(printable(line))
+    if report.sample:
+        click.echo()
+        show(list(report.sample[0]), (list(row.values()) for row in report.sample), format)
+        click.echo()
+    for line in _outcome(report):
+        click.echo(printable(line))
+
+
+def _understood(report: "LoadReport") -> list[str]:
+    lines = []
+    for file in report.files:
+        lines.append(f"{file.name}: {file.layout}, {file.read:,} rows")
+        lines += [f"  {field} <- {column}" for field, column in file.mapping.items() if report.dry_run]
+    return lines
+
+
+def _outcome(report: "LoadReport") -> list[str]:
+    stored = "to store" if report.dry_run else "stored"
+    lines = [f"{report.read:,} rows read, {report.stored:,} {stored}, {report.read - report.stored:,} skipped"]
+    lines += [f"  {count:,} skipped: {reason}" for reason, count in report.skipped.items()]
+    if report.skipped_file:
+        lines.append(f"  Their lines are listed in {report.skipped_file}")
+    lines.append(", ".join(f"{name}: {count:,}" for name, count in report.counts.items()))
+    if report.matched is not None:
+        lines.append(f"{report.matched:.1%} of events found a catalogue product")
+    if report.fees:
+        fees = [id if id == name else f"{id} ({name})" for id, name in report.fees.items()]
+        more = f", and {len(fees) - MOST_FEES_SHOWN} more" if len(fees) > MOST_FEES_SHOWN else ""
+        lines.append(f"Fees, postage and gift cards, never recommended: {', '.join(fees[:MOST_FEES_SHOWN])}{more}")
+        lines.append("  The settings fees and not_fees under [load] overrule this.")
+    if report.dry_run or not report.changed:
+        return [
+            *lines,
+            *report.notes,
+            "Nothing was written." if report.dry_run else "The graph held all of this already.",
+        ]
+    return lines + report.notes

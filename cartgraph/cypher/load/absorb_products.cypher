@@ -1,0 +1,13 @@
+// Move the old product's triples to the new one, and delete it.
+MATCH (old:Product {id: $old}), (new:Product {id: $new})
+CALL (old, new) {
+  MATCH (old)-[fact {stated: true}]->(object)
+  MERGE (new)-[moved:$(type(fact))]->(object)
+  SET moved = {stated: true}
+}
+CALL (old, new) {
+  MATCH (subject)-[fact {stated: true}]->(old)
+  MERGE (subject)-[moved:$(type(fact))]->(new)
+  SET moved = properties(fact)
+}
+DETACH DELETE old

@@ -1,0 +1,3 @@
+// Note when a load last changed the graph.
+MATCH (shop:Cartgraph)
+SET shop.loaded = datetime()

@@ -1,0 +1,8 @@
+// Delete the nodes of one label that are left with nothing but results, or the link to their own parent.
+MATCH (node:`Label`)
+WHERE NOT EXISTS {
+  MATCH (node)-[r]-()
+  WHERE NOT type(r) IN $results AND NOT (type(r) = 'SUBCATEGORY_OF' AND startNode(r) = node AND r.stated IS NULL)
+}
+DETACH DELETE node
+RETURN count(*) AS pruned

@@ -1,0 +1,6 @@
+// Triples of one type. `stated` keeps a later catalogue, or a publish, from replacing them.
+UNWIND range(0, size($subjects) - 1) AS i
+MATCH (subject:`Subject` {id: $subjects[i]}), (object:`Object` {id: $objects[i]})
+MERGE (subject)-[r:`TYPE`]->(object)
+WITH r WHERE r.stated IS NULL
+SET r = {stated: true, untyped: $untyped}

@@ -1,0 +1,30 @@
+"""What loads leave on the `Cartgraph` node, and what they ask of the graph as a whole."""
+
+import hashlib
+
+from cartgraph.core.errors import SettingsError
+from cartgraph.core.ids import KEY_FILE, KEY_VARIABLE
+from cartgraph.cypher import query
+from cartgraph.graphstore.store import Store
+
+
+def mark_loaded(store: Store) -> None:
+    store.write(query("load/mark_loaded"))
+
+
+def require_key(store: Store, key: bytes) -> None:
+    """Refuse a second hashing key, under which every customer would be stored twice."""
+    fingerprint = hashlib.sha256(key).hexdigest()[:16]
+    if store.write(query("load/mark_key"), fingerprint=fingerprint)[0]["fingerprint"] != fingerprint:
+        raise SettingsError(
+            f"This graph's addresses were hashed with another key; copy {KEY_FILE} from the home that loaded them, "
+            f"or put its text in {KEY_VARIABLE}."
+        )
+
+
+def matched_share(store: Store) -> float | None:
+    """The share of all events whose product is in a catalogue, or None when there are no events."""
+    (found,) = store.read(query("load/unmatched_events"))
+    if not found["any"]:
+        return None
+    return 1 - found["unmatched"] / store.read(query("load/count_events"))[0]["events"] if found["unmatched"] else 1.0

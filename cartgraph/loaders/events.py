@@ -1,0 +1,197 @@
+"""Event logs and order lines, into the spool's `events`."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cartgraph.core.errors import InputError
+from cartgraph.core.ids import GUEST_PREFIX
+from cartgraph.core.progress import log
+from cartgraph.core.vocabulary import EVENT_NAMES, PURCHASE, UNDATED, UNKNOWN_PRICE
+from cartgraph.loaders.layouts.layout import find, quoted, squash
+from cartgraph.loaders.layouts.usual import USUAL_EVENTS
+from cartgraph.loaders.product import Mention
+from cartgraph.loaders.spool import Spool
+from cartgraph.loaders.values import Check, Values, overlong, unreadable
+
+KINDS = (*EVENT_NAMES, "refund")
+REFUND = KINDS.index("refund")
+PASSED_OVER = -1
+UNDONE_STATUSES = (
+    "refunded",
+    "cancelled",
+    "canceled",
+    "voided",
+    "void",
+    "returned",
+    "failed",
+    "wcrefunded",
+    "wccancelled",
+)
+
+
+def spool_events(values: Values, keep_typed_ids: bool = False) -> None:
+    first = {
+        "who": values.id("customer_id", "true"),
+        "visit": values.id("session_id", "true"),
+        "receipt": values.id("order_id", "true"),
+        "title": "NULL::VARCHAR" if _names_people(values) else "name",
+        "units": values.number("quantity"),
+        "called": _kind(values),
+    }
+    values.keep(
+        "lines",
+        {
+            "customer_id": f"coalesce(who, '{GUEST_PREFIX}' || coalesce(visit, receipt))",
+            "guest": "who IS NULL",
+            "product_id": f"coalesce({values.id('product_id')}, sku, title)",
+            "kind": f"if(units < 0 AND called = {PURCHASE}, {REFUND}, called)::TINYINT",
+            "time": values.time("time"),
+            "session": "coalesce(receipt, visit, '')",
+            "quantity": "units",
+            "price": values.number("price"),
+            "cancelled_at": values.time("cancelled_at"),
+            "cancelled": f"stated(cancelled_at) IS NOT NULL OR squash(status) IN {UNDONE_STATUSES}",
+            "name": "title",
+            "brand": "brand",
+            "category": "category",
+            "sku": "sku",
+        }
+        | ({"as_typed": "customer_id"} if keep_typed_ids else {}),
+        [
+            Check(f"kind = {PASSED_OVER}", "not a view, cart, purchase or refund", "typed_event", fault=False),
+            Check("product_id IS NULL", "no product"),
+            Check("customer_id IS NULL", "no customer, session or order"),
+            Check("kind IS NULL", "no event name", "typed_event"),
+            overlong("customer_id", "product_id", "session", "brand", "category"),
+            *map(unreadable, ("time", "quantity", "price")),
+            Check("quantity = 0", "a quantity of 0", fault=False),
+            Check(f"quantity < 0 AND kind != {REFUND}", "a removal from the cart", fault=False),
+        ],
+        [first],
+    )
+    # A refund that gives no quantity is of the whole purchase, which 0 stands for.
+    values.spool.run(f"""
+        CREATE OR REPLACE VIEW given AS SELECT * REPLACE (
+            coalesce(time, {UNDATED}) AS time, coalesce(abs(quantity), if(kind = {REFUND}, 0, 1)) AS quantity,
+            coalesce(if(price < 0 AND kind != {REFUND}, NULL, abs(price)), {UNKNOWN_PRICE}) AS price) FROM lines;
+        CREATE OR REPLACE VIEW events AS FROM given UNION ALL
+        SELECT * REPLACE ({REFUND}::TINYINT AS kind, coalesce(cancelled_at, time) AS time)
+        FROM given WHERE cancelled AND kind = {PURCHASE}""")
+
+
+def mentions(spool: Spool) -> Iterator[Mention]:
+    """Each product of the events, with the commonest name, brand and category and the median price that they give."""
+    votes = {
+        field: f"SELECT product_id, count(*) AS n, {field} AS value FROM lines WHERE {field} IS NOT NULL "
+        f"GROUP BY source, product_id, {field}"
+        for field in ("name", "brand", "category")
+    }
+    votes["price"] = """SELECT product_id, count(*) AS n, median(price) AS value FROM lines WHERE price > 0
+        GROUP BY source, product_id"""
+    winners = (
+        f"LEFT JOIN (SELECT product_id, max({{n: n, value: value}}) AS {field} FROM ({vote}) GROUP BY ALL) "
+        "USING (product_id)"
+        for field, vote in votes.items()
+    )
+    sql = f"""
+        SELECT * REPLACE (
+            if(category IS NULL, NULL, {{n: category.n, value: categories(category.value)}}) AS category)
+        FROM (
+            SELECT product_id, sum(n)::BIGINT AS events, list(sku) FILTER (sku != product_id) AS skus
+            FROM (SELECT product_id, sku, count(*) AS n FROM lines GROUP BY ALL) GROUP BY ALL)
+        {" ".join(winners)} ORDER BY product_id"""
+    for batch in spool.batches(sql, 10_000):
+        for row in batch.to_pylist():
+            id, events, skus = row.pop("product_id"), row.pop("events"), row.pop("skus")
+            hints: dict[str, list[Any]] = {field: [won["n"], won["value"]] for field, won in row.items() if won}
+            yield Mention(id, hints, sorted(skus or ()), events)
+
+
+def event_rows(also: str = "") -> str:
+    """The query for the events under their catalogue's ids (see `Spool.rename`)."""
+    return f"""SELECT customer_id, guest, coalesce(new, product_id) AS product_id, kind, time, session, quantity, price,
+        source {also} FROM events LEFT JOIN renamed ON old = product_id"""
+
+
+def ordered_events(spool: Spool, size: int) -> Iterator[pa.Table]:
+    """The events by customer and product, in batches that never split such a pair."""
+    held = None
+    for batch in spool.batches(f"{event_rows()} ORDER BY customer_id, 3", size):
+        batch = pa.concat_tables([held, batch]) if held else batch
+        last = (pc.field("customer_id") == batch["customer_id"][-1]) & (
+            pc.field("product_id") == batch["product_id"][-1]
+        )
+        held = batch.filter(last)
+        if len(held) < len(batch):
+            yield batch.slice(0, len(batch) - len(held))
+    if held:
+        yield held
+
+
+def _kind(values: Values) -> str:
+    """SQL for each row's position in KINDS. A name that we do not know refuses the file."""
+    options, source = values.options, values.source
+    own = {squash(name) or name: _position(event, "--event-map") for name, event in options.event_map.items()}
+    default = _position(options.event, "--event") if options.event else None
+    if "event" not in source.mapping:
+        if default is None:
+            _refuse_unnoticed_events(values)
+            log.warning("%s has no event column, so every row is a purchase; --event says otherwise.", source.name)
+        return str(PURCHASE if default is None else default)
+    if default is not None and source.layout and not source.mapping["event"]:
+        return str(default)
+    cases = [f"WHEN event IS NULL THEN {'NULL' if default is None else default}"]
+    ((last_line,),) = values.spool.rows("SELECT max(line) FROM fields")
+    for name, line in values.spool.rows("""SELECT event, min(line) FROM fields WHERE event IS NOT NULL AND skip IS NULL
+            AND coalesce(product_id, sku, name) IS NOT NULL GROUP BY ALL ORDER BY 2"""):
+        key = squash(name) or name
+        usual = _position(USUAL_EVENTS[key], "") if key in USUAL_EVENTS else own.get("*")
+        if (position := own.get(key, usual)) is not None:
+            cases.append(f"WHEN event = {quoted(name)} THEN {position}")
+        elif not (line == last_line and any(known.startswith(key) for known in USUAL_EVENTS)):  # cut off
+            raise InputError(
+                f"{source.name} has the unknown event {name[:40]!r} on line {line}; say what it is with "
+                f"--event-map {shlex.quote(name[:40])}=view (or cart, purchase, refund or skip)."
+            )
+    return f"(CASE {' '.join(cases)} END)::TINYINT"
+
+
+def _position(event: str, option: str) -> int:
+    name = USUAL_EVENTS.get(squash(event))
+    if name is None:
+        raise InputError(f"{option} names the unknown event {event!r}; use view, cart, purchase or refund.")
+    return PASSED_OVER if name == "skip" else KINDS.index(name)
+
+
+def _refuse_unnoticed_events(values: Values) -> None:
+    """Taking views for purchases would spoil the graph, so a column that holds event names is asked about."""
+    used = {column for columns in values.source.mapping.values() for column in columns}
+    for at, column in enumerate(values.source.columns):
+        if column not in used and not values.source.layout and "event" not in values.options.map:
+            cells = [squash(cell or "") for (cell,) in values.spool.rows(f"SELECT c{at} FROM raw LIMIT 1000")]
+            if sum(cell in USUAL_EVENTS for cell in cells) > len(cells) / 2:
+                raise InputError(
+                    f"In {values.source.name}, the column {column} seems to name events; "
+                    f"pass --map event={shlex.quote(column)}, or --event purchase if every row is one."
+                )
+
+
+def _names_people(values: Values) -> bool:
+    """Whether a column called just "name" follows the customer, not the product. People's names are never stored."""
+    if [squash(column) for column in values.source.mapping.get("name", ())] != ["name"] or "name" in values.options.map:
+        return False
+    ((per_customer, per_product),) = values.spool.rows("""
+        SELECT count(DISTINCT (customer_id, name)) / count(DISTINCT customer_id),
+            count(DISTINCT (product_id, name)) / count(DISTINCT product_id)
+        FROM fields WHERE name IS NOT NULL AND customer_id IS NOT NULL AND product_id IS NOT NULL""")
+    personal = find("phone|telephone|address|street|zip|postcode|email", values.source.columns)
+    if people := per_customer < per_product or (per_customer == per_product and bool(personal)):
+        log.warning(
+            "In %s, name seems to be the customer's and is left out; --map name=name keeps it.", values.source.name
+        )
+        del values.source.mapping["name"]
+    return people

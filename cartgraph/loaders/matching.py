@@ -1,0 +1,45 @@
+"""Which catalogue product an order line means, when it carries a SKU, a variant or only a name."""
+
+from collections.abc import Iterable, Iterator
+
+from cartgraph.loaders.catalogues import PLATFORM
+from cartgraph.loaders.product import Mention, Product
+
+
+class Finder:
+    """A key that two products share finds neither."""
+
+    def __init__(self, listed: Iterable[Product]) -> None:
+        self._owners: dict[tuple[str, str], str | None] = {}
+        for product in listed:
+            for key in _keys(product):
+                self._owners[key] = product.id if self._owners.get(key, product.id) == product.id else None
+
+    def find(self, mention: Mention) -> str | None:
+        return next(filter(None, map(self._owners.get, _tries(mention))), None)
+
+
+def _keys(product: Product) -> Iterator[tuple[str, str]]:
+    entry = product.catalogue or {}
+    yield "id", product.id
+    yield from (("sku", sku) for sku in entry.get("skus", ()))
+    for name in filter(None, [entry.get("name"), *entry.get("variants", ())]):
+        yield "name", _plain(name)
+        if entry.get(PLATFORM):
+            yield PLATFORM, _plain(name)
+
+
+def _tries(mention: Mention) -> Iterator[tuple[str, str]]:
+    """The surest first. In a plain catalogue two ids are two products whatever their names, so there a name counts
+    only for a line that has nothing else."""
+    for id in (mention.id, *mention.skus):
+        yield from (("id", id), ("sku", id))
+    yield "name", _plain(mention.id)
+    if "name" in mention.hints:
+        name = _plain(mention.hints["name"][1])
+        yield PLATFORM, name
+        yield "name" if name == _plain(mention.id) else PLATFORM, name.rpartition(" - ")[0]  # without its variant
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -1,0 +1,54 @@
+"""What a dry run shows: a few rows as they would be stored."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from typing import Any
+
+from cartgraph.core.vocabulary import UNDATED, UNKNOWN_PRICE
+from cartgraph.loaders import catalogues, events
+from cartgraph.loaders.intake import Intake
+from cartgraph.loaders.product import Product
+from cartgraph.loaders.report import LoadReport
+from cartgraph.loaders.spool import Spool
+
+ROWS = 5
+
+
+def preview(spool: Spool, sources: Sequence[Intake], report: LoadReport) -> LoadReport:
+    """The graph is not asked, so products are judged by these files alone."""
+    products: list[Product] = []
+    if report.kind == "events":
+        products = [Product(mention.id).with_mention(mention) for mention in events.mentions(spool)]
+        sample = _events(spool)
+    elif report.kind == "products":
+        products = [Product(id).with_entry(entry) for id, entry in catalogues.entries(spool, sources)]
+        sample = [_product(product, spool) for product in islice(products, ROWS)]
+    else:
+        sql = f"SELECT * EXCLUDE (source, line) FROM {report.kind} ORDER BY source, line LIMIT {ROWS}"
+        sample = spool.table(sql).to_pylist()
+    fees = {product.id: product.get("name") or product.id for product in products if product.is_fee(spool.settings)}
+    notes = [
+        f"First skipped for {reason}: {sources[source].name}, line {line}."
+        for reason, (source, line) in spool.rows(
+            "SELECT reason, min([source, line]) FROM skipped WHERE fault GROUP BY ALL ORDER BY 2"
+        )
+    ]
+    return replace(report, dry_run=True, sample=sample, fees=fees, notes=notes)
+
+
+def _events(spool: Spool) -> list[dict[str, Any]]:
+    rows = spool.table(f"""
+        SELECT customer_id, product_id, {list(events.KINDS)}[kind + 1] AS event, nullif(time, {UNDATED}) AS time,
+            session AS session_id, quantity, nullif(price, {UNKNOWN_PRICE}) AS price
+        FROM given ORDER BY source, line LIMIT {ROWS}""").to_pylist()
+    start = datetime.fromtimestamp(0, UTC)
+    return [
+        row | {"time": None if row["time"] is None else start + timedelta(milliseconds=row["time"])} for row in rows
+    ]
+
+
+def _product(product: Product, spool: Spool) -> dict[str, Any]:
+    described = {name: product.get(name) for name in ("name", "category", "brand", "tags", "price")}
+    return {"product_id": product.id, **described, "available": product.properties(spool.settings)["available"]}

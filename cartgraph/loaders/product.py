@@ -1,0 +1,96 @@
+"""A product as the sum of its sources: the catalogue's word stands, and events fill its gaps."""
+
+import json
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from cartgraph.core.settings.load import LoadSettings
+from cartgraph.loaders.fees import is_fee
+
+# Fixed bounds suit any currency, and a product keeps its range when other prices change.
+USUAL_BOUNDS = tuple(step * 10**power / 10 for power in range(10) for step in (10, 15, 20, 30, 50, 70))
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A product as events or triples name it. A hint is the number of rows behind a value, and the value."""
+
+    id: str
+    hints: Mapping[str, list[Any]] = field(default_factory=dict)
+    skus: Sequence[str] = ()
+    events: int = 0
+
+
+@dataclass(frozen=True)
+class Product:
+    id: str
+    catalogue: Mapping[str, Any] | None = None
+    hints: Mapping[str, list[Any]] = field(default_factory=dict)
+    skus: Sequence[str] = ()  # other ids that events gave it
+    dropped: bool = False  # a complete catalogue no longer lists it
+
+    @classmethod
+    def from_sources(cls, id: str, sources: str | None) -> Self:
+        return cls(id, **json.loads(sources or "{}"))
+
+    @property
+    def sources(self) -> str | None:
+        """All that was said of it, as its node keeps it."""
+        said = {
+            "catalogue": self.catalogue,
+            "hints": self.hints or None,
+            "skus": self.skus or None,
+            "dropped": self.dropped or None,
+        }
+        said = {name: value for name, value in said.items() if value is not None}
+        return json.dumps(said, sort_keys=True, ensure_ascii=False, separators=(",", ":")) if said else None
+
+    def mention(self) -> Mention:
+        return Mention(self.id, self.hints, self.skus)
+
+    def with_entry(self, entry: Mapping[str, Any]) -> Self:
+        merged = {**(self.catalogue or {}), **entry}
+        kept = {name: value for name, value in merged.items() if value is not None and value != []}
+        return replace(self, catalogue=kept, skus=(), dropped=False)
+
+    def with_mention(self, mention: Mention) -> Self:
+        """The best-supported hint wins, so neither the order of files nor a repeat makes a difference."""
+        hints = {**self.hints, **{name: max(hint, self.hints.get(name, hint)) for name, hint in mention.hints.items()}}
+        return replace(self, hints=hints, skus=sorted({*self.skus, *mention.skus}) if self.catalogue is None else ())
+
+    def get(self, name: str) -> Any:
+        return (self.catalogue or {}).get(name, self.hints.get(name, (0, None))[1])
+
+    def is_fee(self, settings: LoadSettings) -> bool:
+        if self.id in settings.fees or self.id in settings.not_fees:
+            return self.id in settings.fees
+        return bool(self.get("gift_card")) or is_fee(self.get("name") or self.id)
+
+    def properties(self, settings: LoadSettings) -> dict[str, Any]:
+        """Its node's properties. None removes one."""
+        fee = self.is_fee(settings)
+        return {name: self.get(name) for name in ("name", "price", "url", "image")} | {
+            "available": not (fee or self.dropped or False in (self.get("available"), self.get("published"))),
+            "listed": self.catalogue is not None or None,
+            "fee": fee or None,
+            "sources": self.sources,
+        }
+
+    def links(self, settings: LoadSettings) -> dict[str, list[str]]:
+        """The ids at the far end of each of its relationships."""
+        brand, price = self.get("brand"), self.get("price")
+        return {
+            "IN_CATEGORY": self.get("category") or [],
+            "OF_BRAND": [brand] if brand else [],
+            "TAGGED": self.get("tags") or [],
+            "IN_PRICE_RANGE": [price_range(price, settings.price_ranges)] if price else [],
+        }
+
+
+def price_range(price: float, bounds: Sequence[float]) -> str:
+    """Such as `10-15`, which holds 10 and not 15."""
+    ends = [0, *sorted(bounds or USUAL_BOUNDS)]
+    at = bisect_right(ends, price)
+    return f"{ends[-1]:.12g}+" if at == len(ends) else f"{ends[at - 1]:.12g}-{ends[at]:.12g}"

@@ -1,0 +1,88 @@
+"""What a load read, stored and skipped."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from cartgraph.core.spreadsheet import inert
+from cartgraph.loaders.intake import Intake
+from cartgraph.loaders.spool import Spool
+
+KEPT_FILES = 20
+COUNTS = {
+    "events": """SELECT count(*) FILTER (kind = 0) AS views, count(*) FILTER (kind = 1) AS carts,
+        count(*) FILTER (kind = 2) AS purchases, count(*) FILTER (kind = 3) AS refunds,
+        count(DISTINCT customer_id) FILTER (NOT guest) AS customers,
+        count(DISTINCT customer_id) FILTER (guest) AS guests, count(DISTINCT product_id) AS products FROM events""",
+    "products": "SELECT count(DISTINCT product_id) AS products FROM products",
+    "customers": "SELECT count(DISTINCT customer_id) AS customers FROM customers",
+    "triples": """SELECT count(DISTINCT (subject, type, object)) AS triples, count(DISTINCT type) AS predicates
+        FROM triples""",
+}
+
+
+@dataclass(frozen=True)
+class FileReport:
+    name: str
+    layout: str
+    mapping: dict[str, str]  # field -> the columns that it comes from
+    read: int
+
+
+@dataclass(frozen=True)
+class LoadReport:
+    """Every row that was read was either stored or skipped."""
+
+    kind: str
+    files: list[FileReport]
+    read: int
+    stored: int
+    skipped: dict[str, int]  # by reason
+    skipped_file: Path | None = None  # each skipped row's file, line and reason
+    dry_run: bool = False
+    counts: dict[str, int] = field(default_factory=dict)  # of each kind of event, of products, and so on
+    changed: bool = False  # False when the graph already held it all
+    matched: float | None = None  # the share of events whose product is in a catalogue
+    fees: dict[str, str] = field(default_factory=dict)  # id -> name, of what will not be recommended
+    notes: list[str] = field(default_factory=list)
+    sample: list[dict[str, Any]] = field(default_factory=list)  # a dry run's first rows
+
+
+def tally(spool: Spool, kind: str, sources: Sequence[Intake]) -> LoadReport:
+    skipped = dict(spool.rows("SELECT reason, count(*) FROM skipped GROUP BY ALL ORDER BY 2 DESC, 1"))
+    files = [
+        FileReport(
+            source.name,
+            source.layout.name if source.layout else "plain columns",
+            {name: " + ".join(columns) or "(the layout)" for name, columns in source.mapping.items()},
+            source.rows,
+        )
+        for source in sources
+    ]
+    read = sum(file.read for file in files)
+    return LoadReport(
+        kind, files, read, read - sum(skipped.values()), skipped, counts=spool.table(COUNTS[kind]).to_pylist()[0]
+    )
+
+
+def write_skipped(spool: Spool, report: LoadReport, folder: Path) -> Path | None:
+    """List the skipped rows. Their text is left out, since it may hold names and addresses."""
+    if not report.skipped:
+        return None
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"skipped-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{report.kind}.csv"
+    names = [inert(file.name) for file in report.files]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["file", "line", "reason", "value"])
+        for batch in spool.batches("SELECT source, line, reason, shown FROM skipped ORDER BY source, line", 50_000):
+            rows = zip(*batch.to_pydict().values(), strict=True)
+            writer.writerows(
+                (names[source], line, reason, shown and inert(shown)) for source, line, reason, shown in rows
+            )
+    for old in sorted(folder.glob("skipped-*.csv"))[:-KEPT_FILES]:
+        old.unlink(missing_ok=True)
+    return path

@@ -1,0 +1,91 @@
+"""The scratch database in which rows wait, on disk once they outgrow their share of memory."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from cartgraph.core.errors import InputError, SettingsError
+from cartgraph.core.ids import Key, stored_id
+from cartgraph.core.settings.load import LoadSettings
+from cartgraph.loaders.layouts.layout import quoted
+
+MACROS = Path(__file__).with_name("values.sql")
+TABLES = """
+    CREATE TABLE skipped (source INT, line BIGINT, reason VARCHAR, shown VARCHAR, fault BOOLEAN);
+    CREATE TABLE renamed (old VARCHAR, new VARCHAR)"""
+
+
+@dataclass(frozen=True)
+class Spool:
+    db: duckdb.DuckDBPyConnection
+    folder: Path
+    settings: LoadSettings
+
+    def run(self, sql: str, **parameters: Any) -> None:
+        self.db.execute(sql, parameters)
+
+    def rows(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
+        return self.db.execute(sql, parameters).fetchall()
+
+    def table(self, sql: str) -> pa.Table:
+        return self.db.sql(sql).to_arrow_table()
+
+    def batches(self, sql: str, size: int) -> Iterator[pa.Table]:
+        """A long result, a part at a time. The spool can answer other queries meanwhile."""
+        with self.db.cursor() as cursor:
+            for batch in cursor.sql(sql).to_arrow_reader(size):
+                yield pa.Table.from_batches([batch])
+
+    def append(self, table: str, select: str, **parameters: Any) -> None:
+        """Add a query's rows to a table, which the first call makes."""
+        exists = self.rows("SELECT 1 FROM duckdb_tables() WHERE table_name = $table", table=table)
+        self.run(f"INSERT INTO {table} {select}" if exists else f"CREATE TABLE {table} AS {select}", **parameters)
+
+    def rename(self, ids: Mapping[str, str]) -> None:
+        """Say which catalogue product each of these ids stands for."""
+        if ids:
+            self.db.from_arrow(pa.table({"old": list(ids), "new": list(ids.values())})).insert_into("renamed")
+
+
+@contextmanager
+def open_spool(settings: LoadSettings, key: Key) -> Iterator[Spool]:
+    """A spool in a private temporary folder, which goes when the block ends."""
+    with TemporaryDirectory(prefix="cartgraph-load-") as folder:
+        limits: dict[str, Any] = {"memory_limit": f"{settings.memory_mb}MB", "temp_directory": folder}
+        with duckdb.connect(config=limits | {"autoinstall_known_extensions": False}) as db:
+            # Every thread holds buffers of its own, so many cores would exhaust a small share of memory.
+            (cores,) = db.execute("SELECT current_setting('threads')").fetchall()[0]
+            db.execute(f"SET threads = {min(cores, settings.memory_mb // 128)}; SET enable_progress_bar = false")
+            try:
+                db.execute(f"SET GLOBAL TimeZone = {quoted(settings.timezone)}")
+            except duckdb.Error:
+                raise SettingsError(
+                    f"There is no time zone {settings.timezone!r}; name one like Europe/Paris."
+                ) from None
+            _define_ids(db, key)
+            db.execute(MACROS.read_text(encoding="utf-8"))
+            db.execute(TABLES)
+            try:
+                yield Spool(db, Path(folder), settings)
+            except duckdb.OutOfMemoryException:
+                raise InputError(
+                    f"The load ran out of room; raise memory_mb under [load] in cartgraph.toml from "
+                    f"{settings.memory_mb}, or point TMPDIR at a larger disk."
+                ) from None
+            except duckdb.IOException as error:
+                raise InputError(f"The load could not spool ({error}); point TMPDIR at a larger disk.") from None
+
+
+def _define_ids(db: duckdb.DuckDBPyConnection, key: Key) -> None:
+    def stored(typed: pa.ChunkedArray, personal: pa.ChunkedArray, floated: pa.ChunkedArray) -> pa.Array:
+        whole = floated[0].as_py()
+        rows = zip(typed.to_pylist(), personal.to_pylist(), strict=True)
+        return pa.array([stored_id(text, key if hashed else None, floated=whole) for text, hashed in rows], pa.string())
+
+    db.create_function("stored_ids", stored, ["VARCHAR", "BOOLEAN", "BOOLEAN"], "VARCHAR", type="arrow")  # type: ignore[call-overload]

@@ -1,0 +1,110 @@
+"""Keeps the graph's products in step with what catalogues, events and triples say of them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+from cartgraph.core.settings.load import LoadSettings
+from cartgraph.graphstore.loading import nodes, triples
+from cartgraph.graphstore.loading.events import move_events
+from cartgraph.graphstore.store import Store
+from cartgraph.loaders.containers.rows import chunks
+from cartgraph.loaders.matching import Finder
+from cartgraph.loaders.product import Mention, Product
+
+BATCH = 5000
+
+Change = tuple[str, Callable[[Product], Product]]
+
+
+class Catalogue:
+    """The products during one load, and what that load did to them."""
+
+    def __init__(self, store: Store, settings: LoadSettings) -> None:
+        self.store, self.settings = store, settings
+        self.changed = False
+        self.fees: dict[str, str] = {}
+        self.matched_events = 0
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(Product.from_sources(*record) for record in nodes.all_products(self.store, listed=True))
+
+    def find(self, mentions: Sequence[Mention]) -> dict[str, str]:
+        """The catalogue's id for each mention that has one."""
+        known = nodes.read_products(self.store, [mention.id for mention in mentions])
+        listed = {id for id, record in known.items() if record["listed"]}
+        found = {one.id: one.id if one.id in listed else self.finder.find(one) for one in mentions}
+        return {id: target for id, target in found.items() if target}
+
+    def find_any(self, ids: Sequence[str]) -> dict[str, str]:
+        """The product that each id stands for, whether or not a catalogue has it."""
+        return {id: id for id in nodes.read_products(self.store, ids)} | self.find([Mention(id) for id in ids])
+
+    def meet(self, mentions: Iterable[Mention]) -> dict[str, str]:
+        """Make the products that are new and fill others' gaps. Returns the ids that stand for another product."""
+        renamed = {}
+        for batch in chunks(mentions, BATCH):
+            found = self.find(batch)
+            self._apply([(found.get(one.id, one.id), partial(Product.with_mention, mention=one)) for one in batch])
+            self.matched_events += sum(one.events for one in batch if one.id in found)
+            renamed |= {id: target for id, target in found.items() if id != target}
+        return renamed
+
+    def update(self, entries: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
+        for batch in chunks(entries, BATCH):
+            self._apply([(id, partial(Product.with_entry, entry=entry)) for id, entry in batch], afresh=True)
+
+    def absorb(self) -> int:
+        """Merge the products that events named into the catalogue products that they turn out to be."""
+        strays = [Product.from_sources(*record).mention() for record in nodes.all_products(self.store, listed=False)]
+        found = [(stray, target) for stray in strays if (target := self.finder.find(stray))]
+        targets = {stray.id: target for stray, target in found}
+        for batch in chunks(found, BATCH):
+            self._apply([(target, partial(Product.with_mention, mention=stray)) for stray, target in batch])
+        if targets:
+            move_events(self.store, targets)
+            for ids in chunks(targets, BATCH):
+                triples.absorb_products(self.store, {id: targets[id] for id in ids})
+            self.changed = True
+        return len(targets)
+
+    def drop_all_but(self, kept: set[str]) -> int:
+        dropped = [record["id"] for record in nodes.all_products(self.store) if record["id"] not in kept]
+        for ids in chunks(dropped, BATCH):
+            self._apply([(id, partial(replace, dropped=True)) for id in ids], afresh=True)
+        return len(dropped)
+
+    def tidy(self) -> None:
+        """End a load: apply the settings for fees, give products the triples that waited for them, drop bare nodes."""
+        overruled = nodes.read_products(self.store, [*self.settings.fees, *self.settings.not_fees])
+        self._apply([(id, lambda product: product) for id in overruled])
+        for ids in chunks(triples.untyped_subjects(self.store), BATCH):
+            if targets := self.find_any(ids):
+                triples.promote_subjects(self.store, targets)
+        nodes.prune(self.store, *Product("").links(self.settings))
+
+    def _apply(self, changes: Sequence[Change], afresh: bool = False) -> None:
+        """Write the products that these changes alter, or `afresh` all of them, since settings may have changed."""
+        stored = nodes.read_products(self.store, list(dict.fromkeys(id for id, _ in changes)))
+        products = {id: Product.from_sources(id, record["sources"]) for id, record in stored.items()}
+        for id, change in changes:
+            products[id] = change(products.get(id) or Product(id))
+        written: dict[str, dict[str, Any]] = {}
+        links: dict[str, dict[str, list[str]]] = {}
+        for id, product in products.items():
+            properties, before = product.properties(self.settings), stored.get(id)
+            if properties["fee"]:
+                self.fees[id] = properties["name"] or id
+            if before and before["fee"] == properties["fee"] and not afresh:
+                del properties["available"]  # Events do not put back on sale what the shop took off.
+            altered = not before or any(properties.get(name, old) != old for name, old in before.items())
+            self.changed |= altered
+            if altered or afresh:
+                written[id] = properties
+                for type, ends in product.links(self.settings).items():
+                    if ends or before:
+                        links.setdefault(type, {})[id] = ends
+        if written:
+            nodes.write_products(self.store, list(written), list(written.values()), links)

@@ -1,0 +1,64 @@
+"""The files that other verbs take: visitors' events, lists of ids, and pairs. Reading them writes nothing."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+import pandas as pd
+
+from cartgraph.core.ids import key_of
+from cartgraph.core.progress import log
+from cartgraph.core.vocabulary import EVENT_NAMES, UNKNOWN_PRICE
+from cartgraph.graphstore.loading.edges import REFUND, settled
+from cartgraph.loaders import events
+from cartgraph.loaders.containers import Source
+from cartgraph.loaders.intake import Intake, take
+from cartgraph.loaders.options import Options, OptionValues
+from cartgraph.loaders.spool import Spool, open_spool
+from cartgraph.loaders.values import Check, Values
+from cartgraph.shop.catalogue import Catalogue
+from cartgraph.shop.workspace import Workspace
+
+
+def read_events(workspace: Workspace, source: Source, **options: Unpack[OptionValues]) -> pd.DataFrame:
+    """Events as a load stores them, for `Histories.from_frame`. `typed_id` is the customer as typed."""
+    given = Options(**options)
+    with open_spool(workspace.settings.load, key_of(workspace.home)) as spool:
+        taken = take(spool, source, 0, "events", given)
+        events.spool_events(Values(spool, taken, given), keep_typed_ids=True)
+        _warn_of_skipped(spool, taken)
+        spool.rename(Catalogue(workspace.store, spool.settings).find(list(events.mentions(spool))))
+        table = spool.table(events.event_rows(also=", coalesce(as_typed, customer_id) AS typed_id"))
+    frame = settled(table).to_pandas().rename(columns={"session": "session_id"})
+    frame = frame[frame["kind"] != REFUND].reset_index(drop=True)
+    frame = frame.assign(
+        event=frame["kind"].map(dict(enumerate(EVENT_NAMES))), price=frame["price"].replace(UNKNOWN_PRICE, float("nan"))
+    )
+    return frame.drop(columns=["kind", "source"])
+
+
+def read_table(
+    workspace: Workspace, source: Source, required: Sequence[str], optional: Sequence[str] = (), others: bool = False
+) -> pd.DataFrame:
+    """The `customer_id` and `product_id` columns that are asked for, in stored form and in the source's order.
+
+    `typed_customer_id` and `typed_product_id` are the same as the source has them. An optional column that the
+    source lacks is left out. With `others`, its other columns follow, as text.
+    """
+    with open_spool(workspace.settings.load, key_of(workspace.home)) as spool:
+        taken = take(spool, source, 0, "table", Options(), required, optional)
+        values = Values(spool, taken, Options())
+        fields = [field for field in (*required, *optional) if field in taken.mapping]
+        used = [taken.mapping[field][0] for field in fields]
+        rest = {f"c{at}": name for at, name in enumerate(taken.columns) if others and name.strip() not in used}
+        spool.run(f"CREATE TABLE rest AS SELECT {', '.join(['line', *rest])} FROM raw")
+        ids = {field: values.id(field, str(field == "customer_id")) for field in fields}
+        typed = {f"as_{field}": f"revived({field})" for field in fields}
+        values.keep("ids", ids | typed, [Check(f"{field} IS NULL", f"no {field}", fault=False) for field in required])
+        _warn_of_skipped(spool, taken)
+        table = spool.table("SELECT * EXCLUDE (source, line) FROM ids JOIN rest USING (line) ORDER BY line")
+    return table.to_pandas().rename(columns={f"as_{field}": f"typed_{field}" for field in fields} | rest)
+
+
+def _warn_of_skipped(spool: Spool, source: Intake) -> None:
+    for reason, count, line in spool.rows("SELECT reason, count(*), min(line) FROM skipped GROUP BY ALL ORDER BY 3"):
+        log.warning("%s: skipped %d of %d rows, from line %d: %s.", source.name, count, source.rows, line, reason)
