@@ -16,6 +16,7 @@ FORMAT = 1
 CLAIM_LABEL = "Cartgraph"
 CLAIM_ID = "shop"
 OUR_LABELS = (CLAIM_LABEL, *LABELS)
+RESTORE = "db restore"  # the one job that may write to a half-restored graph
 
 
 def check(store: "Store") -> None:
@@ -34,9 +35,11 @@ def check(store: "Store") -> None:
         )
 
 
-def claim(store: "Store") -> None:
+def claim(store: "Store", job: str) -> None:
     """Mark the database as ours, and make the constraints and the index. Call it under the writers' lock."""
-    store.write(query("schema/claim"), id=CLAIM_ID, format=FORMAT)
+    (found,) = store.write(query("schema/claim"), id=CLAIM_ID, format=FORMAT)
+    if found["restoring"] and job != RESTORE:
+        raise DatabaseError("A restore was cut short and left half a graph; run `cartgraph db restore --replace FILE`.")
     constrain(store, OUR_LABELS)
     store.write(query("schema/index"))
 
@@ -51,3 +54,21 @@ def constrain(store: "Store", labels: Iterable[str]) -> None:
 
     if missing := [label for label in labels if label not in done]:
         store.transaction(create)
+
+
+def mark(store: "Store", **marks: object) -> None:
+    """Set properties of the claim node. None removes one."""
+    store.write(query("schema/mark"), marks=marks)
+
+
+def is_empty(store: "Store") -> bool:
+    """Whether the database has none of a shop's nodes."""
+    return not store.read(query("schema/owner", Ours=LABELS))[0]["labels"]
+
+
+def clear(store: "Store", **marks: object) -> None:
+    """Delete the shop's graph, and leave other people's nodes. The claim stays, with `marks` as its properties."""
+    store.write(query("schema/reset"), marks=marks, format=FORMAT)
+    with store.session() as session:
+        session.run(query("schema/clear_edges", Ours=OUR_LABELS)).consume()
+        session.run(query("schema/clear_nodes", Ours=LABELS)).consume()

@@ -116,7 +116,7 @@ class Store:
         self._lock.close()
         schema.check(self)
         self._lock.enter_context(writers_lock(self, self._job))
-        schema.claim(self)
+        schema.claim(self, self._job)
 
     def require_space(self, needed: int = 0) -> None:
         """Raise if the managed server's disk lacks room for `needed` more bytes."""

@@ -1,3 +1,4 @@
-// Mark the database as cartgraph's.
-MERGE (claim:Cartgraph {id: $id})
-ON CREATE SET claim.format = $format
+// Mark the database as cartgraph's, and say whether a restore was cut short.
+MERGE (shop:Cartgraph {id: $id})
+ON CREATE SET shop.format = $format
+RETURN shop.restoring IS NOT NULL AS restoring

@@ -142,9 +142,9 @@ class Server:
 
 def _end(process: psutil.Process, seconds: float) -> None:
     with suppress(psutil.NoSuchProcess):
-        for signal in (process.terminate, process.kill):
+        for signal, patience in ((process.terminate, seconds), (process.kill, STOP_SECONDS)):
             signal()
-            deadline = time.monotonic() + seconds
+            deadline = time.monotonic() + patience
             while time.monotonic() < deadline:
                 # A container often has no init to collect the dead, and psutil's own wait would never end there.
                 if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1:

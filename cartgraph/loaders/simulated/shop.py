@@ -34,6 +34,10 @@ class SimulatedShop:
     def events(self) -> pd.DataFrame:
         return self._spelt_out(self.log).to_pandas()
 
+    @property
+    def purchases(self) -> pd.DataFrame:
+        return self._spelt_out(self.log[self.log["kind"] == PURCHASE]).to_pandas()
+
     def write(self, folder: Path) -> dict[str, Path]:
         """Write products.csv, customers.csv and events.csv, and return their paths by kind."""
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,62 @@
+"""`cartgraph status`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.output import printable, show, show_record
+from cartgraph.shop.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cartgraph.shop.status import Status
+
+
+@click.command()
+@format_option
+@with_workspace
+def command(workspace: Workspace, format: str) -> None:
+    """Show what the graph holds, and the published model with its age and its backtest."""
+    from cartgraph.shop.status import status
+
+    found = status(workspace)
+    if format != "table":
+        show_record(asdict(found), format)
+        return
+    for title, text in _lines(found):
+        click.echo(f"{title:<15}{printable(text)}")
+    if found.published and (backtest := found.published.backtest):
+        click.echo("\nBacktest")
+        metrics = list(dict.fromkeys(metric for figures in backtest.values() for metric in figures))
+        show(["model", *metrics], [[name, *map(figures.get, metrics)] for name, figures in backtest.items()], format)
+
+
+def _lines(found: "Status") -> Iterator[tuple[str, str]]:
+    yield "Home", found.home + (" (a simulated shop)" if found.simulated else "")
+    yield "Database", found.database
+    yield "Nodes", _counts(found.nodes)
+    yield "Relationships", _counts(found.relationships)
+    yield "Events", _counts(found.events) + (f"; the latest at {found.latest_event}" if found.latest_event else "")
+    if model := found.published:
+        yield "Published", f"{model.model}, {_age(model.age_seconds)} ago ({model.version})"
+    else:
+        yield "Published", f"nothing; run `cartgraph {'run' if any(found.events.values()) else 'load events FILE'}`"
+    if found.last_trained and not (model and model.version == found.last_trained):
+        yield "Trained last", f"{found.last_trained}, which is not published"
+    if found.writer:
+        yield "Writing now", found.writer
+    elif found.unfinished:
+        yield "Cut short", f"a {found.unfinished}; run it again"
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
+
+
+def _age(seconds: int) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length} {unit}"
+    return f"{seconds} s"

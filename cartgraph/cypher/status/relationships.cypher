@@ -1,0 +1,9 @@
+// How many relationships of a type start at one of our nodes. One label at a time, Neo4j answers from its statistics.
+CALL () {
+  MATCH (:Customer)-[edge:`TYPE`]->() RETURN count(edge) AS edges
+  UNION ALL MATCH (:Product)-[edge:`TYPE`]->() RETURN count(edge) AS edges
+  UNION ALL MATCH (:Category)-[edge:`TYPE`]->() RETURN count(edge) AS edges
+  UNION ALL MATCH (:Entity)-[edge:`TYPE`]->() RETURN count(edge) AS edges
+  UNION ALL MATCH (:Cartgraph)-[edge:`TYPE`]->() RETURN count(edge) AS edges
+}
+RETURN sum(edges) AS count

@@ -1,0 +1,35 @@
+"""How much the graph holds."""
+
+from typing import Any
+
+from cartgraph.core.vocabulary import EVENT_NAMES, EVENT_TYPES, LABELS
+from cartgraph.cypher import query
+from cartgraph.graphstore.store import Store
+
+
+def count_nodes(store: Store) -> dict[str, int]:
+    return {label: store.read(query("status/nodes", Label=label))[0]["count"] for label in LABELS}
+
+
+def count_relationships(store: Store) -> dict[str, int]:
+    """By type, without those of other people's nodes."""
+    types = [record["type"] for record in store.read(query("status/types"))]
+    counts = {type: store.read(query("status/relationships", TYPE=type))[0]["count"] for type in types}
+    return {type: count for type, count in counts.items() if count}
+
+
+def count_events(store: Store) -> tuple[dict[str, int], int | None]:
+    """The events that stand, by kind, and the time of the latest in seconds."""
+    found = [store.read(query("status/events", TYPE=type))[0] for type in EVENT_TYPES]
+    latest = max((kind["latest"] for kind in found if kind["latest"] is not None), default=None)
+    return {name: kind["count"] for name, kind in zip(EVENT_NAMES, found, strict=True)}, latest
+
+
+def claim_properties(store: Store) -> dict[str, Any]:
+    """The claim node's properties, with `published` and the server's `now` in seconds. Empty before the first write."""
+    found = store.read(query("status/shop"))
+    return found[0]["shop"] if found else {}
+
+
+def only_simulated_ids(store: Store) -> bool:
+    return not store.read(query("demo/not_simulated"))
