@@ -5,6 +5,7 @@ from scipy.sparse import csr_array, diags_array
 
 from cartgraph.core.columns import Events
 from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
 from cartgraph.core.vocabulary import DAY
 from cartgraph.models.nearest import nearest, off_diagonal
 
@@ -19,12 +20,16 @@ def visits(events: Events) -> np.ndarray:
     return np.unique(events.person * (within.max(initial=0) + 1) + within, return_inverse=True)[1]
 
 
+def visit_matrix(histories: Histories) -> csr_array:
+    """Visits by products: 1 where the visit has an event of the product."""
+    visit = visits(histories.events)
+    shape = (visit.max(initial=-1) + 1, len(histories.products))
+    return csr_array((np.ones(len(visit), np.float32), (visit, histories.events.product)), shape).sign()
+
+
 def baskets(graph: Graph, kind: int) -> csr_array:
-    """Visits by products: 1 where the visit has an event of this kind."""
-    events = graph.events[graph.events.kind == kind]
-    visit = visits(events)
-    shape = (visit.max(initial=-1) + 1, len(graph.products))
-    return csr_array((np.ones(len(events), np.float32), (visit, events.product)), shape).sign()
+    """The `visit_matrix` of one kind of event."""
+    return visit_matrix(graph.histories.where(graph.events.kind == kind))
 
 
 def partners(graph: Graph, kind: int, top: int) -> csr_array:

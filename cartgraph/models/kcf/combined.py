@@ -1,0 +1,84 @@
+"""KCF as a whole: a weighted sum of its five parts' scores."""
+
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+import torch
+
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.model import Training
+from cartgraph.models.base import Recommender
+from cartgraph.models.interest import interest
+from cartgraph.models.kcf.settings import KcfSettings, Part
+from cartgraph.models.kcf.weighing import best_weights, set_aside
+from cartgraph.models.registry import make_model, restore_model
+
+PARTS = get_args(Part)
+OWN = "own products"  # eq. 4 for the person alone: how far to recommend again what they have touched
+# Under this spread, a part has only popularity's tie-breaks to offer, which must not be blown up into a signal.
+LEAST_SPREAD = 1e-6
+
+
+class Kcf(Recommender[KcfSettings]):
+    """The paper does not say how the parts are joined, so their weights are learned from the shop's own events."""
+
+    name = "kcf"
+    Settings = KcfSettings
+    stored = ("weights",)
+
+    def _fit(self, graph: Graph, training: Training) -> None:
+        weights = {str(name): weight for name, weight in (self.settings.parts or {}).items()}
+        weights = weights or self._choose(graph, training)
+        self._fit_parts(graph, training, [name for name in PARTS if weights.get(name)])
+        self.weights = {name: weights.get(name, 0.0) for name in (*self.parts, OWN)}
+
+    def _choose(self, graph: Graph, training: Training) -> dict[str, float]:
+        rest, later = set_aside(graph, training.seed)
+        if not len(later.events) or not len(rest.events):
+            return dict.fromkeys(PARTS, 1 / len(PARTS))
+        self._fit_parts(rest, training, list(PARTS))
+        weights = best_weights(self._signals, rest.histories.of(later.people), later, self.settings.weights)
+        return dict(zip((*PARTS, OWN), weights.tolist(), strict=True))
+
+    def _fit_parts(self, graph: Graph, training: Training, names: list[str]) -> None:
+        self.parts = {}
+        for name in names:
+            own = set(make_model(name).Settings.model_fields)
+            self.parts[name] = make_model(name, self.settings.model_dump(include=own))
+            self.parts[name].fit(graph, replace(training, calibrate=False))
+
+    def _signals(self, histories: Histories) -> torch.Tensor:
+        """[parts + 1, people, products]: each part's scores, standardised person by person, and then `OWN`."""
+        signals = torch.empty(len(self.parts) + 1, len(histories), len(self.products))
+        for signal, part in zip(signals[:-1], self.parts.values(), strict=True):
+            scores = torch.as_tensor(part.scores(histories))
+            scores -= scores.mean(1, keepdim=True)
+            spread = scores.norm(dim=1, keepdim=True) / len(self.products) ** 0.5
+            torch.div(scores, spread.clamp(min=LEAST_SPREAD), out=signal)
+        own = interest(histories, self.now, self.settings.half_life, self.settings.weights)
+        signals[-1] = torch.from_numpy(own.toarray())
+        return signals
+
+    def scores(self, histories: Histories) -> torch.Tensor:
+        return torch.tensordot(torch.tensor(list(self.weights.values())), self._signals(histories), dims=1)
+
+    def shares(self, history: Histories, product: str) -> dict[str, float]:
+        [row] = self.products.find([product])
+        if row < 0:
+            return super().shares(history, product)
+        terms = self._signals(history.over(self.products))[:, 0, row].numpy() * list(self.weights.values())
+        if not terms.any():
+            return super().shares(history, product)
+        return dict(zip(self.weights, (terms / np.abs(terms).sum()).tolist(), strict=True))
+
+    def product_vectors(self) -> np.ndarray | None:
+        return self.parts["transe"].product_vectors() if "transe" in self.parts else None
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"parts": {name: part.state() for name, part in self.parts.items()}}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        self.parts = {name: restore_model(part) for name, part in state["parts"].items()}

@@ -1,0 +1,39 @@
+"""KCF's preference score (section 3.3)."""
+
+import numpy as np
+
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.index import Ids
+from cartgraph.core.model import Training
+from cartgraph.models.base import Recommender
+from cartgraph.models.interest import interest, popularity
+from cartgraph.models.kcf.facts import rows_for, segments
+from cartgraph.models.kcf.settings import PreferenceSettings
+from cartgraph.models.nearest import unit_rows
+
+# What everyone's preference counts beside a person's own, and again their segments'. Both stay below one view.
+CROWD = 0.1
+
+
+class Preference(Recommender[PreferenceSettings]):
+    """Eq. 4 for the person, and after it eq. 4 summed over everyone and over the person's segments."""
+
+    name = "preference"
+    Settings = PreferenceSettings
+    stored = ("popularity", "customers", "segments", "favourites")
+
+    def _fit(self, graph: Graph, training: Training) -> None:
+        half_life, weights = self.settings.half_life, self.settings.weights
+        self.popularity = popularity(graph, half_life, weights)
+        member = segments(graph)
+        segmented = np.diff(member.indptr) > 0
+        self.customers, self.segments = Ids(graph.customers[segmented]), unit_rows(member[segmented], order=1)
+        self.favourites = (member.T @ interest(graph.histories, self.now, half_life, weights)).tocsr().log1p()
+        # Against the largest of all, so that a segment of three customers has little say.
+        self.favourites.data /= self.favourites.data.max(initial=0)
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        own = interest(histories, self.now, self.settings.half_life, self.settings.weights)  # eq. 4
+        peers = rows_for(histories.people, self.customers, self.segments) @ self.favourites
+        return (own + CROWD * peers).toarray() + CROWD * self.popularity

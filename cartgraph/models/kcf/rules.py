@@ -1,0 +1,92 @@
+"""KCF's association rules between categories, and the matching score (section 3.4)."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, eye_array
+
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.model import Training
+from cartgraph.core.vocabulary import CART, PURCHASE, VIEW
+from cartgraph.models.base import Recommender
+from cartgraph.models.cooccurrence import visit_matrix
+from cartgraph.models.interest import interest, popularity, with_ties_broken
+from cartgraph.models.kcf.facts import members
+from cartgraph.models.kcf.settings import RulesSettings
+from cartgraph.models.nearest import nearest, off_diagonal, unit_rows
+
+
+class Rules(Recommender[RulesSettings]):
+    """In a catalogue with no categories, each product stands for its own."""
+
+    name = "rules"
+    Settings = RulesSettings
+    stored = ("popularity", "categories", "degrees")
+
+    def _fit(self, graph: Graph, training: Training) -> None:
+        self.popularity = popularity(graph, weights=self.settings.weights)
+        categories = _categories(graph)
+        if not categories.nnz:
+            categories = eye_array(len(self.products), dtype=np.float32, format="csr")
+        rules, size = _rules(graph, categories, self.settings), categories.shape[1]
+        # P of eq. 5. A category goes with itself as strongly as any purchase rule.
+        degrees = csr_array((rules["degree"], (rules["source"], rules["target"])), (size, size))
+        self.degrees = (degrees + self.settings.purchase * eye_array(size)).astype(np.float32)
+        self.categories = unit_rows(categories, order=1)
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        preferences = interest(histories, self.now, self.settings.half_life, self.settings.weights)
+        matching = unit_rows(preferences @ self.categories, order=1) @ self.degrees
+        return with_ties_broken(matching @ self.categories.T, self.popularity)
+
+
+def category_rules(graph: Graph, settings: RulesSettings | None = None) -> pd.DataFrame:
+    """The rules between categories: `source` and `target` ids, `support`, `confidence` and `degree`."""
+    rules, ids = _rules(graph, _categories(graph), settings or RulesSettings()), graph.labelled["Category"][1]
+    return rules.assign(source=ids[rules["source"]], target=ids[rules["target"]])
+
+
+def apriori(transactions: csr_array, settings: RulesSettings) -> pd.DataFrame:
+    """The rules from one item to another in a 0/1 matrix of transactions by items. Eq. 5 has no place for longer ones."""
+    total, counts = max(transactions.shape[0], 1), transactions.sum(axis=0).astype(float)
+
+    def frequent(count: np.ndarray) -> np.ndarray:
+        return (count / total >= settings.support) & (count >= settings.least_count)
+
+    def confident(row: np.ndarray, column: np.ndarray, together: np.ndarray) -> np.ndarray:
+        together = together.astype(float)
+        return off_diagonal(
+            row, column, together * (frequent(together) & (together / counts[row] >= settings.confidence))
+        )
+
+    # Apriori's pruning: only frequent items can make a frequent pair.
+    pruned = transactions.multiply(frequent(counts)).tocsr()
+    pruned.eliminate_zeros()
+    found = nearest(pruned.T.tocsr(), pruned, settings.most_rules, confident).tocoo()
+    together = found.data.astype(float)
+    return pd.DataFrame(
+        {
+            "source": found.row,
+            "target": found.col,
+            "support": together / total,
+            "confidence": together / counts[found.row],
+        }
+    )
+
+
+def _rules(graph: Graph, categories: csr_array, settings: RulesSettings) -> pd.DataFrame:
+    """A rule that holds in several transaction sets has the highest of their degrees."""
+    events, found = graph.events, []
+    pair = events.person * len(graph.products) + events.product
+    abandoned = ~np.isin(pair, pair[events.kind == PURCHASE])
+    for kind in (PURCHASE, CART, VIEW):
+        chosen = (events.kind == kind) & (abandoned if kind == CART else True)
+        transactions = (visit_matrix(graph.histories.where(chosen)) @ categories).sign()
+        rules = apriori(transactions[np.diff(transactions.indptr) > 0], settings)
+        found.append(rules.assign(degree=float(settings.weights[kind])))
+    rules = pd.concat(found).query("degree > 0").sort_values("degree", ascending=False, kind="stable")
+    return rules.drop_duplicates(["source", "target"]).sort_values(["source", "target"], ignore_index=True)
+
+
+def _categories(graph: Graph) -> csr_array:
+    return members(graph, "Product", "IN_CATEGORY", "Category")

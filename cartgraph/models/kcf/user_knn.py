@@ -1,0 +1,48 @@
+"""KCF's customer-customer filter (section 3.4.1)."""
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array
+
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.model import Training
+from cartgraph.models.base import Recommender
+from cartgraph.models.interest import interest, popularity, with_ties_broken
+from cartgraph.models.kcf.facts import rows_for, segments
+from cartgraph.models.kcf.settings import KnnSettings
+from cartgraph.models.nearest import nearest, unit_rows
+
+# Neighbours are sought among this many customers of each product, which bounds the work that a best seller causes.
+AUDIENCE = 2000
+# A neighbour who shares all of a person's segments counts this much more.
+SAME_SEGMENTS = 0.5
+
+
+class UserKnn(Recommender[KnnSettings]):
+    """Neighbours are found when a person is scored, so a visitor has them too and no pair of customers is stored."""
+
+    name = "user-knn"
+    Settings = KnnSettings
+    stored = ("popularity", "customers", "segments", "ratings", "audiences")
+
+    def _fit(self, graph: Graph, training: Training) -> None:
+        self.popularity = popularity(graph, weights=self.settings.weights)
+        self.customers, self.segments = graph.customers, unit_rows(segments(graph))
+        self.ratings = self._ratings(graph.histories)
+        products = eye_array(len(self.products), dtype=np.float32, format="csr")
+        self.audiences = nearest(products, unit_rows(self.ratings).T.tocsr(), AUDIENCE)
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        own, neighbours = self.customers.rows_of(histories.people), self.settings.neighbours
+
+        def others(row: np.ndarray, column: np.ndarray, cosine: np.ndarray) -> np.ndarray:
+            return np.where(own[row] == column, 0, cosine)
+
+        similar = nearest(unit_rows(self._ratings(histories)), self.audiences, neighbours, others)
+        if self.segments.nnz:
+            theirs = rows_for(histories.people, self.customers, self.segments)[similar.tocoo().row]
+            similar.data *= 1 + SAME_SEGMENTS * (theirs * self.segments[similar.indices]).sum(axis=1)
+        return with_ties_broken(similar / np.float32(neighbours) @ self.ratings, self.popularity)  # eq. 6
+
+    def _ratings(self, histories: Histories) -> csr_array:
+        return interest(histories, self.now, self.settings.half_life, self.settings.weights)
