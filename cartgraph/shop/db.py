@@ -17,7 +17,7 @@ class ServerStatus:
 
 def db_start(workspace: Workspace) -> ServerStatus:
     """Start the managed server, unless it is running. It runs until `db_stop`."""
-    Server(workspace.home).start(workspace.settings.database)
+    Workspace(workspace.home, managed=True).address()
     return db_status(workspace)
 
 
@@ -37,4 +37,4 @@ def db_status(workspace: Workspace) -> ServerStatus:
 
 def db_env(workspace: Workspace) -> dict[str, str]:
     """The `NEO4J_…` variables, password included, that lead a program to the managed server. This starts it."""
-    return Server(workspace.home).start(workspace.settings.database).address.variables()
+    return Workspace(workspace.home, managed=True).address().variables()

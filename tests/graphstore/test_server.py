@@ -18,9 +18,7 @@ import yaml
 
 from cartgraph.core.errors import DatabaseError
 from cartgraph.core.settings.database import DatabaseSettings
-from cartgraph.graphstore import lock
-from cartgraph.graphstore.offline import import_offline, is_blank
-from cartgraph.graphstore.server import Server, configuration, jars, java
+from cartgraph.graphstore.server import Server, configuration, jars, java, staging
 from cartgraph.graphstore.server.state import State
 from cartgraph.shop.workspace import Workspace
 
@@ -133,22 +131,32 @@ def test_asking_about_or_stopping_a_server_that_never_ran_makes_nothing(workspac
     assert not workspace.home.exists()
 
 
-def test_an_offline_import_ends_claimed_constrained_and_still_locked(managed, tmp_path):
-    (tmp_path / "people.csv").write_text('id:ID(Customer)\n"two\nlines, ""quoted"" \\"\n', encoding="utf-8")
-    store, arguments = (
-        managed.store,
-        (managed.server, managed.settings.database, tmp_path, ["--nodes=Customer=people.csv"]),
-    )
-    with store.writing("load"):
-        import_offline(store, *arguments)
-        assert lock.holder(store).startswith("`load`")
-    assert (
-        store.read("MATCH (c:Customer) USING INDEX c:Customer(id) WHERE c.id > '' RETURN c.id")[0][0]
-        == 'two\nlines, "quoted" \\'
-    )
-    assert not is_blank(store)
-    with pytest.raises(DatabaseError, match="would overwrite"):
-        import_offline(store, *arguments)
+def test_a_failed_import_leaves_the_old_graph_serving(managed):
+    managed.store.write("CREATE (:Note)")
+    before = managed.server.running()
+    with pytest.raises(DatabaseError, match=r"neo4j-admin database import` failed: .*missing\.csv"):
+        managed.server.rebuild(managed.settings.database, ["--nodes=missing.csv"])
+    assert managed.server.running() == before
+    assert len(managed.store.read("MATCH (n:Note) RETURN n")) == 1
+
+
+@pytest.mark.parametrize(
+    ("killed_with", "survivor"),
+    [
+        (["databases/neo4j", "transactions/neo4j", "databases/staging"], "neo4j"),
+        (["ready", "databases/neo4j", "transactions/neo4j", "databases/staging", "transactions/staging"], "staging"),
+        (["ready", "transactions/neo4j", "databases/staging", "transactions/staging"], "staging"),
+    ],
+)
+def test_a_swap_that_was_killed_ends_in_one_whole_graph(tmp_path, killed_with, survivor):
+    for name in killed_with:
+        if name == "ready":
+            staging.commit(tmp_path)
+        else:
+            (tmp_path / "data" / name / f"from-{Path(name).name}").mkdir(parents=True)
+    staging.settle(tmp_path)
+    left = sorted(path.relative_to(tmp_path / "data").as_posix() for path in tmp_path.glob("data/*/*/*"))
+    assert left == [f"databases/neo4j/from-{survivor}", f"transactions/neo4j/from-{survivor}"]
 
 
 def test_docker_compose_runs_the_same_neo4j_on_loopback_with_no_default_password():

@@ -28,9 +28,13 @@ OPTIONS = (
 )
 
 
-def works_on(folder: Path, arguments: list[str]) -> bool:
-    """Whether a process with these arguments is this folder's server or admin tool."""
-    return (SERVER in arguments and f"--home-dir={folder}" in arguments) or _admin_mark(folder) in arguments
+def is_server(folder: Path, arguments: list[str]) -> bool:
+    """Whether a process with these arguments is this folder's server."""
+    return SERVER in arguments and f"--home-dir={folder}" in arguments
+
+
+def is_admin(folder: Path, arguments: list[str]) -> bool:
+    return _admin_mark(folder) in arguments
 
 
 def spawn_server(folder: Path, settings: "DatabaseSettings", output: Path) -> subprocess.Popen[bytes]:

@@ -1,9 +1,8 @@
 """Starts, finds and stops one home's server."""
 
 import secrets
-import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from filelock import FileLock
 
 from cartgraph.core.errors import DatabaseError
 from cartgraph.core.progress import log
-from cartgraph.graphstore.server import java
+from cartgraph.graphstore.server import java, staging
 from cartgraph.graphstore.server.configuration import choose_ports, write_conf
 from cartgraph.graphstore.server.state import State, read_state
 from cartgraph.graphstore.space import require_space
@@ -32,13 +31,12 @@ class Server:
     def __init__(self, home: Path) -> None:
         self.folder = (home / "neo4j").resolve()
         self.output = self.folder / "console.log"
-        self._unfinished = self.folder / "rebuilding"
         self._turn = FileLock(self.folder / "server.lock")
 
     def running(self) -> State | None:
         """The server's state, if it has started and is still there. A pid alone proves nothing: it outlives a kill."""
         state = read_state(self.folder)
-        return state if state and state.pid and self._is_ours(state.pid) else None
+        return state if state and state.pid and java.is_server(self.folder, _arguments(state.pid)) else None
 
     def start(self, settings: "DatabaseSettings") -> State:
         """Start the server, unless it is running. Of two commands that do so at once, one waits for the other."""
@@ -46,9 +44,7 @@ class Server:
             if state := self.running():
                 return state
             self.stop()  # a command that was killed while it waited leaves a Java process that no state names
-            if self._unfinished.exists():
-                self._delete_graph()
-                self._unfinished.unlink()
+            staging.settle(self.folder)
             require_space(self.folder)
             state = read_state(self.folder) or self._set_password(settings)
             bolt_port, http_port = choose_ports(settings, state.bolt_port, state.http_port)
@@ -65,7 +61,7 @@ class Server:
         if not self.folder.exists():
             return False
         with self._exclusive():
-            found = [psutil.Process(pid) for pid in psutil.pids() if self._is_ours(pid)]
+            found = self._processes(java.is_server) + self._processes(java.is_admin)
             # From here on, other commands must wait for a new server rather than connect to this one.
             with suppress(DatabaseError, OSError):
                 if (state := read_state(self.folder)) and state.pid:
@@ -74,28 +70,32 @@ class Server:
                 _end(process, seconds)
             return bool(found)
 
-    def rebuild(self, settings: "DatabaseSettings", importing: Sequence[str] = (), cwd: Path | None = None) -> None:
-        """Delete the graph's files and restart: empty, or with what `neo4j-admin database import full` reads.
+    def rebuild(
+        self,
+        settings: "DatabaseSettings",
+        importing: Sequence[str] = (),
+        cwd: Path | None = None,
+        ready: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Restart on new files: empty, or with what `neo4j-admin database import full` reads.
 
-        An import that fails or is killed leaves an empty graph.
+        The old graph serves during the import, and stays if that fails, is killed, or `ready` raises after it.
+        The restart frees the writers' lock, so call `Store.take_lock` next.
         """
         with self._exclusive():
-            self.stop()
+            for orphan in self._processes(java.is_admin):
+                _end(orphan, 0)
+            staging.prepare(self.folder)
             try:
-                self._unfinished.touch()
-                self._delete_graph()
                 if importing:
-                    java.run_admin(self.folder, settings, ["database", "import", "full", "neo4j", *importing], cwd)
-                self._unfinished.unlink()
-            except DatabaseError:
-                self.start(settings)
-                raise
+                    command = ["database", "import", "full", staging.STAGING, "--overwrite-destination=true"]
+                    java.run_admin(self.folder, settings, [*command, *importing], cwd)
+                ready()
+                self.stop()
+                staging.commit(self.folder)
+            finally:
+                staging.settle(self.folder)
             self.start(settings)
-
-    def _delete_graph(self) -> None:
-        for part in ("databases", "transactions"):
-            with suppress(FileNotFoundError):
-                shutil.rmtree(self.folder / "data" / part / "neo4j")
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
@@ -133,11 +133,15 @@ class Server:
             raise
         return child.pid
 
-    def _is_ours(self, pid: int) -> bool:
-        try:
-            return java.works_on(self.folder, psutil.Process(pid).cmdline())
-        except psutil.Error:
-            return False
+    def _processes(self, wanted: Callable[[Path, list[str]], bool]) -> list[psutil.Process]:
+        return [process for process in psutil.process_iter() if wanted(self.folder, _arguments(process.pid))]
+
+
+def _arguments(pid: int) -> list[str]:
+    try:
+        return psutil.Process(pid).cmdline()
+    except psutil.Error:
+        return []
 
 
 def _end(process: psutil.Process, seconds: float) -> None:

@@ -1,0 +1,34 @@
+"""Swaps a stopped server's graph for one that was built beside it, so that a kill leaves one or the other."""
+
+import shutil
+from pathlib import Path
+
+STAGING = "staging"  # a database's name, to the importer
+PARTS = ("databases", "transactions")
+MARKER = "staging.ready"
+
+
+def prepare(folder: Path) -> None:
+    """Begin an empty graph beside the live one."""
+    settle(folder)
+    for part in PARTS:
+        (folder / "data" / part / STAGING).mkdir(parents=True)
+
+
+def commit(folder: Path) -> None:
+    """Decide for the new graph. The server must be stopped."""
+    (folder / MARKER).touch()
+
+
+def settle(folder: Path) -> None:
+    """Put a committed graph in the live one's place, or discard one that is not. It is safe to repeat."""
+    committed = (folder / MARKER).exists()
+    for part in PARTS:
+        staged, live = folder / "data" / part / STAGING, folder / "data" / part / "neo4j"
+        if staged.exists() and committed:
+            if live.exists():
+                shutil.rmtree(live)
+            staged.rename(live)
+        elif staged.exists():
+            shutil.rmtree(staged)
+    (folder / MARKER).unlink(missing_ok=True)
