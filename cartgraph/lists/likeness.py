@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from cartgraph.core.graph import Graph
 from cartgraph.core.model import Model
@@ -12,11 +12,15 @@ from cartgraph.core.progress import progress
 from cartgraph.lists.links import Links
 from cartgraph.models.attributes import attribute_matrix
 from cartgraph.models.interest import popularity
+from cartgraph.models.kcf.facts import members
+from cartgraph.models.nearest import unit_rows
 
 # Past about this many pairs, a catalogue is cut into groups of like products, and each is searched alone.
 MOST_PAIRS = 2**28
 SMALLEST_GROUP = 2048
 CELLS = 2**22
+# By rarity alone a small brand would outweigh the category, and a hoe be an alternative to that brand's teapot.
+CATEGORY_WEIGHT = 0.7
 # Popularity orders products that are equally alike. A score that owes everything to it is no likeness.
 TIE_BREAK = 1e-4
 
@@ -33,7 +37,9 @@ class Likeness:
     def of(cls, graph: Graph, model: Model) -> "Likeness":
         learned, rows = model.product_vectors(), model.products.rows_of(graph.products)
         vectors = np.zeros((len(rows), 0)) if learned is None else learned[rows] * (rows >= 0)[:, None]
-        return cls(vectors.astype(np.float32), attribute_matrix(graph), popularity(graph).astype(np.float32))
+        categories = unit_rows(members(graph, "Product", "IN_CATEGORY", "Category"))
+        attributes = unit_rows(hstack([attribute_matrix(graph), CATEGORY_WEIGHT * categories], format="csr"))
+        return cls(vectors.astype(np.float32), attributes, popularity(graph).astype(np.float32))
 
     def __getitem__(self, rows: np.ndarray) -> "Likeness":
         return Likeness(self.vectors[rows], self.attributes[rows], self.popularity[rows])

@@ -10,6 +10,7 @@ from cartgraph.core.columns import Columns, spans
 from cartgraph.core.graph import Graph
 from cartgraph.lists.sources import places
 from cartgraph.models.cooccurrence import baskets, partners
+from cartgraph.models.kcf.facts import members
 
 PRODUCTS_A_BLOCK = 512
 
@@ -57,17 +58,10 @@ def partner_links(graph: Graph, kind: int, most: int) -> Links:
 
 def category_links(graph: Graph, scores: np.ndarray, most: int) -> Links:
     """The best available products in each category's subtree. Owners are rows of the graph's categories."""
-    first, categories = graph.labelled["Category"]
-
-    def matrix(predicate: str, start: int, size: int) -> csr_array:
-        facts = graph.facts(predicate)
-        cells = (facts.subject - start, facts.object - first)
-        return csr_array((np.ones(len(facts), bool), cells), shape=(size, len(categories)))
-
-    members = matrix("IN_CATEGORY", 0, len(graph.products))
-    parents = matrix("SUBCATEGORY_OF", first, len(categories))
-    while (wider := members + members @ parents).nnz > members.nnz:
-        members = wider
-    product, category = members.nonzero()
+    within = members(graph, "Product", "IN_CATEGORY", "Category")
+    parents = members(graph, "Category", "SUBCATEGORY_OF", "Category")
+    while (wider := (within + within @ parents).sign()).nnz > within.nnz:
+        within = wider
+    product, category = within.nonzero()
     links = Links.ranked(category, product, scores[product])
     return links[(links.score > 0) & graph.catalogue.available[links.target]].first(most)

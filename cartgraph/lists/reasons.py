@@ -10,6 +10,7 @@ from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids
 from cartgraph.core.vocabulary import PURCHASE
 from cartgraph.lists.evidence import Evidence
+from cartgraph.lists.links import Links
 from cartgraph.lists.ranking import PERSONAL, Lists
 
 # for_you.cypher and the product lists word their rows in the same way.
@@ -55,8 +56,10 @@ def reasons(lists: Lists, histories: Histories, evidence: Evidence) -> np.ndarra
     texts[(lists.source == PERSONAL) & (product < 0)] = WORDING["catalogue"]
     touched = _Touched.of(histories.over(evidence.products))
     rows = np.flatnonzero(texts == "")
-    linked = [partial(_linked, source) for source in evidence.published]
-    for reason in (_own, *linked, _shared_attribute, _standing):
+    # Published links come first, because `explain` can show their edges.
+    near = [partial(_linked, source, links) for source, links in evidence.published.items()]
+    far = [partial(_linked, source, getattr(evidence, source)) for source in ("bought_with", "viewed_with")]
+    for reason in (_own, *near, _shared_attribute, *far, _standing):
         if not len(rows):
             break
         explained, found = reason(lists.person[rows], product[rows], touched, evidence)
@@ -90,12 +93,23 @@ def _own(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: E
     return rows, OWN[touched.kind[found]]
 
 
-def _linked(source: str, person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: Evidence) -> Explained:
-    """The product is on the published list of one that the person touched. The strongest such link is named."""
-    links, anchor = evidence.published[source].of(touched.product)
-    rows, found = _join(_key(person, product), _key(touched.person[anchor], links.target), links.score)
-    words = np.array([WORDING[source], f"often {WORDING[source]}"], object)[1 * (links.shared[found] >= OFTEN)]
-    return rows, words + _naming(touched[anchor[found]], evidence)
+def _linked(
+    source: str, links: Links, person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: Evidence
+) -> Explained:
+    """The strongest link, either way, between the product and one that the person touched."""
+    theirs, owner = links.of(touched.product)
+    row, link = _join(_key(person, product), _key(touched.person[owner], theirs.target), theirs.score)
+    its, its_row = links.of(product)
+    back, target = _join(_key(person[its_row], its.target), _key(touched.person, touched.product))
+
+    def both(forwards: np.ndarray, backwards: np.ndarray) -> np.ndarray:
+        return np.concatenate([forwards, backwards])
+
+    order = np.argsort(-both(theirs.score[link], its.score[back]), kind="stable")
+    rows, first = np.unique(both(row, its_row[back])[order], return_index=True)
+    often = both(theirs.shared[link], its.shared[back])[order[first]] >= OFTEN
+    words = np.array([WORDING[source], f"often {WORDING[source]}"], object)[often.astype(int)]
+    return rows, words + _naming(touched[both(owner[link], target)[order[first]]], evidence)
 
 
 def _shared_attribute(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: Evidence) -> Explained:

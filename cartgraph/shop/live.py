@@ -75,16 +75,14 @@ def live_lists(workspace: Workspace, request: Request) -> dict[str, list[Row]]:
     opened, products = current(workspace, request.filters)
     histories = read_histories(workspace.store, request.customers) if request.visitors is None else request.visitors
     shop = opened.publication
-    # As deep as the stored lists at least, so that equal scores fall in the same order as they do there.
     settled = replace(
         request,
-        n=max(request.n, shop.list_length),
         not_bought=request.not_bought or shop.not_bought,
         new_only=request.new_only or shop.new_only,
         per_category=request.per_category or shop.per_category,
     )
     lists = for_people(opened.model, opened.evidence, histories, products, settled)
-    return _detailed(workspace.store, lists[lists.rank <= request.n])
+    return _detailed(workspace.store, lists)
 
 
 def live_product_list(workspace: Workspace, product: str, sources: tuple[str, ...], request: Request) -> list[Row]:

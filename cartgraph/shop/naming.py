@@ -18,9 +18,15 @@ def customer_ids(workspace: Workspace, typed: Sequence[object]) -> list[str]:
 def product_ids(workspace: Workspace, typed: Sequence[object]) -> list[str]:
     """The stored ids of products, all of which must be in the graph."""
     ids = stored_ids(typed)
-    for id in serving.missing(workspace.store, "Product", ids):
-        raise _unknown("Product", id, serving.names(workspace.store, "Product"))
-    return ids
+    if not (missing := serving.missing(workspace.store, "Product", ids)):
+        return ids
+    from cartgraph.shop.catalogue import Catalogue  # slow to import, and seldom needed
+
+    # As in a load, a variant's id or SKU stands for its product.
+    meant = Catalogue(workspace.store, workspace.settings.load).find_any(missing)
+    if unknown := [id for id in missing if id not in meant]:
+        raise _unknown("Product", unknown[0], serving.names(workspace.store, "Product"))
+    return [meant.get(id, id) for id in ids]
 
 
 def attribute_ids(workspace: Workspace, label: str, typed: Sequence[object]) -> list[str]:
