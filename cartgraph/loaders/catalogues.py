@@ -5,7 +5,7 @@ from typing import Any
 
 from cartgraph.loaders.intake import Intake
 from cartgraph.loaders.spool import Spool
-from cartgraph.loaders.values import Check, Values, overlong, unreadable
+from cartgraph.loaders.values import Check, Values, overlong, totals, unreadable
 
 DESCRIBED = ("name", "category", "brand", "tags", "url", "image")
 # A shop platform's ids are its own, and its order lines often carry only a name.
@@ -22,9 +22,9 @@ def spool_products(values: Values) -> None:
             "variant": "parent_id IS NOT NULL",
             "sku": values.id("sku"),
             "variant_name": "if(parent_id IS NULL, NULL, coalesce(variant_name, name))",
-            "name": "name",
+            "name": "label(name)",
             "category": "nullif(categories(category), [])",
-            "brand": "brand",
+            "brand": "label(brand)",
             "tags": "nullif(items(tags, '[,;|]'), [])",
             "url": "url",
             "image": "image",
@@ -39,6 +39,7 @@ def spool_products(values: Values) -> None:
         },
         [
             Check("own_id IS NULL", "no product id"),
+            totals("own_id"),
             overlong("product_id", "own_id", "brand", "longest(category)", "longest(tags)"),
             *map(unreadable, ("price", "sale_price", "available")),
             Check("price < 0", "a negative price", "typed_price"),

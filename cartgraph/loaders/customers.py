@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from cartgraph.loaders.intake import Intake
 from cartgraph.loaders.spool import Spool
-from cartgraph.loaders.values import Check, Values, overlong
+from cartgraph.loaders.values import Check, Values, overlong, totals
 
 SEGMENTS = ("age", "gender", "location")
 AGE_GROUPS = {0: "under 18", 18: "18-24", 25: "25-34", 35: "35-44", 45: "45-54", 55: "55-64", 65: "65+"}
@@ -19,9 +19,9 @@ def spool_customers(values: Values) -> None:
             # Text, such as 25-34, is already a group.
             "age": f"CASE WHEN years IS NULL THEN stated(age) WHEN years NOT BETWEEN 1 AND 120 THEN NULL {groups} END",
             "gender": "CASE lower(gender) WHEN 'f' THEN 'female' WHEN 'm' THEN 'male' ELSE lower(stated(gender)) END",
-            "location": "location",
+            "location": "label(location)",
         },
-        [Check("customer_id IS NULL", "no customer id"), overlong("customer_id", *SEGMENTS)],
+        [Check("customer_id IS NULL", "no customer id"), totals("customer_id"), overlong("customer_id", *SEGMENTS)],
         [{"years": "try_cast(replace(age, ',', '.') AS DOUBLE)"}],
     )
 

@@ -55,8 +55,8 @@ def spool_events(values: Values, keep_typed_ids: bool = False) -> None:
             "price": values.number("price"),
             "cancelled_at": values.time("cancelled_at"),
             "cancelled": f"stated(cancelled_at) IS NOT NULL OR squash(status) IN {UNDONE_STATUSES}",
-            "name": "title",
-            "brand": "brand",
+            "name": "label(title)",
+            "brand": "label(brand)",
             "category": "category",
             "sku": "sku",
         }

@@ -18,6 +18,11 @@ from cartgraph.loaders.spool import Spool
 
 # Fields that only a declared layout fills.
 LAYOUT_FIELDS = {"products": ("variant_name", "gift_card", "time")}
+# A column that shows a file of events to have been given as another kind.
+OF_EVENTS = {
+    "products": "customer_id|visitor_id|session_id|order_id|event|event_type",
+    "customers": "product_id|item_id",
+}
 # Where a date and its hour are in two columns.
 DATE_AND_HOUR = r"if(regexp_matches(`time`, '^\d\d?:'), `date|day` || ' ' || `time`, `time`)"
 
@@ -136,6 +141,10 @@ def _chosen_columns(
             raise InputError(f"{name} has no column {column!r} for --map; its columns are {_listed(columns)}.")
         chosen[field] = found if column and found else ""
     if layout is None:
+        if not options.map and (stray := find(OF_EVENTS.get(kind, ""), columns)):
+            raise InputError(
+                f"{name} has the column {stray}, so it holds events, not {kind}; use cartgraph load events."
+            )
         free = [column for column in columns if column not in chosen.values()]
         chosen |= usual_columns(name, {field: fields[field] for field in fields if field not in chosen}, free)
         # An order line with no SKU still names its product.

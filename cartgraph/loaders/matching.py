@@ -1,6 +1,8 @@
 """Which catalogue product an order line means, when it carries a SKU, a variant or only a name."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from cartgraph.loaders.catalogues import PLATFORM
 from cartgraph.loaders.product import Mention, Product
@@ -15,8 +17,9 @@ class Finder:
             for key in _keys(product):
                 self._owners[key] = product.id if self._owners.get(key, product.id) == product.id else None
 
-    def find(self, mention: Mention) -> str | None:
-        return next(filter(None, map(self._owners.get, _tries(mention))), None)
+    def find(self, mention: Mention, by_name: bool = True) -> str | None:
+        tries = chain(_ids(mention), _names(mention) if by_name else ())
+        return next(filter(None, map(self._owners.get, tries)), None)
 
 
 def _keys(product: Product) -> Iterator[tuple[str, str]]:
@@ -29,12 +32,15 @@ def _keys(product: Product) -> Iterator[tuple[str, str]]:
             yield PLATFORM, _plain(name)
 
 
-def _tries(mention: Mention) -> Iterator[tuple[str, str]]:
-    """The surest first. In a plain catalogue two ids are two products whatever their names, so there a name counts
-    only for a line that has nothing else."""
-    for id in (mention.id, *mention.skus):
-        yield from (("id", id), ("sku", id))
-    yield "name", _plain(mention.id)
+def _ids(mention: Mention) -> Iterator[tuple[str, str]]:
+    return ((kind, id) for id in (mention.id, *mention.skus) for kind in ("id", "sku"))
+
+
+def _names(mention: Mention) -> Iterator[tuple[str, str]]:
+    """In a plain catalogue two ids are two products whatever their names, so there a name counts only for a line
+    that has nothing else."""
+    if not mention.id.isdigit():  # product 1984 is not the novel
+        yield "name", _plain(mention.id)
     if "name" in mention.hints:
         name = _plain(mention.hints["name"][1])
         yield PLATFORM, name
@@ -42,4 +48,4 @@ def _tries(mention: Mention) -> Iterator[tuple[str, str]]:
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

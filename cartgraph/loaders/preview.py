@@ -14,6 +14,7 @@ from cartgraph.loaders.report import LoadReport
 from cartgraph.loaders.spool import Spool
 
 ROWS = 5
+SHOWN = {"customers": "* EXCLUDE (source, line)", "triples": "subject_label, subject, type, object_label, object"}
 
 
 def preview(spool: Spool, sources: Sequence[Intake], report: LoadReport) -> LoadReport:
@@ -26,7 +27,7 @@ def preview(spool: Spool, sources: Sequence[Intake], report: LoadReport) -> Load
         products = [Product(id).with_entry(entry) for id, entry in catalogues.entries(spool, sources)]
         sample = [_product(product, spool) for product in islice(products, ROWS)]
     else:
-        sql = f"SELECT * EXCLUDE (source, line) FROM {report.kind} ORDER BY source, line LIMIT {ROWS}"
+        sql = f"SELECT {SHOWN[report.kind]} FROM {report.kind} ORDER BY source, line LIMIT {ROWS}"
         sample = spool.table(sql).to_pylist()
     fees = {product.id: product.get("name") or product.id for product in products if product.is_fee(spool.settings)}
     notes = [

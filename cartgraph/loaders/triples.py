@@ -51,7 +51,9 @@ def spool_triples(values: Values) -> None:
             # An address is hashed wherever it may be a person's.
             {f"{end}_id": values.id(end, f"{label} IN ('Customer', 'Entity', '{UNTYPED}')")},
         ]
-        ends |= {f"{end}_label": label, end: f"if({label} = 'Category', category_path({end}_id), {end}_id)"}
+        named = f"""CASE WHEN {label} = 'Category' THEN category_path(label({end}_id))
+            WHEN {label} IN ('Brand', 'Tag') THEN label({end}_id) ELSE {end}_id END"""
+        ends |= {f"{end}_label": label, end: named}
     values.keep(
         "triples",
         {"type": "relation", **ends, "guessed": "object_type IS NULL"},

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from cartgraph.core.errors import InputError
@@ -12,6 +13,9 @@ from cartgraph.loaders.options import Options
 from cartgraph.loaders.spool import Spool
 
 YEAR_1900, YEAR_2100 = -2_208_988_800_000, 4_102_444_800_000
+# A spreadsheet's count of days, from 1982 to 2064.
+SERIAL_DAY = r"[3-5]\d{4}([.,]\d+)?"
+NUMBERS = ("price", "sale_price", "quantity")
 DAY_AND_MONTH = r"^(\d\d?)[-./ ]+(\d\d?)[-./ ]+\d\d"
 
 
@@ -26,6 +30,11 @@ class Check(NamedTuple):
 
 def unreadable(field: str) -> Check:
     return Check(f"{field} IS NULL AND stated(typed_{field}) IS NOT NULL", f"unreadable {field}", f"typed_{field}")
+
+
+def totals(id: str) -> Check:
+    last = "line = (SELECT max(line) FROM fields)"
+    return Check(f"lower({id}) IN ('total', 'totals', 'grand total') AND {last}", "a row of totals", fault=False)
 
 
 def overlong(*ids: str) -> Check:
@@ -46,9 +55,7 @@ class Values:
         """`personal` is SQL that says whether the id may be a person's address."""
         if field not in self.source.mapping:
             return "NULL::VARCHAR"
-        whole = f"regexp_full_match({field}, '{FLOATED}')"
-        floated = not self.spool.rows(f"SELECT 1 FROM fields WHERE skip IS NULL AND NOT {whole} LIMIT 1")
-        return f"stored_id(revived({field}), {personal}, {floated})"
+        return f"stored_id(revived({field}), {personal}, {self._all(field, FLOATED)})"
 
     def number(self, field: str) -> str:
         if field not in self.source.mapping:
@@ -58,6 +65,8 @@ class Values:
     def time(self, field: str) -> str:
         if field not in self.source.mapping:
             return "NULL::BIGINT"
+        if self._all(field, SERIAL_DAY):
+            return f"from_serial({field})"
         day_first = self.options.dates == "day-first" if self.options.dates else self._day_first(field)
         return f"bounded(moment(stated({field}), {day_first}), {YEAR_1900}, {YEAR_2100})"
 
@@ -105,18 +114,23 @@ class Values:
                 "with --map."
             )
 
+    def _all(self, field: str, pattern: str) -> bool:
+        odd = f"skip IS NULL AND NOT regexp_full_match({field}, '{pattern}')"
+        return not self.spool.rows(f"SELECT 1 FROM fields WHERE {odd} LIMIT 1")
+
+    @cached_property
+    def _marks(self) -> dict[str, dict[str, tuple[int, str]]]:
+        """For each column of numbers, the first line and text that shows each decimal mark."""
+        sql = """SELECT decimal_mark(figure(text)), min((line, text)) FROM (
+            SELECT {0} AS text, min(line) AS line FROM fields WHERE skip IS NULL GROUP BY ALL) GROUP BY ALL"""
+        return {field: dict(self.spool.rows(sql.format(field))) for field in NUMBERS if field in self.source.mapping}
+
     def _decimal_mark(self, field: str) -> str:
-        found = {
-            mark: (line, text)
-            for mark, line, text in self.spool.rows(f"""
-                SELECT decimal_mark(figure(text)), min(line), arg_min(text, line)
-                FROM (SELECT {field} AS text, min(line) AS line FROM fields WHERE skip IS NULL GROUP BY ALL)
-                GROUP BY ALL""")
-        }
-        proven = [mark for mark in ".," if mark in found]
-        if len(proven) == 1 or "?" not in found:
-            return proven[0] if proven else "."
-        line, text = found["?"]
+        own = self._marks[field]
+        proven = {".", ","} & set(own) or {".", ","} & set().union(*self._marks.values())
+        if len(proven) == 1 or "?" not in own:
+            return min(proven, default=".")
+        line, text = own["?"]
         # Programs write 1.234 for a fraction. Only where semicolons part the fields might it be a thousand.
         if not proven and "," not in text and self.source.delimiter != ";":
             return "."

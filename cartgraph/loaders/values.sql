@@ -78,15 +78,21 @@ CREATE MACRO in_force(start, stop) AS
     coalesce(moment(start, true) <= epoch_ms(now()), true)
     AND coalesce(epoch_ms(now()) <= moment(stop, true) + if(contains(stop, ':'), 0, 86400000), true);
 
+-- A name that becomes a node. Accents and spaces that only look alike would make two nodes of one.
+CREATE MACRO label(text) AS replace(nfc_normalize(text), chr(160), ' ');
+
 -- The distinct items of a cell: a JSON list, or text with separators.
 CREATE MACRO items(text, separators) AS list_sort(list_distinct(list_transform(
     CASE WHEN text ^@ '[' AND json_valid(text) THEN from_json(text, '["VARCHAR"]')
     ELSE regexp_split_to_array(text, separators) END,
-    lambda item: nullif(trim(item), ''))));
+    lambda item: nullif(trim(label(item)), ''))));
 
 CREATE MACRO category_path(text) AS nullif(trim(regexp_replace(text, '(\s*>)+\s*', ' > ', 'g'), ' >'), '');
 CREATE MACRO categories(text) AS
     list_sort(list_distinct(list_transform(items(text, '\|'), lambda path: category_path(path))));
+
+CREATE MACRO from_serial(days) AS
+    epoch_ms((TIMESTAMP '1899-12-30' + to_seconds(round(replace(days, ',', '.')::DOUBLE * 86400)))::TIMESTAMPTZ);
 
 CREATE MACRO bounded(value, low, high) AS
     list_transform([value], lambda v: CASE WHEN v BETWEEN low AND high THEN v END)[1];

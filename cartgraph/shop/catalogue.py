@@ -31,16 +31,18 @@ class Catalogue:
     def finder(self) -> Finder:
         return Finder(Product.from_sources(*record) for record in nodes.all_products(self.store, listed=True))
 
-    def find(self, mentions: Sequence[Mention]) -> dict[str, str]:
+    def find(self, mentions: Sequence[Mention], by_name: bool = True) -> dict[str, str]:
         """The catalogue's id for each mention that has one."""
         known = nodes.read_products(self.store, [mention.id for mention in mentions])
         listed = {id for id, record in known.items() if record["listed"]}
-        found = {one.id: one.id if one.id in listed else self.finder.find(one) for one in mentions}
+        found = {one.id: one.id if one.id in listed else self.finder.find(one, by_name) for one in mentions}
         return {id: target for id, target in found.items() if target}
 
     def find_any(self, ids: Sequence[str]) -> dict[str, str]:
         """The product that each id stands for, whether or not a catalogue has it."""
-        return {id: id for id in nodes.read_products(self.store, ids)} | self.find([Mention(id) for id in ids])
+        return {id: id for id in nodes.read_products(self.store, ids)} | self.find(
+            [Mention(id) for id in ids], by_name=False
+        )
 
     def meet(self, mentions: Iterable[Mention]) -> dict[str, str]:
         """Make the products that are new and fill others' gaps. Returns the ids that stand for another product."""

@@ -1,5 +1,7 @@
 """Events to the relationships that hold them, as docs/graph.md lays those out. Arrays only: no Neo4j."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -71,6 +73,11 @@ def edges_of(events: pa.Table) -> pa.Table:
         "undone": listed("undone", NEVER),
     }
     return pa.table({name: events[name].take(starts) for name in (*EDGE, "guest")} | properties)
+
+
+def by_type(edges: pa.Table) -> Iterator[tuple[str, pa.Table]]:
+    for kind in pc.unique(edges["kind"]).to_pylist():
+        yield TYPES[kind], edges.filter(pc.equal(edges["kind"], kind))
 
 
 def starts_of(table: pa.Table, *names: str) -> np.ndarray:

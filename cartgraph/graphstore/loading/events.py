@@ -5,10 +5,21 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from neo4j import ManagedTransaction
 
 from cartgraph.core.vocabulary import UNKNOWN_PRICE
 from cartgraph.cypher import query
-from cartgraph.graphstore.loading.edges import EDGE, EVENTS, PAIR, PROPERTIES, TYPES, edges_of, settled, starts_of
+from cartgraph.graphstore.loading.edges import (
+    EDGE,
+    EVENTS,
+    PAIR,
+    PROPERTIES,
+    TYPES,
+    by_type,
+    edges_of,
+    settled,
+    starts_of,
+)
 from cartgraph.graphstore.store import Store
 
 STORED = -1  # the `source` of events that were read back
@@ -30,13 +41,20 @@ def write_events(store: Store, events: pa.Table) -> int:
         products = pa.ListArray.from_arrays(starts.astype(np.int32), events["product_id"].combine_chunks())
         stored = _read_events(store, customers.take(known).to_pylist(), products.take(known).to_pylist())
     edges = edges_of(settled(pa.concat_tables([events, stored])))
-    changed = 0
+    altered = edges.slice(0, 0)
     if len(stored):
-        before = _by_edge(edges_of(settled(stored)))
-        after = _by_edge(edges)
-        changed = _update(store, edges.filter([before.get(edge, now) != now for edge, now in after.items()]))
+        before, after = _by_edge(edges_of(settled(stored))), _by_edge(edges)
+        altered = edges.filter([before.get(edge, now) != now for edge, now in after.items()])
         edges = edges.filter([edge not in before for edge in after])
-    return changed + _create(store, edges)
+
+    def work(tx: ManagedTransaction) -> None:
+        for name, table in (("load/update_events", altered), ("load/create_events", edges)):
+            for type, part in by_type(table):
+                tx.run(query(name, TYPE=type), _parameters(part)).consume()
+
+    if len(altered) or len(edges):
+        store.transaction(work)
+    return len(altered) + len(edges)
 
 
 def move_events(store: Store, targets: Mapping[str, str]) -> None:
@@ -76,24 +94,14 @@ def _by_edge(edges: pa.Table) -> dict[tuple[object, ...], tuple[object, ...]]:
     return dict(zip(keys, values, strict=True))
 
 
-def _columns(edges: pa.Table) -> dict[str, list[object]]:
-    """A property that no edge has goes as an empty list, in which every position reads as null."""
-    columns = {name: edges[name].to_pylist() if edges[name].null_count < len(edges) else [] for name in PROPERTIES}
-    return columns | {
+def _parameters(edges: pa.Table) -> dict[str, list[object]]:
+    starts = starts_of(edges, "customer_id")
+    customers = edges.take(starts[:-1])
+    # A property that no edge has goes as an empty list, in which every position reads as null.
+    properties = {name: edges[name].to_pylist() if edges[name].null_count < len(edges) else [] for name in PROPERTIES}
+    return properties | {
+        "customers": customers["customer_id"].to_pylist(),
+        "guests": customers["guest"].to_pylist(),
+        "starts": starts.tolist(),
         "products": edges["product_id"].to_pylist(),
-        "types": pa.array(TYPES).take(edges["kind"]).to_pylist(),
     }
-
-
-def _update(store: Store, edges: pa.Table) -> int:
-    if len(edges):
-        store.write(query("load/update_events"), customers=edges["customer_id"].to_pylist(), **_columns(edges))
-    return len(edges)
-
-
-def _create(store: Store, edges: pa.Table) -> int:
-    if len(edges):
-        starts = starts_of(edges, "customer_id")
-        customers, guests = (edges[name].take(starts[:-1]).to_pylist() for name in ("customer_id", "guest"))
-        store.write(query("load/create_events"), customers=customers, guests=guests, starts=starts, **_columns(edges))
-    return len(edges)

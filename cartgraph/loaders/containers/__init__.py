@@ -44,7 +44,7 @@ def path_of(source: Source) -> Path | None:
 
 def name_of(source: Source) -> str:
     path = path_of(source)
-    return "The DataFrame" if path is None else "Standard input" if str(path) == "-" else str(path)
+    return "<DataFrame>" if path is None else "<stdin>" if str(path) == "-" else str(path)
 
 
 def read_source(
@@ -96,7 +96,9 @@ def _read_file(path: Path, known: Known, encoding: str, header: Sequence[str]) -
             with _unpacked(file, magic) as stream:
                 for batch in _read_stream(stream, known, encoding, header):
                     yield batch
-                    advance(-done + (done := done if file.closed else file.tell()))
+                    position = done if file.closed else file.tell()
+                    advance(position - done)
+                    done = position
 
 
 def _is_workbook(path: Path) -> bool:
@@ -125,7 +127,7 @@ def _read_stream(stream: IO[bytes], known: Known, encoding: str, header: Sequenc
         yield from read_feed(stream)
         return
     with io.TextIOWrapper(stream, encoding) as text:
-        if "\x00" in head[:1000]:
+        if head.count("\x00") > len(head) / 10:
             raise Unreadable("is not a table in UTF-8; export it as CSV, or pass --encoding utf-16 if it is that.")
         if re.match(r"\[\s*[\[{\]]|\{\s*\n", head):
             yield from read_json_array(text)

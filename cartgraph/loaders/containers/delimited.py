@@ -8,7 +8,7 @@ from typing import TextIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cartgraph.loaders.containers.grid import MAX_TITLE_ROWS, Known, column_names, find_header, from_cells
+from cartgraph.loaders.containers.grid import CELLS, MAX_TITLE_ROWS, Known, column_names, find_header, from_cells
 from cartgraph.loaders.containers.rows import MAX_CHARACTERS, faults, line_chunks
 
 DELIMITERS = ",\t;|"
@@ -28,7 +28,7 @@ def read_delimited(text: TextIO, known: Known, header: Sequence[str] = ()) -> It
         lines = rest + (chunk or [])
         if any('"' in line for line in lines):
             numbers, rows, broken, done = _quoted(lines, delimiter, len(names), more=chunk is not None)
-            batches = from_cells(names, [first + n for n in numbers], pa.array(rows, pa.list_(pa.string())))
+            batches = from_cells(names, [first + n for n in numbers], pa.array(rows, CELLS))
         else:
             # With no quotes a line is a row, and Arrow splits them several times faster.
             broken, done = [], len(lines)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from cartgraph.loaders.containers.rows import LINE, MAX_COLUMNS, faults, too_wide
 
 MAX_TITLE_ROWS = 50
+CELLS = pa.list_(pa.string())
 
 Known = Callable[[str], bool]
 

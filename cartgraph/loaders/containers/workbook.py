@@ -8,7 +8,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from cartgraph.core.progress import log
-from cartgraph.loaders.containers.grid import MAX_TITLE_ROWS, Known, column_names, find_header, from_cells
+from cartgraph.loaders.containers.grid import CELLS, MAX_TITLE_ROWS, Known, column_names, find_header, from_cells
 from cartgraph.loaders.containers.rows import Unreadable, chunks
 
 
@@ -28,9 +28,10 @@ def read_workbook(path: Path, known: Known) -> Iterator[pa.Table]:
         if names != max(found, key=lambda candidate: candidate[0])[1]:
             log.warning("The sheet %s has other columns, and is not read.", sheet.name)
             continue
+        yield from from_cells(names, [], pa.array([], CELLS))  # so that a sheet with no rows still has columns
         for chunk in chunks(islice(enumerate(_rows(sheet), 1), skip, None)):
             lines, rows = zip(*chunk, strict=True)
-            yield from from_cells(names, lines, pa.array(rows, pa.list_(pa.string())))
+            yield from from_cells(names, lines, pa.array(rows, CELLS))
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:

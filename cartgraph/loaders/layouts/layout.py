@@ -22,7 +22,8 @@ def selected(columns: Mapping[str, str]) -> str:
 
 def find(wanted: str, columns: Iterable[str]) -> str | None:
     """The column called `wanted`, which may be `this|that`."""
-    return next((column for name in wanted.split("|") for column in columns if squash(column) == squash(name)), None)
+    squashed = {squash(column): column for column in reversed(list(columns))}
+    return next((squashed[name] for name in map(squash, wanted.split("|")) if name and name in squashed), None)
 
 
 @dataclass(frozen=True)
