@@ -21,6 +21,9 @@ from cartgraph.models.base import Recommender
 from cartgraph.models.registry import make_model
 from cartgraph.models.validation import logistic_scale
 
+# With fewer customers, a bootstrap's intervals are far too narrow: one customer's has no width at all.
+FEWEST_RESAMPLED = 10
+
 Scorer = Callable[[Labelled], np.ndarray]
 
 
@@ -84,7 +87,8 @@ def _scores(model: Recommender[Any], graph: Graph, labelled: Labelled) -> np.nda
 def _draws(
     question: Question, lists: Ranking, score: Scorer, validation: Labelled | None, plan: Plan, seed: int
 ) -> dict[str, np.ndarray]:
-    resample = partial(metrics.resampled, people=len(question.answers.people), times=plan.resamples, seed=seed)
+    people = len(question.answers.people)
+    resample = partial(metrics.resampled, people=people, times=plan.resamples * (people >= FEWEST_RESAMPLED), seed=seed)
     draws = resample(metrics.list_metrics(lists, question.answers, plan.k))
     # A resample repeats customers and so always covers less; coverage gets no interval.
     draws |= {f"coverage@{k}": np.array([metrics.coverage(lists, k, question.catalogue)]) for k in plan.k}

@@ -64,6 +64,29 @@ class Backtest:
         """The metric that models are compared by."""
         return f"ndcg@{self.plan.k[0]}"
 
+    @property
+    def has_baseline(self) -> bool:
+        return BASELINE in self.results
+
+    @property
+    def distinct_groups(self) -> list[Group]:
+        """Without `new` where every answer is new, which makes it `all` again."""
+        first = {question: group for group, question in reversed(self.questions.items())}
+        return [group for group in self.questions if group in first.values()]
+
+    @property
+    def summary(self) -> str:
+        """The outcome in words."""
+        group = self.distinct_groups[0]
+        best = self.best(group)
+        said = f"{best.label} has the highest {self.headline}, {best.figure(self.headline, group).value:.3f}."
+        if (verdict := self.verdict(best, group)) is None:
+            return said
+        baseline = self.results[BASELINE].figure(self.headline, group).value
+        if verdict == "better":
+            return f"{said} That is clearly above the best-seller list's {baseline:.3f}."
+        return f"{said} This test cannot tell that from the best-seller list's {baseline:.3f}."
+
     def best(self, group: Group = "all") -> Result:
         return max(self.results.values(), key=lambda result: result.draws[group][self.headline][0])
 
@@ -73,7 +96,9 @@ class Backtest:
         if baseline is None or baseline is result:
             return None
         gain = result.gain(baseline, self.headline, group)
-        return "better" if (gain.low or 0) > 0 else "worse" if (gain.high or 0) < 0 else "no clear difference"
+        if gain.low is None or gain.high is None:
+            return "too few customers"
+        return "better" if gain.low > 0 else "worse" if gain.high < 0 else "no clear difference"
 
     def frame(self) -> pd.DataFrame:
         """A row for each trial, group and metric."""
@@ -120,7 +145,7 @@ class Backtest:
             group: {metric: asdict(result.figure(metric, group)) for metric in draws}
             for group, draws in result.draws.items()
         }
-        if BASELINE in self.results:
+        if self.has_baseline:
             record["gain_over_popular"] = {
                 group: {self.headline: asdict(result.gain(self.results[BASELINE], self.headline, group))}
                 for group in result.draws

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -20,19 +20,18 @@ from cartgraph.models.registry import make_model
 @dataclass(frozen=True)
 class Study:
     model: str  # the paper's own, tried when none is named
-    metric: str  # the one that the paper plots
     values: Sequence[Any]
 
 
 KINDS = [kinds for size in (1, 2, 3) for kinds in combinations((PURCHASE, CART, VIEW), size)]
 # The first four vary the setting of their name.
 STUDIES = {
-    "attention": Study("nacf-paper", "recall", ("mean", "rel", "item", "att")),  # NACF, figure 6
-    "dimension": Study("nacf-paper", "auc", (8, 16, 32, 64, 128)),  # table 5
-    "neighbours": Study("nacf-paper", "auc", (2, 4, 8, 16, 32)),  # table 6
-    "hops": Study("nacf-paper", "auc", (1, 2, 3, 4)),  # table 7
-    "data": Study("nacf-paper", "auc", (100, 80, 60, 40, 20)),  # figure 5
-    "events": Study("kcf", "ndcg", KINDS),  # KCF, table 8
+    "attention": Study("nacf-paper", ("mean", "rel", "item", "att")),  # NACF, figure 6
+    "dimension": Study("nacf-paper", (8, 16, 32, 64, 128)),  # table 5
+    "neighbours": Study("nacf-paper", (2, 4, 8, 16, 32)),  # table 6
+    "hops": Study("nacf-paper", (1, 2, 3, 4)),  # table 7
+    "data": Study("nacf-paper", (100, 80, 60, 40, 20)),  # figure 5
+    "events": Study("kcf", KINDS),  # KCF, table 8
 }
 
 
@@ -57,7 +56,7 @@ def study_trials(study: str, model: str, settings: Mapping[str, Any], train: Gra
     field = make_model(model, settings).Settings.model_fields.get(study)
     if field is None:
         raise InputError(f"The {model} model has no setting {study} to study; try --model {STUDIES[study].model}.")
-    choices = getattr(field.annotation, "__args__", None) if study == "attention" else None
+    choices = get_args(field.annotation) if study == "attention" else ()  # models differ in their variants
     return [Trial(make_model(model, {**settings, study: value}), f"{study}={value}") for value in choices or values]
 
 

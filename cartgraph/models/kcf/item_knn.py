@@ -11,7 +11,7 @@ from cartgraph.models.kcf.settings import KnnSettings
 from cartgraph.models.nearest import nearest, off_diagonal
 
 # Added to a cosine's denominator, in mean squared preferences, so that one shared customer proves little.
-SHRINK = 10
+SHRINK = 50
 
 
 class ItemKnn(Recommender[KnnSettings]):

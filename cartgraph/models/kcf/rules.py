@@ -47,7 +47,7 @@ def category_rules(graph: Graph, settings: RulesSettings | None = None) -> pd.Da
 
 
 def apriori(transactions: csr_array, settings: RulesSettings) -> pd.DataFrame:
-    """The rules from one item to another in a 0/1 matrix of transactions by items. Eq. 5 has no place for longer ones."""
+    """The rules from one item to another in 0/1 transactions by items. Eq. 5 has no place for longer ones."""
     total, counts = max(transactions.shape[0], 1), transactions.sum(axis=0).astype(float)
 
     def frequent(count: np.ndarray) -> np.ndarray:

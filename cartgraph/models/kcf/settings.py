@@ -27,7 +27,7 @@ class PreferenceSettings(EventSettings):
 
 
 class KnnSettings(PreferenceSettings):
-    neighbours: int = Field(100, ge=1, le=5000)  # K of eq. 6 and 7
+    neighbours: int = Field(200, ge=1, le=5000)  # K of eq. 6 and 7
 
 
 class RulesSettings(PreferenceSettings):

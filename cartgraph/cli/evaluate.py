@@ -1,0 +1,98 @@
+"""`cartgraph evaluate`."""
+
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.output import show, show_frame, show_record
+from cartgraph.core.errors import InputError
+from cartgraph.core.progress import log
+from cartgraph.models.registry import MODELS
+from cartgraph.shop.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cartgraph.evaluation.results import Backtest
+
+PATH = click.Path(path_type=Path)
+STUDIES = ["attention", "dimension", "neighbours", "hops", "data", "events"]
+
+
+@click.command()
+@click.option(
+    "--model",
+    "--models",
+    "models",
+    metavar="NAME,...",
+    multiple=True,
+    help=f"Any of {', '.join(MODELS)}; repeatable.  [default: train's model and the baselines]",
+)
+@click.option(
+    "--split",
+    type=click.Choice(["date", "random", "customer"]),
+    help="At one date, 6:2:2 at random, or 70/30 per customer.  [default: date, or customer with no times]",
+)
+@click.option("--cut", metavar="DATE", help="Where the date split falls, in UTC.  [default: near the log's end]")
+@click.option("--test", type=PATH, help="Test on this file of events, or on a folder of --save-split.")
+@click.option("--save-split", type=PATH, help="Write train.csv, test.csv and any validation.csv to this folder.")
+@click.option("-k", "--k", type=int, multiple=True, help="A list length; repeatable.  [default: 10]")
+@click.option("--study", type=click.Choice(STUDIES), help="Vary one thing, as the papers do.")
+@click.option("--set", "settings", metavar="[MODEL.]KEY=VALUE", multiple=True, help="A model's setting; repeatable.")
+@click.option("--sample", "customers", type=int, metavar="N", help="Test at most this many customers.")
+@click.option("--not-bought", is_flag=True, help="Leave out what a customer has bought.")
+@click.option("--new-only", is_flag=True, help="Leave out what a customer has bought, carted or viewed.")
+@click.option("--report", type=PATH, help="The HTML report.  [default: in the home's reports folder]")
+@click.option("--sampler", type=click.Choice(["cypher", "memory"]), help="Where NACF draws.  [default: memory]")
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True)
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--snapshot", type=PATH, help="Take the graph from this folder of `export snapshot`.")
+@format_option
+@with_workspace
+def command(workspace: Workspace, models: list[str], settings: list[str], format: str, **options: Any) -> None:
+    """Backtest models side by side, on the shop's own data. Nothing is published."""
+    from cartgraph.shop.evaluate import evaluate
+
+    names = [name.strip() for listed in models for name in listed.split(",")]
+    found = evaluate(workspace, names, settings=dict(map(_setting, settings)), **options)
+    if format == "json":
+        show_record(found.backtest.record() | {"report": str(found.report)}, format)
+    elif format == "csv":
+        show_frame(found.table, format)
+    else:
+        _print_tables(found.backtest)
+    log.info("The report is %s", found.report)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """A value is read as in cartgraph.toml, and a bare word as text."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set {text} has no value; write it as KEY=VALUE, such as ease.l2=4.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value
+
+
+def _print_tables(tested: "Backtest") -> None:
+    """One table for each group and length, so that it fits a terminal."""
+    from cartgraph.evaluation.plan import GROUPS
+
+    for group in tested.distinct_groups:
+        for k in dict.fromkeys(tested.plan.k):
+            first = k == tested.plan.k[0]
+            click.echo(f"{GROUPS[group]}: {len(tested.questions[group].answers.people):,} customers, top {k}")
+            measured = tested.best(group).draws[group]
+            metrics = [name for name in measured if name.endswith(f"@{k}") or (first and "@" not in name)]
+            rows = []
+            for result in tested.results.values():
+                ndcg, *others = (result.figure(metric, group) for metric in metrics)
+                interval = None if ndcg.low is None else f"{ndcg.low:.3f}-{ndcg.high:.3f}"
+                cells = [f"{ndcg.value:.3f}", interval, *(f"{one.value:.3f}" for one in others)]
+                rows.append([result.label, *cells, tested.verdict(result, group) if first else None])
+            titles = [metric.partition("@")[0] for metric in metrics]
+            show(["model", titles[0], "95%", *titles[1:], "against popular"], rows, "table")
+            click.echo()
+    click.echo(tested.summary)
