@@ -6,16 +6,14 @@ from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
 
-MOST_PEOPLE = 2000
 
-
-def hold_out(graph: Graph, seed: int, share: float = 0.2, people: float = 0.3) -> Pairs:
+def hold_out(graph: Graph, seed: int, share: float = 0.2, people: float = 0.3, most: int = 2000) -> Pairs:
     """A `share` of the products, and at least one, of some of the customers who have two or more."""
     rng = np.random.default_rng(seed)
     pairs = graph.histories.pairs()
     sizes = np.bincount(pairs.person, minlength=len(graph.customers))
     able = np.flatnonzero(sizes >= 2)
-    chosen = np.sort(rng.permutation(able)[: min(int(np.ceil(people * len(able))), MOST_PEOPLE)])
+    chosen = np.sort(rng.permutation(able)[: min(int(np.ceil(people * len(able))), most)])
     rows = np.flatnonzero(np.isin(pairs.person, chosen))
     rows = rows[np.lexsort((rng.random(len(rows)), pairs.person[rows]))]
     person = pairs.person[rows]

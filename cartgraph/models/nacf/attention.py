@@ -4,6 +4,7 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from cartgraph.core.vocabulary import EVENT_WEIGHTS
 from cartgraph.models.nacf.aggregation import Layer, pick
@@ -13,7 +14,7 @@ AGE_STEPS = 12
 
 
 class EventAttention(nn.Module):
-    """Weighs a person's edges by their relation, their count and how long before that person's newest they are."""
+    """Weighs a person's edges by relation, count, age beside that person's newest, and how typical of them they are."""
 
     def __init__(self, half_life: float) -> None:
         super().__init__()
@@ -21,13 +22,18 @@ class EventAttention(nn.Module):
         self.relation = nn.Parameter(torch.tensor(EVENT_WEIGHTS).log())
         self.repeats = nn.Parameter(torch.full_like(self.relation, 0.3))
         self.recency = nn.Parameter(torch.zeros(AGE_STEPS))
+        self.focus = nn.Parameter(torch.zeros_like(self.relation))
 
     def forward(self, layer: Layer, vectors: Tensor) -> Tensor:
         kind = layer.relation // 2
         days = layer.age + layer.largest(-layer.age)
         step = ((days * 1440).log1p() / 1.2).long().clamp(max=AGE_STEPS - 1)
         logits = pick(self.relation, kind) + pick(self.repeats, kind) * layer.times.log()
-        return layer.softmax(logits + pick(self.recency, step) - self.fading * days)
+        logits = logits + pick(self.recency, step) - self.fading * days
+        with torch.no_grad():
+            taste = normalize(layer.mix(vectors, layer.softmax(logits)))
+            typical = torch.linalg.vecdot(taste[layer.destination], vectors[layer.source])
+        return layer.softmax(logits + 3 * pick(self.focus, kind) * typical)
 
 
 class FactAttention(nn.Module):

@@ -21,6 +21,7 @@ from cartgraph.models.sampling.neighbourhood import Neighbourhood
 # Each step costs a pass over the whole table of vectors, so a larger shop takes larger steps and not more of them.
 STEPS_AN_EPOCH = 20
 SMALLEST_BATCH, LARGEST_BATCH = 32, 8192
+VISIT = 0.25  # days: events closer than this are one visit, within which order says little
 
 
 @dataclass(frozen=True)
@@ -107,14 +108,23 @@ class Course:
         )
 
     def _hide(self, edges: Edges, customers: int, seed: int) -> Tensor:
-        """At least one product and never all. A product's view, cart and purchase go together, so that a target is
-        never its own neighbour."""
-        luck = scramble(edges.seed * len(self.chances) + edges.neighbour, seed)
-        least, most = (
-            luck.new_zeros(customers).scatter_reduce(0, edges.seed, luck, how, include_self=False)[edges.seed]
-            for how in ("amin", "amax")
-        )
-        return ((luck < int(self.settings.hidden * 2**32)) | (luck == least)) & (luck < most)
+        """Which edges to predict: those after a random moment, or else a random share. At least one, and never all.
+
+        A product's view, cart and purchase go together, so that a target is never its own neighbour.
+        """
+
+        def extreme(how: str, values: Tensor, group: Tensor = edges.seed, groups: int = customers) -> Tensor:
+            return values.new_zeros(groups).scatter_reduce(0, group, values, how, include_self=False)[group]
+
+        pair = edges.seed * len(self.chances) + edges.neighbour
+        luck = scramble(pair, seed)
+        kept = luck == extreme("amax", luck)
+        at_random = ((luck < int(self.settings.hidden * 2**32)) | (luck == extreme("amin", luck))) & ~kept
+
+        age = extreme("amax", edges.age, pair.unique(return_inverse=True)[1], len(pair))
+        later = age < extreme("amax", age * kept) - VISIT
+        forward = scramble(edges.seed, seed + 1) < int(self.settings.forward * 2**32)
+        return torch.where(forward & (extreme("amax", later.float()) > 0), later, at_random)
 
 
 def _chances(weights: np.ndarray, expected: int) -> np.ndarray:

@@ -18,7 +18,7 @@ from cartgraph.models.sampling.memory import places
 
 
 class Reader(nn.Module):
-    """The last aggregation, from products' vectors to a person's. It is all that a fitted model keeps of the network."""
+    """The last aggregation, from products' vectors to a person's. A fitted model keeps no other part."""
 
     def __init__(self, settings: NacfSettings) -> None:
         super().__init__()
@@ -56,6 +56,7 @@ class Network(nn.Module):
         self.words = nn.Parameter(0.1 * torch.randn(words.shape[1], settings.dimension))
         self.gain = nn.Parameter(torch.zeros(()))  # the logarithm of the triples' weight beside a node's own vector
         self.lean = nn.Parameter(torch.tensor([0.0, 0.3, 0.0]))  # on `fame`
+        self.liking = nn.Parameter(torch.zeros(len(graph.products)))  # what popularity leaves unexplained
         self.attention = FactAttention(len(graph.relations)) if settings.attention == "att" else None
         self.reader = Reader(settings)
 
@@ -88,7 +89,9 @@ class Network(nn.Module):
     def _start(self, nodes: Tensor) -> Tensor:
         vectors = pick(self.table, nodes.clamp(max=len(self.table) - 1))
         share = self.own[nodes, None]
-        if self.training and (dropout := self.settings.dropout):
+        if self.training:
+            dropout, is_product = self.settings.dropout, nodes[:, None] < len(self.fame)
+            share = share * ~(is_product & (torch.rand_like(share) < self.settings.unsold))
             share = torch.rand_like(vectors).ge_(dropout).mul_(share / (1 - dropout))
         vectors = vectors * share
         if not len(self.words):
@@ -100,11 +103,11 @@ class Network(nn.Module):
         return vectors + embedding_bag(self.word_rows[rows], self.words, starts, mode="sum", per_sample_weights=weights)
 
     def fold(self, block: Block, vectors: Tensor) -> Tensor:
-        """Eq. 7 and 8 over triples. Several independent vectors add up to the root of their number, so the weights do."""
+        """Eq. 7 and 8 over triples. The weights add up to the root of their number, as independent vectors do."""
         layer = Layer.of(block)
         weights = layer.even() if self.attention is None else self.attention(layer, self.rarity[block.srcdata[NODE]])
         sizes = layer.total(torch.ones_like(weights))[layer.destination]
         return vectors[: block.num_dst_nodes()] + layer.mix(vectors, weights * sizes.sqrt() * self.gain.exp())
 
     def bias(self, products: Tensor) -> Tensor:
-        return self.fame[products] @ self.lean
+        return self.fame[products] @ self.lean + pick(self.liking, products)

@@ -19,9 +19,11 @@ class NacfSettings(Section):
     attention: Literal["mean", "att"] = "att"
     epochs: int = Field(40, ge=1)  # at most
     rate: float = Field(0.01, gt=0, le=1)
-    temperature: float = Field(0.15, ge=0.01, le=10)
+    temperature: float = Field(0.14, ge=0.01, le=10)
     dropout: float = Field(0.25, ge=0, lt=1)
+    unsold: float = Field(0.15, ge=0, lt=1)  # how often a product must do without its own vector, as a new one does
     hidden: float = Field(0.5, gt=0, lt=1)  # the share of a customer's products that a step predicts from the rest
+    forward: float = Field(0.8, ge=0, le=1)  # how often it predicts later visits from earlier ones instead
     negatives: int = Field(2048, ge=1)
     half_life: HalfLife = 45
     words: bool = True  # whether the words of a product's name count as attributes

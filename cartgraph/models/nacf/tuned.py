@@ -129,6 +129,25 @@ class Nacf(Recommender[NacfSettings]):
     def scores(self, histories: Histories) -> Tensor:
         return torch.addmm(self._bias, self.tastes(histories) / self.settings.temperature, self._vectors.T)
 
+    def likeness(self, histories: Histories, person: np.ndarray, product: np.ndarray) -> dict[str, np.ndarray]:
+        """For a short list, in order of person: how like the history each candidate is, when it has a say in the
+        attention itself."""
+        layer = self.layer(histories)
+        weights, sources = self.reader.weights(layer, self._vectors).cpu().numpy(), layer.source.cpu().numpy()
+        edges = np.append(layer.starts.cpu().numpy(), len(sources))
+        candidates = np.searchsorted(person, np.arange(len(histories) + 1))
+        found = np.zeros((3, len(person)), np.float32)
+        for i in np.flatnonzero((np.diff(edges) > 0) & (np.diff(candidates) > 0)):
+            mine, theirs = slice(*edges[i : i + 2]), slice(*candidates[i : i + 2])
+            cosines = self.vectors[sources[mine]] @ self.vectors[product[theirs]].T
+            cosines[sources[mine, None] == product[theirs]] = 0
+            found[:, theirs] = (
+                cosines.max(axis=0),
+                np.log(weights[mine] @ np.exp(10 * cosines)),
+                weights[mine] @ cosines,
+            )
+        return dict(zip(("nearest", "attended", "mean"), found, strict=True))
+
     def product_vectors(self) -> np.ndarray:
         return self.vectors
 

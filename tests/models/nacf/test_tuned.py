@@ -1,0 +1,173 @@
+"""`nacf`: its network on blocks, its lessons, and what it learns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.model import Allowed, Training
+from cartgraph.core.sampling import Hop
+from cartgraph.core.vocabulary import DAY
+from cartgraph.models.nacf.aggregation import Layer
+from cartgraph.models.nacf.lessons import Course
+from cartgraph.models.nacf.network import Network
+from cartgraph.models.nacf.settings import NacfSettings
+from cartgraph.models.nacf.tuned import Nacf
+from cartgraph.models.sampling.blocks import NODE, PlainBlock, load_dgl
+from cartgraph.models.sampling.memory import MemorySampler
+from cartgraph.models.sampling.neighbourhood import Neighbourhood
+
+SMALL = NacfSettings(dimension=16, epochs=8)
+needs_dgl = pytest.mark.skipif(load_dgl() is None, reason="DGL has no build for this Python")
+
+
+def tribes(brand_of_p0="b0"):
+    """Two tribes, each keeping to its own brand. p20 and p21 never sold."""
+    rng = np.random.default_rng(0)
+    rows = [
+        (f"c{c}", f"p{p}", event, int(rng.integers(40)) * DAY)
+        for c in range(80)
+        for p in rng.choice(np.arange(c % 2, 20, 2), 5, replace=False)
+        for event in ("view", "purchase")
+    ]
+    events = pd.DataFrame(rows, columns=["customer_id", "product_id", "event", "time"])
+    facts = [("Product", f"p{p}", "OF_BRAND", "Brand", f"b{p % 2}" if p else brand_of_p0) for p in range(22)]
+    return Graph.from_frames(events, triples=pd.DataFrame(facts, columns=TRIPLE_COLUMNS))
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return tribes()
+
+
+@pytest.fixture(scope="module")
+def model(graph):
+    model = Nacf(SMALL)
+    model.fit(graph, Training())
+    return model
+
+
+def visitor(*events):
+    return Histories.from_frame(pd.DataFrame(events, columns=["product_id", "event"]).assign(customer_id="v"))
+
+
+def blocks_of(graph, seeds, settings=SMALL):
+    return Neighbourhood(MemorySampler(graph), graph.nodes, seeds, settings.walk, 0).blocks(seeds)
+
+
+def test_a_visitor_gets_their_tribes_products_and_the_unsold_one_of_its_brand(model):
+    history = visitor(("p1", "purchase"), ("p3", "purchase"))
+    ranked = model.top(history, 22, Allowed(excluded=(history.pairs(),))).frame()["product_id"].tolist()
+    assert set(ranked[:8]) == {f"p{p}" for p in range(5, 20, 2)}
+    assert ranked.index("p21") < ranked.index("p20")
+
+
+def test_a_purchase_draws_more_attention_than_a_view(model):
+    attended = model.attention(visitor(("p1", "view"), ("p2", "purchase")), "p4")
+    assert [edge[:2] for edge in attended] == [("p2", "purchase"), ("p1", "view")]
+    assert sum(edge.weight for edge in attended) == pytest.approx(1)
+
+
+def test_the_attention_is_learned(model):
+    untrained = Network(tribes(), SMALL).reader.state_dict()
+    moved = {name for name, learned in model.weights.items() if (untrained[name].numpy() != learned).any()}
+    assert moved == {"attention.relation", "attention.recency", "attention.focus"}  # nobody here buys a thing twice
+
+
+@pytest.mark.parametrize(("hops", "moves"), [(1, False), (2, True), (3, True)])
+def test_a_changed_second_hop_edge_moves_a_score(graph, hops, moves):
+    settings = SMALL.model_copy(update={"hops": hops})
+    network = Network(graph, settings).eval()
+    buyer = graph.events.person[graph.events.product == graph.products.find(["p0"])[0]][0]
+    seeds = torch.tensor([graph.first_customer + buyer, graph.products.find(["p20"])[0]])
+    before, after = (network(blocks_of(one, seeds, settings)).prod(0).sum() for one in (graph, tribes("b1")))
+    assert (before != after) == moves
+
+
+def test_a_target_is_never_its_own_neighbour_or_its_own_negative(graph):
+    course = Course(graph, MemorySampler(graph), SMALL, torch.device("cpu"))
+    [round] = course.draw(torch.Generator().manual_seed(0))
+    for lesson in course.lessons(round):
+        block = lesson.blocks[-1]
+        source, person = block.edges()
+        shown = set(zip(person.tolist(), block.srcdata[NODE][source].tolist(), strict=True))
+        targets, touched = (
+            set(zip(who.tolist(), lesson.products[place].tolist(), strict=True))
+            for who, place in (lesson.targets, lesson.touched)
+        )
+        assert not shown & targets
+        assert {who for who, _ in shown} == {who for who, _ in targets} == set(range(40))
+        assert touched == shown | targets
+
+
+@needs_dgl
+def test_our_blocks_are_dgls_and_our_aggregation_equals_its_message_passing(graph):
+    dgl, network = load_dgl(), Network(graph, SMALL)
+    network.attention.relation.data.normal_()
+    block = blocks_of(graph, torch.arange(graph.nodes - 9, graph.nodes))[0]
+    assert block.is_block
+    vectors = torch.randn(block.num_src_nodes(), 16)
+
+    relation, rarity = block.edata["relation"], network.rarity[block.srcdata[dgl.NID]][block.edges()[0]]
+    logits = network.attention.relation[relation] + network.attention.rarity[relation] * rarity
+    block.srcdata["h"], block.edata["a"] = vectors, dgl.nn.functional.edge_softmax(block, logits)
+    block.update_all(dgl.function.u_mul_e("h", "a", "m"), dgl.function.sum("m", "v"))
+    theirs = vectors[: block.num_dst_nodes()] + block.dstdata["v"] * block.in_degrees()[:, None].sqrt()
+    torch.testing.assert_close(network.fold(block, vectors), theirs)
+
+    sage = dgl.nn.SAGEConv(16, 16, "mean", bias=False)
+    layer = Layer.of(block)
+    ours = sage.fc_self(vectors[: block.num_dst_nodes()]) + sage.fc_neigh(layer.mix(vectors, layer.even()))
+    torch.testing.assert_close(sage(block, vectors), ours)
+
+
+@needs_dgl
+def test_blocks_from_dgls_own_sampler_give_the_same_vectors_and_train_the_network(graph):
+    dgl, everyone = load_dgl(), torch.arange(graph.nodes)
+    seeds = torch.cat([everyone[-8:], everyone[: len(graph.products)]])
+    blocks, frontier = [], seeds
+    for hop in SMALL.walk:
+        edges = MemorySampler(graph).draw(everyone, Hop(99, hop.events, hop.audiences, hop.facts), 0)
+        whole = dgl.graph((edges.neighbour, edges.seed), num_nodes=graph.nodes)
+        whole.edata.update(relation=edges.relation, times=edges.times, age=edges.age)
+        blocks.insert(0, dgl.to_block(dgl.sampling.sample_neighbors(whole, frontier, hop.neighbours), frontier))
+        frontier = blocks[0].srcdata[dgl.NID]
+    network = Network(graph, SMALL).eval()
+    torch.testing.assert_close(network(blocks), network(blocks_of(graph, seeds)))
+
+    optimiser, losses = torch.optim.SGD(network.parameters(), 0.1), []
+    for _ in range(10):
+        vectors = network(blocks)
+        loss = torch.nn.functional.cross_entropy(7 * vectors[:8] @ vectors[8:].T, torch.arange(8))
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        losses.append(loss.item())
+    assert losses[-1] < 0.8 * losses[0]
+
+
+def test_without_dgl_plain_blocks_train_the_same_model(graph, model, monkeypatch):
+    monkeypatch.setattr("cartgraph.models.sampling.blocks.load_dgl", lambda: None)
+    assert isinstance(blocks_of(graph, torch.tensor([0]))[0], PlainBlock)
+    plain = Nacf(SMALL)
+    plain.fit(graph, Training())
+    np.testing.assert_array_equal(plain.vectors, model.vectors)
+
+
+def test_training_stops_early_when_validation_stalls(graph, caplog):
+    with caplog.at_level("INFO", "cartgraph"):
+        Nacf(SMALL.model_copy(update={"epochs": 500})).fit(graph, Training())
+    [epochs] = [record.args[0] for record in caplog.records if "epochs" in record.msg]
+    assert epochs < 50
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_model_trained_on_a_gpu_learns_and_scores_alike_on_the_cpu(graph):
+    model, copy = Nacf(SMALL), Nacf(SMALL)
+    model.fit(graph, Training(device="cuda"))
+    test_a_visitor_gets_their_tribes_products_and_the_unsold_one_of_its_brand(model)
+    copy.restore(model.state())
+    assert model.scores(graph.histories).is_cuda
+    torch.testing.assert_close(model.scores(graph.histories).cpu(), copy.scores(graph.histories), atol=1e-3, rtol=1e-3)
