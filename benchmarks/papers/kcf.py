@@ -1,0 +1,94 @@
+"""KCF's protocol: 70/30 per customer, top 10, against BPR (Table 7) and over the kinds of event (Table 8).
+
+    python -m benchmarks.papers.kcf DATA retailrocket --out runs/retailrocket
+    python -m benchmarks.papers.kcf DATA ga4_store --out runs/ga4_store
+
+The log is loaded into Neo4j and read back. `fixed` is RetailRocket's own split: one new purchase a customer.
+"""
+
+import hashlib
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.papers import runs
+from benchmarks.papers.peers import Peer
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.model import Training
+from cartgraph.evaluation.backtest import Trial, named
+from cartgraph.evaluation.plan import Plan
+from cartgraph.evaluation.splits import Split, fixed, per_customer
+from cartgraph.evaluation.studies import study_trials
+from cartgraph.graphstore.reading import read_graph
+from cartgraph.models.kcf.combined import PARTS as KCF_PARTS
+from cartgraph.shop.load import load_events, load_products
+from cartgraph.shop.workspace import Workspace
+
+PARTS = {"table7": "Table 7: the models", "table8": "Table 8: kinds of event", "fixed": "The data set's own split"}
+PLAN = Plan(groups=("all",), pairs=False, resamples=0)
+
+
+def main() -> None:
+    options = runs.parser(__doc__, list(PARTS))
+    options.add_argument("data", type=Path, help="the folder that holds the data set's")
+    options.add_argument("name", choices=LOADERS)
+    args = options.parse_args()
+    folder = args.data / args.name
+    snapshot = args.out / "snapshot"
+    if not (snapshot / "snapshot.json").exists():
+        with runs.loaded(partial(LOADERS[args.name], folder)) as workspace:
+            read_graph(workspace.store).save(snapshot)
+    graph = Graph.load(snapshot)
+    for part in args.parts:
+        if part == "fixed" and args.name != "retailrocket":
+            continue
+        found = []
+        for seed in args.seeds:
+            split = own_split(graph, folder) if part == "fixed" else per_customer(graph, seed)
+            found += [
+                runs.measured(split, trial, Training(seed), PLAN, args.out)
+                for trial in trials(part, split, seed, args.peers)
+                if not args.only or trial.model.name in args.only
+            ]
+        runs.print_means(PARTS[part], found, ["ndcg@10", "recall@10", "precision@10", "hit_rate@10"])
+
+
+def trials(part: str, split: Split, seed: int, python: Path | None) -> list[Trial]:
+    if part == "table8":
+        return study_trials("events", "kcf", {}, split.train, seed)
+    bpr = [Trial(Peer("BPR", python, embedding_size=200, train_batch_size=4096))] if python else []
+    return [*named(["kcf", *KCF_PARTS, "popular"]), *bpr]
+
+
+def retailrocket(folder: Path, part: str) -> pd.DataFrame:
+    log = pd.read_csv(folder / "multibehaviour.csv.gz", dtype=str).query("split == @part")
+    return pd.DataFrame(
+        {
+            "customer_id": log["user"],
+            # The source numbers products by first appearance, answers included, which a tie-break could exploit.
+            "product_id": log["item"].map(lambda item: hashlib.sha256(item.encode()).hexdigest()[:12]),
+            "event": log["event"].replace("buy", "purchase"),
+            "time": log["timestamp"],
+        }
+    )
+
+
+def own_split(graph: Graph, folder: Path) -> Split:
+    return fixed(graph, Histories.from_frame(retailrocket(folder, "test").drop(columns="time")))
+
+
+def load_retailrocket(folder: Path, workspace: Workspace) -> None:
+    load_events(workspace, retailrocket(folder, "train"))
+
+
+def load_ga4_store(folder: Path, workspace: Workspace) -> None:
+    load_products(workspace, folder / "products.csv")
+    load_events(workspace, folder / "events.csv.gz")
+
+
+LOADERS = {"retailrocket": load_retailrocket, "ga4_store": load_ga4_store}
+
+if __name__ == "__main__":
+    main()
