@@ -19,7 +19,7 @@ Point the other commands at it, and try:
 
   export CARTGRAPH_HOME={home}; unset NEO4J_URI
   cartgraph status
-  cartgraph recommend {customer} --new-only
+  cartgraph recommend {customer}
   cartgraph explain {customer} {product}
   cartgraph together {product}
   cartgraph serve
@@ -53,5 +53,5 @@ def command(format: str, **options: Any) -> None:
 
 def _show_lists(done: "Demo") -> None:
     for customer, rows in done.lists.groupby("customer_id"):
-        click.echo(f"\nSimulated customer {customer} bought {', '.join(done.bought[customer])}.\n")
+        click.echo(f"\nSimulated customer {customer} bought {', '.join(done.bought[customer])}. New to them:\n")
         show_frame(rows[["rank", "product_id", "name", "reason"]], "table")

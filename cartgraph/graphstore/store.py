@@ -38,7 +38,7 @@ class Store:
         self._lock = ExitStack()
 
     @classmethod
-    def connect(cls, address: Address, folder: Path | None = None) -> Self:
+    def connect(cls, address: Address, folder: Path | None = None, retry_seconds: float | None = None) -> Self:
         """A store with a driver of its own. An unreachable server is reported at once, without retries."""
         try:
             driver = GraphDatabase.driver(
@@ -46,7 +46,7 @@ class Store:
                 auth=(address.username, address.password) if address.password else None,
                 connection_timeout=CONNECT_SECONDS,
                 connection_acquisition_timeout=2 * CONNECT_SECONDS,
-                max_transaction_retry_time=RETRY_SECONDS,
+                max_transaction_retry_time=RETRY_SECONDS if retry_seconds is None else retry_seconds,
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )

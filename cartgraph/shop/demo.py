@@ -28,7 +28,7 @@ class Demo:
     home: Path
     files: Path  # the folder of the simulated shop's exports
     bought: dict[str, list[str]]  # the sample customers, and the names of what each has bought
-    lists: pd.DataFrame  # their lists, as `recommend` gives them
+    lists: pd.DataFrame  # what `recommend` suggests to them among products that they have not met
 
 
 def demo(
@@ -45,9 +45,10 @@ def demo(
         files = shop.write(folder)
         for kind, load in (("products", load_products), ("customers", load_customers), ("events", load_events)):
             log.info("Loaded %s: %s rows", files[kind].name, f"{load(workspace, files[kind]).stored:,}")
-        run(workspace, **options)
+        ran = run(workspace, **options)
+        log.info("Published %s, because %s.", ran.trained.model, ran.why)
         bought = _samples(shop, count=3)
-        return Demo(workspace.home, folder, bought, recommend(workspace, list(bought), n=5))
+        return Demo(workspace.home, folder, bought, recommend(workspace, list(bought), n=5, new_only=True))
 
 
 def _take_over(workspace: Workspace, recipe: str) -> None:

@@ -22,7 +22,7 @@ class Workspace:
     """One shop. A verb is a function that takes one as its first argument.
 
     Its database is the caller's `driver`, or else the server that `NEO4J_URI` names, or else the home's managed one.
-    `managed=True` ignores `NEO4J_URI`.
+    `managed=True` ignores `NEO4J_URI`. `retry_seconds` is how long a query is retried after a transient error.
     """
 
     def __init__(
@@ -32,9 +32,11 @@ class Workspace:
         driver: "Driver | None" = None,
         database: str | None = None,
         managed: bool = False,
+        retry_seconds: float | None = None,
     ) -> None:
         self.home = Path(home or os.environ.get("CARTGRAPH_HOME") or ".cartgraph").expanduser().resolve()
         self._driver, self._database, self._managed = driver, database, managed
+        self._retry_seconds = retry_seconds
 
     @cached_property
     def settings(self) -> "Settings":
@@ -72,7 +74,7 @@ class Workspace:
             else:
                 address = self.address()
                 address = replace(address, database=self._database or address.database)
-                store = Store.connect(address, self.server.folder if self.server else None)
+                store = Store.connect(address, self.server.folder if self.server else None, self._retry_seconds)
                 on_failure.enter_context(store.driver)
             schema.check(store)
             on_failure.pop_all()

@@ -71,7 +71,7 @@ def test_only_db_env_shows_the_password(managed, cli):
 
 
 @posix
-def test_a_server_is_shared_by_commands_that_start_at_once_and_heals_after_a_kill(small_home):
+def test_a_server_is_shared_by_commands_that_start_at_once_and_heals_what_it_can(small_home):
     server = Server(home := small_home("boutique à côté"))
     command = [sys.executable, "-m", "cartgraph", "--home", home, "db", "start", "--format", "json"]
     as_cron = os.environ | {"LC_ALL": "C"}
@@ -93,6 +93,10 @@ def test_a_server_is_shared_by_commands_that_start_at_once_and_heals_after_a_kil
 
     assert server.stop()
     assert "Stopped." in server.output.read_text(encoding="utf-8")
+
+    (server.folder / "data/databases/neo4j/neostore").write_text("damage that cannot be healed")
+    with pytest.raises(DatabaseError, match=r"cannot open the graph \(Failed to load data from"):
+        Workspace(home).address()
     assert not server.stop()
 
 

@@ -1,6 +1,7 @@
 """Starts, finds and stops one home's server."""
 
 import secrets
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -107,6 +108,9 @@ class Server:
 
     def _set_password(self, settings: "DatabaseSettings") -> State:
         state = State(secrets.token_hex(24))
+        # If the state was lost, the old password is still in the system database, which holds nothing of the shop's.
+        for part in staging.PARTS:
+            shutil.rmtree(self.folder / "data" / part / "system", ignore_errors=True)
         write_conf(self.folder, settings, 0, 0)
         java.run_admin(self.folder, settings, ["dbms", "set-initial-password", state.password])
         (self.folder / "data" / "dbms" / "auth.ini").chmod(0o600)
@@ -114,6 +118,8 @@ class Server:
         return state
 
     def _launch(self, settings: "DatabaseSettings") -> int:
+        debug = self.folder / "logs" / "debug.log"
+        earlier = debug.stat().st_size if debug.exists() else 0
         child = java.spawn_server(self.folder, settings, self.output)
         deadline = time.monotonic() + settings.start_seconds
         try:
@@ -127,6 +133,10 @@ class Server:
                         "or raise start_seconds under [database] in cartgraph.toml."
                     )
                 time.sleep(POLL_SECONDS)
+            # The server calls itself started even when the graph's own files would not open.
+            if failure := debug.read_bytes()[earlier:].partition(b"Failed to start DatabaseId")[2]:
+                cause = java.cause(failure.decode(errors="replace"))
+                raise DatabaseError(f"Neo4j cannot open the graph ({cause}); see {debug}, or restore a backup.")
         except BaseException:
             child.kill()
             child.wait()
