@@ -1,0 +1,137 @@
+"""Backtests and studies."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cartgraph.core.errors import InputError
+from cartgraph.core.graph import Graph
+from cartgraph.core.vocabulary import DAY
+from cartgraph.evaluation.backtest import backtest, named
+from cartgraph.evaluation.pairs import among, take
+from cartgraph.evaluation.plan import Plan
+from cartgraph.evaluation.questions import ask
+from cartgraph.evaluation.splits import NothingToTest, make_split
+from cartgraph.evaluation.studies import study_trials
+from tests.models.tiny import events, random_events, shop
+
+GRAPH = shop(random_events(seed=0, size=900, customers=120))
+
+
+@pytest.fixture
+def small():
+    """Best sellers before day 5 are gone (sold out), tea and pot. Ann then buys tea again and cup, and Bob pot."""
+    past = ["ann gone", "bob gone", "cy gone", "ann tea", "cy tea", "ann pot"]
+    later = ["ann tea", "ann cup", "bob pot"]
+    log = events(*(f"{pair} purchase 1" for pair in past), *(f"{pair} purchase 9" for pair in later))
+    products = pd.DataFrame({"product_id": ["cup", "gone"], "available": [True, False]})
+    return make_split(Graph.from_frames(log, products), cut=5 * DAY)
+
+
+def test_each_group_has_its_own_lists_and_answers(small):
+    result = backtest(small, named(["popular"]), plan=Plan(k=(2,), short_history=1)).results["popular"]
+    lists = {
+        group: found.frame().groupby("customer_id").product_id.agg(" ".join).to_dict()
+        for group, found in result.lists.items()
+    }
+    assert lists == {
+        "all": {"ann": "tea pot", "bob": "tea pot"},
+        "new": {"ann": "cup", "bob": "tea pot"},
+        "short": {"bob": "tea pot"},
+        "unsold": {"ann": "cup"},
+    }
+    recall = {group: result.figure("recall@2", group).value for group in lists}
+    assert recall == {"all": 0.75, "new": 1, "short": 1, "unsold": 1}
+    assert result.figure("coverage@2").value == 2 / 3
+
+
+def test_what_publishing_leaves_out_is_neither_listed_nor_asked_for(small):
+    tested = backtest(small, named(["popular"]), plan=Plan(groups=("all",), not_bought=True))
+    assert tested.questions["all"].answers.frame().product_id.tolist() == ["cup", "pot"]
+    assert tested.results["popular"].lists["all"].frame().query("customer_id == 'ann'").product_id.tolist() == ["cup"]
+
+
+def test_a_handful_of_customers_gets_no_interval_and_no_verdict(small):
+    tested = backtest(small, named(["popular", "buy-again"]))
+    assert tested.results["popular"].figure("ndcg@10").low is None
+    assert tested.verdict(tested.results["buy-again"]) == "too few customers"
+    json.dumps(tested.record(), allow_nan=False)
+
+
+def test_only_repeats_and_new_only_leave_nothing_to_test():
+    split = make_split(Graph.from_frames(events("ann tea purchase 1", "ann tea purchase 2")))
+    with pytest.raises(NothingToTest):
+        backtest(split, named(["popular"]), plan=Plan(new_only=True))
+
+
+@pytest.mark.parametrize("method", ["date", "random", "customer"])
+def test_a_model_that_knows_the_tastes_clearly_beats_best_sellers(method):
+    tested = backtest(make_split(GRAPH, method), named(["popular", "user-knn"]), plan=Plan(groups=("new",)))
+    knn, popular = tested.results["user-knn"], tested.results["popular"]
+    assert (tested.best("new"), tested.verdict(knn, "new")) == (knn, "better")
+    for metric in ("auc", "accuracy", "f1"):
+        assert knn.figure(metric, "new").value > max(0.7, popular.figure(metric, "new").value)
+
+
+def test_gains_are_paired_so_equal_lists_differ_by_exactly_nothing():
+    tested = backtest(
+        make_split(GRAPH, "customer"), named(["popular", "buy-again", "trending"], {"trending": {"half_life": 1e12}})
+    )
+    again, trending = tested.results["buy-again"], tested.results["trending"]
+    assert again.figure("ndcg@10").low < again.figure("ndcg@10").high
+    assert (again.gain(trending, "ndcg@10").low, again.gain(trending, "ndcg@10").high) == (0, 0)
+
+
+def test_negatives_are_never_touched_and_validation_pairs_are_never_listed():
+    split = make_split(GRAPH, "random")
+    tested = backtest(split, named(["popular"]))
+    labelled = tested.questions["all"].labelled
+    assert labelled.real.mean() == 0.5
+    assert not among(take(labelled.pairs, ~labelled.real), GRAPH.histories.pairs()).any()
+    assert not among(tested.results["popular"].lists["all"], split.validation.pairs()).any()
+
+
+def test_a_sample_of_customers_keeps_all_their_answers():
+    split = make_split(GRAPH)
+    answers = ask(split, Plan(customers=15), seed=0)["all"].answers
+    assert len(answers.people) == 15
+    assert len(answers) == split.answers.frame().customer_id.isin(answers.people.values).sum()
+
+
+@pytest.mark.parametrize(
+    ("study", "model", "values"),
+    [
+        ("attention", "nacf-paper", ["mean", "rel", "item", "att"]),
+        ("attention", "nacf", ["mean", "att"]),
+        ("dimension", "transe", [8, 16, 32, 64, 128]),
+        ("neighbours", "nacf-paper", [2, 4, 8, 16, 32]),
+        ("hops", "nacf-paper", [1, 2, 3, 4]),
+    ],
+)
+def test_a_study_varies_its_setting_and_keeps_the_others(study, model, values):
+    settings = [trial.model.settings for trial in study_trials(study, model, {"epochs": 3}, GRAPH, seed=0)]
+    assert [(getattr(one, study), one.epochs) for one in settings] == [(value, 3) for value in values]
+
+
+def test_the_data_study_trains_on_nested_shares_of_the_pairs():
+    kept = [trial.reduced(GRAPH).histories.pairs() for trial in study_trials("data", "ease", {}, GRAPH, seed=0)]
+    assert [round(len(pairs) / len(kept[0]), 2) for pairs in kept] == [1, 0.8, 0.6, 0.4, 0.2]
+    assert among(kept[-1], kept[-2]).all()
+
+
+def test_the_events_study_trains_on_each_of_the_seven_combinations():
+    split = make_split(GRAPH, "customer")
+    trials = study_trials("events", "user-knn", {}, split.train, seed=0)
+    kinds = {trial.variant: np.unique(trial.reduced(split.train).events.kind).tolist() for trial in trials}
+    assert (len(kinds), kinds["events=cart"], kinds["events=purchase+view"]) == (7, [1], [0, 2])
+    ndcg = backtest(split, trials, plan=Plan(groups=("all",), pairs=False)).table().set_index("model")["ndcg@10"]
+    assert ndcg["user-knn events=purchase+cart+view"] > ndcg["user-knn events=cart"]
+
+
+def test_a_study_that_does_not_apply_is_refused():
+    with pytest.raises(InputError, match="no setting hops"):
+        study_trials("hops", "ease", {}, GRAPH, seed=0)
+    with pytest.raises(NothingToTest, match="no view"):
+        study_trials("events", "kcf", {}, Graph.from_frames(events("ann tea")), seed=0)
