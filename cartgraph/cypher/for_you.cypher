@@ -14,7 +14,7 @@
 // $customer.not_bought (boolean, false): leave out what they have bought
 // $customer.new_only (boolean, false): and also what they have viewed or carted
 WITH CASE WHEN $customer IS :: MAP THEN $customer ELSE {id: $customer} END AS ask
-OPTIONAL MATCH (c:Customer {id: ask.id})
+OPTIONAL MATCH (c:Customer {id: toString(ask.id)})
 // The version is read once, so a publish that flips it meanwhile cannot mix two lists.
 WITH ask, c, c.version AS version, toInteger(coalesce(ask.n, 10)) AS n,
   any(key IN keys(ask) WHERE NOT key IN ['id', 'n'] AND ask[key] <> false) AS filtered

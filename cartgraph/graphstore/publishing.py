@@ -95,7 +95,7 @@ def _change(store: Store, label: str, rows: pd.DataFrame, model: str) -> Change:
     np.add.at(sums, owner, hashes.to_numpy())
     version = (sums >> 11).astype(np.int64)  # 53 bits, which JavaScript's numbers hold exactly
     new = dict(zip(owners, version.tolist(), strict=True))
-    old = dict(zip(*store.read(query("publish/versions", Label=label))[0], strict=True))
+    old = dict(zip(*store.read(query("publish/versions", Label=label, TYPES=OWNERS[label]))[0], strict=True))
     flips = {id: new.get(id) for id in new | old if new.get(id) != old.get(id)}
     changed = np.fromiter((id in flips for id in new), bool, len(new))
     return Change(

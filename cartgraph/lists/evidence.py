@@ -105,7 +105,7 @@ def _trending(graph: Graph) -> np.ndarray:
 
 
 def _attributes(graph: Graph) -> tuple[Links, np.ndarray]:
-    """The attributes that two or more products share, and a phrase for each of the graph's entities."""
+    """The attributes that two or more products share, but not most, and a phrase for each of the graph's entities."""
     width = len(graph.products)
     phrases = np.full(len(graph.entities), "", object)
     for label, words in PHRASES.items():
@@ -116,5 +116,5 @@ def _attributes(graph: Graph) -> tuple[Links, np.ndarray]:
     facts = facts[(facts.subject < width) & (facts.object >= width) & (facts.object < graph.first_customer)]
     entity = facts.object - width
     having = np.bincount(entity)[entity]
-    links = Links.ranked(facts.subject, entity, 1 / having)
-    return links[(links.score < 1) & (phrases[links.target] != "")], phrases
+    telling = (having > 1) & (having <= width / 2) & (phrases[entity] != "")
+    return Links.ranked(facts.subject[telling], entity[telling], 1 / having[telling]), phrases

@@ -132,6 +132,8 @@ def _selection(workspace: Workspace, given: Any) -> "tuple[list[str] | None, Pai
     from cartgraph.core.index import Pairs
 
     table = _read(workspace, given, ["product_id"], ("customer_id",))
-    if "customer_id" not in table:
+    if "customer_id" not in table or table["customer_id"].isna().all():
         return table["product_id"].unique().tolist(), None
+    if table["customer_id"].isna().any():
+        raise InputError("Only some rows for --only or --exclude name a customer; name one in every row, or in none.")
     return None, Pairs.from_ids(table["customer_id"], table["product_id"])

@@ -1,6 +1,8 @@
 """Lists for customers, visitors and carts: stored where the published edges can answer, and live otherwise."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Unpack
 
 from cartgraph.core.progress import log
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COLUMNS = ("customer_id", *Row._fields)
+CUSTOMERS_A_PAGE = 8192
 
 
 def recommend(
@@ -42,12 +45,24 @@ def recommend(
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def echoed(workspace: Workspace, request: Request, people: dict[str, str]) -> list[tuple[Any, ...]]:
-    """The answer as rows of `COLUMNS`, with people named and ordered as the caller gave them."""
-    lists = answer(workspace, request)
-    if empty := sum(not lists.get(id) for id in people.values()):
-        log.warning("No product qualifies for %s of %s asked for.", f"{empty:,}", f"the {len(people):,}")
-    return [(typed, *row) for typed, id in people.items() for row in lists.get(id, ())]
+def echoed(workspace: Workspace, request: Request, people: dict[str, str]) -> Iterator[tuple[Any, ...]]:
+    """The answer as rows of `COLUMNS`, with people named and ordered as the caller gave them.
+
+    Customers are answered a page at a time, so that `--all` streams. A mistake is raised before any row is given.
+    """
+    named = list(people.items())
+    size = CUSTOMERS_A_PAGE if request.visitors is None else max(len(named), 1)
+
+    def page(first: int) -> list[tuple[Any, ...]]:
+        some = named[first : first + size]
+        lists = answer(workspace, replace(request, customers=list(dict.fromkeys(id for _, id in some))))
+        if empty := [typed for typed, id in some if not lists.get(id)]:
+            log.warning("No product qualifies for %s%s.", empty[0], f" and {len(empty) - 1:,} more" * (len(empty) > 1))
+        if len(named) > size:
+            log.info("Listed %s of %s customers", f"{first + len(some):,}", f"{len(named):,}")
+        return [(typed, *row) for typed, id in some for row in lists.get(id, ())]
+
+    return chain(page(0), chain.from_iterable(map(page, range(size, len(named), size))))
 
 
 def answer(workspace: Workspace, request: Request) -> dict[str, list[Row]]:

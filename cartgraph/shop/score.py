@@ -33,4 +33,5 @@ def score(workspace: Workspace, pairs: Table) -> pd.DataFrame:
     unseen = np.count_nonzero(model.products.rows_of(candidates.products) < 0)
     if strangers or unseen:
         log.warning("Scored as new: %d customers with no events, %d products unknown to the model.", strangers, unseen)
-    return table.assign(**{name: table.pop(f"typed_{name}") for name in IDS}, score=scores)
+    typed = {name: table[f"typed_{name}"] for name in IDS}
+    return table.assign(**typed, score=scores).drop(columns=[column.name for column in typed.values()])

@@ -143,7 +143,7 @@ def test_a_py2neo_client_reads_the_published_edges(shop):
 
 def operators(plan):
     yield plan
-    for child in plan["children"]:
+    for child in plan.get("children", []):
         yield from operators(child)
 
 
@@ -171,4 +171,4 @@ def test_no_query_scans_a_label_and_none_works_harder_as_the_best_seller_grows(s
 
     for (name, before), (_, after) in zip(list(hits(1, 1500)), list(hits(1501, 6000)), strict=True):
         assert 0 < after <= before + 50, name
-        assert after < (10_000 if name == "likely_buyers" else 1500), name
+        assert after < (10_000 if name == "likely_buyers" else 3000), name

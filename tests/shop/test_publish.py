@@ -41,6 +41,9 @@ def test_publishing_again_writes_only_the_lists_that_changed(workspace, store):
     assert changed and all(edge.startswith("('hal'") for edge in changed)
     assert len(edges(store)) == len(before)
 
+    store.write("MATCH (:Customer {id: 'ann'})-[r:RECOMMENDED]->() DELETE r")
+    assert publish(workspace).rewritten == 1
+
 
 def test_the_list_that_a_backtest_scored_is_the_list_that_publish_writes(workspace, store):
     tea_shop(workspace)

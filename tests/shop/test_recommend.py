@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from cartgraph.core.errors import InputError
+from cartgraph.graphstore import serving
 from cartgraph.shop.load import load_events, load_products
 from cartgraph.shop.recommend import recommend
 from cartgraph.shop.related import similar, together
@@ -79,7 +80,7 @@ def test_newcomers_strangers_and_new_products_get_an_answer(workspace):
     assert len(cart) == 7 and not {"pot", "bag"} & set(ids(cart))
 
 
-def test_files_go_in_and_ids_come_back_as_they_were_typed(workspace, cli, tmp_path):
+def test_files_go_in_and_ids_come_back_as_they_were_typed(workspace, cli, tmp_path, monkeypatch):
     tea_shop(workspace, events({"Ida@Example.com": "hoe", "007": "pot", ODD: "hoe"}))
 
     def file(name, **columns):
@@ -95,7 +96,12 @@ def test_files_go_in_and_ids_come_back_as_they_were_typed(workspace, cli, tmp_pa
     asked = file("asked.csv", customer_id=["007", "IDA@example.com", ODD, "007"])
     assert first("--customers", asked, "--new-only") == [("007", "tea"), ("IDA@example.com", "seed"), (ODD, "seed")]
     assert first("ida@example.com", "--new-only") == [("ida@example.com", "seed")]
-    assert len(first("--all")) == 11
+    monkeypatch.setattr("cartgraph.shop.recommend.CUSTOMERS_A_PAGE", 4)
+    assert [customer for customer, _ in first("--all")] == serving.customers(workspace.store)
+    assert first("--customers", file("nobody.csv", customer_id=[])) == []
+    assert first("ann", "stranger", "--min-price", 1000) == []
+    mixed = file("mixed.csv", customer_id=["ann", ""], product_id=["tea", "bag"])
+    assert "every row, or in none" in cli("recommend", "ann", "--exclude", mixed).stderr
 
     visitors = file("visitors.csv", customer_id=["v2", "v1"], product_id=["hoe", "pot"], event="view")
     assert sorted(first("--visitors", visitors, "--new-only")) == [("v1", "tea"), ("v2", "seed")]

@@ -1,3 +1,3 @@
-// The version of every list that nodes of a label own.
-MATCH (owner:`Label`) WHERE owner.version IS NOT NULL
+// The version of every list that nodes of a label own. One whose edges someone deleted counts as unwritten.
+MATCH (owner:`Label`) WHERE owner.version IS NOT NULL AND EXISTS { (owner)-[:`TYPES`]->() }
 RETURN collect(owner.id) AS owners, collect(owner.version) AS versions

@@ -6,6 +6,7 @@ UNWIND range(0, size($owners) - 1) AS i
 MATCH (owner:`Label` {id: $owners[i]})
 UNWIND range($starts[i], $starts[i + 1] - 1) AS row
 WITH owner, i, row, products[$product[row]] AS p
+WHERE p IS NOT NULL  // a load may have merged it into another while the model trained
 CREATE (owner)-[:`TYPE` {
   rank: row - $starts[i] + 1, score: $score[row], reason: $reasons[$reason[row]], repeat: $bought[row] > 0,
   bought: nullIf($bought[row], 0), model: $model, version: $versions[i]
