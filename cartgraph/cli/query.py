@@ -7,7 +7,7 @@ import click
 from cartgraph.cli.common import format_option, with_workspace
 from cartgraph.cli.output import show
 from cartgraph.core.errors import InputError
-from cartgraph.cypher.library import NamedQuery, library, named
+from cartgraph.graphstore.library import NamedQuery, library, named
 from cartgraph.shop.workspace import Workspace
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from neo4j import graph
+from neo4j import ManagedTransaction, graph
 from neo4j.time import DateTime
 
 from cartgraph.core.vocabulary import LABELS
@@ -48,7 +48,7 @@ class Path:
 def read_plain(store: Store, cypher: str, parameters: dict[str, Any]) -> tuple[list[str], list[list[Any]]]:
     """A read's columns, which an empty result has too, and its rows."""
 
-    def read(tx: Any) -> tuple[list[str], list[list[Any]]]:
+    def read(tx: ManagedTransaction) -> tuple[list[str], list[list[Any]]]:
         result = tx.run(cypher, parameters)
         return list(result.keys()), [list(map(_plain, record)) for record in result]
 

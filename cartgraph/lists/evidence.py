@@ -92,7 +92,8 @@ class Evidence:
     def load(cls, folder: Path) -> "Evidence":
         parts = storage.load(folder, "evidence", EVIDENCE_FORMAT)
         parts["likeness"] = Likeness(**parts["likeness"])
-        return cls(**parts | {name: Links(**part) for name, part in parts.items() if isinstance(part, dict)})
+        parts |= {name: Links(**part) for name, part in parts.items() if isinstance(part, dict)}
+        return cls(**parts)
 
 
 def _trending(graph: Graph) -> np.ndarray:

@@ -51,7 +51,7 @@ class Likeness:
 
     def links(self, available: np.ndarray, most: int) -> Links:
         """Each product's `most` likest available products."""
-        found = [(np.empty(0), np.empty(0), np.empty(0))]
+        found: list[tuple[np.ndarray, ...]] = [(np.empty(0), np.empty(0), np.empty(0))]
         described = np.flatnonzero(self.vectors.any(axis=1) | (np.diff(self.attributes.indptr) > 0))
         size = max(MOST_PAIRS // max(len(described), 1), SMALLEST_GROUP)
         with progress("Finding similar products", len(described)) as advance:

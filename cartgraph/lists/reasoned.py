@@ -38,7 +38,7 @@ def for_people(model: Model, evidence: Evidence, histories: Histories, products:
     fallbacks, cap = evidence.fallbacks(products), evidence.cap(products, request.per_category)
     size = PEOPLE_A_BATCH if cap is None else CAPPED_CELLS // (len(products) + 1) + 1
     given = () if request.excluded_pairs is None else (request.excluded_pairs,)
-    parts = [(np.empty(0, kind) for kind in (object, np.int64, object, float, object, object, np.int64))]
+    parts = [tuple(np.empty(0, kind) for kind in (object, np.int64, object, float, object, object, np.int64))]
     with progress("Ranking", len(histories)) as advance:
         for _, batch in histories.batches(size):
             allowed = Allowed(products, (*touched(batch, request.not_bought, request.new_only), *given))

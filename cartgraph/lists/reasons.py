@@ -1,5 +1,6 @@
 """A short reason for every row, made of facts in the graph. It names products and attributes, never a customer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -59,7 +60,8 @@ def reasons(lists: Lists, histories: Histories, evidence: Evidence) -> np.ndarra
     # Published links come first, because `explain` can show their edges.
     near = [partial(_linked, source, links) for source, links in evidence.published.items()]
     far = [partial(_linked, source, getattr(evidence, source)) for source in ("bought_with", "viewed_with")]
-    for reason in (_own, *near, _shared_attribute, *far, _standing):
+    in_turn: list[Callable[..., Explained]] = [_own, *near, _shared_attribute, *far, _standing]
+    for reason in in_turn:
         if not len(rows):
             break
         explained, found = reason(lists.person[rows], product[rows], touched, evidence)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from cartgraph.core.errors import InputError
-from cartgraph.cypher.library import named
+from cartgraph.graphstore.library import named
 from cartgraph.graphstore.results import read_plain
 from cartgraph.shop.asking import several
 from cartgraph.shop.naming import attribute_ids, customer_ids, product_ids
