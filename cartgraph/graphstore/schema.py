@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 CLAIM_LABEL = "Cartgraph"
-CLAIM_ID = "shop"
 OUR_LABELS = (CLAIM_LABEL, *LABELS)
 RESTORE = "db restore"  # the one job that may write to a half-restored graph
 
@@ -37,7 +36,7 @@ def check(store: "Store") -> None:
 
 def claim(store: "Store", job: str) -> None:
     """Mark the database as ours, and make the constraints and the index. Call it under the writers' lock."""
-    (found,) = store.write(query("schema/claim"), id=CLAIM_ID, format=FORMAT)
+    (found,) = store.write(query("schema/claim"), format=FORMAT)
     if found["restoring"] and job != RESTORE:
         raise DatabaseError("A restore was cut short and left half a graph; run `cartgraph db restore --replace FILE`.")
     constrain(store, OUR_LABELS)
