@@ -6,6 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.metrics.pairwise import cosine_similarity
 
+from cartgraph.core.graph import Graph
 from cartgraph.core.settings.publish import PublishSettings
 from cartgraph.lists import likeness
 from cartgraph.lists.edges import edge_tables, worth_storing
@@ -117,3 +118,13 @@ def test_a_catalogue_searched_in_groups_still_finds_each_products_cluster(monkey
     links = alike.links(np.ones(400, bool), 3)
     assert len(links) == 1200
     assert np.mean(cluster[links.owner] == cluster[links.target]) > 0.95
+
+
+@pytest.mark.parametrize(("event", "chart"), [("purchase", "BEST_SELLER"), ("view", "TRENDING")])
+def test_a_bare_log_with_no_times_sessions_or_catalogue_has_lists_and_a_chart(event, chart):
+    graph = Graph.from_frames(pd.DataFrame({"customer_id": list("aab"), "product_id": list("xyy"), "event": event}))
+    model = fitted("item-knn", graph)
+    tables = edge_tables(graph, model, Evidence.gather(graph, model, 12), PublishSettings())
+    assert tables["Cartgraph"][["type", "product"]].to_numpy().tolist() == [[chart, "y"], [chart, "x"]]
+    assert tables["Customer"]["owner"].tolist() == list("aabb")
+    assert tables["Category"].empty
