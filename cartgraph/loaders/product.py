@@ -11,6 +11,7 @@ from cartgraph.loaders.fees import is_fee
 
 # Fixed bounds suit any currency, and a product keeps its range when other prices change.
 USUAL_BOUNDS = tuple(step * 10**power / 10 for power in range(10) for step in (10, 15, 20, 30, 50, 70))
+ENCODER = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", ":"))
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Product:
             "dropped": self.dropped or None,
         }
         said = {name: value for name, value in said.items() if value is not None}
-        return json.dumps(said, sort_keys=True, ensure_ascii=False, separators=(",", ":")) if said else None
+        return ENCODER.encode(said) if said else None
 
     def mention(self) -> Mention:
         return Mention(self.id, self.hints, self.skus)

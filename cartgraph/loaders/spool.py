@@ -49,6 +49,7 @@ class Spool:
 
     def rename(self, ids: Mapping[str, str]) -> None:
         """Say which catalogue product each of these ids stands for."""
+        self.run("TRUNCATE renamed")
         if ids:
             self.db.from_arrow(pa.table({"old": list(ids), "new": list(ids.values())})).insert_into("renamed")
 

@@ -1,10 +1,11 @@
 """Keeps the graph's products in step with what catalogues, events and triples say of them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
+from cartgraph.core.progress import progress
 from cartgraph.core.settings.load import LoadSettings
 from cartgraph.graphstore.loading import nodes, triples
 from cartgraph.graphstore.loading.events import move_events
@@ -16,13 +17,17 @@ from cartgraph.loaders.product import Mention, Product
 BATCH = 5000
 
 Change = tuple[str, Callable[[Product], Product]]
+Create = Callable[[nodes.Products], None]
+T = TypeVar("T")
 
 
 class Catalogue:
     """The products during one load, and what that load did to them."""
 
-    def __init__(self, store: Store, settings: LoadSettings) -> None:
+    def __init__(self, store: Store, settings: LoadSettings, create: Create | None = None) -> None:
+        """`create` takes the products that are new, if they are not to go straight to the store."""
         self.store, self.settings = store, settings
+        self._create = create or partial(nodes.create_products, store)
         self.changed = False
         self.fees: dict[str, str] = {}
         self.matched_events = 0
@@ -44,18 +49,18 @@ class Catalogue:
             [Mention(id) for id in ids], by_name=False
         )
 
-    def meet(self, mentions: Iterable[Mention]) -> dict[str, str]:
+    def meet(self, mentions: Iterable[Mention], count: int | None = None) -> dict[str, str]:
         """Make the products that are new and fill others' gaps. Returns the ids that stand for another product."""
         renamed = {}
-        for batch in chunks(mentions, BATCH):
+        for batch in _batches(mentions, count):
             found = self.find(batch)
             self._apply([(found.get(one.id, one.id), partial(Product.with_mention, mention=one)) for one in batch])
             self.matched_events += sum(one.events for one in batch if one.id in found)
             renamed |= {id: target for id, target in found.items() if id != target}
         return renamed
 
-    def update(self, entries: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
-        for batch in chunks(entries, BATCH):
+    def update(self, entries: Iterable[tuple[str, Mapping[str, Any]]], count: int) -> None:
+        for batch in _batches(entries, count):
             self._apply([(id, partial(Product.with_entry, entry=entry)) for id, entry in batch], afresh=True)
 
     def absorb(self) -> int:
@@ -90,23 +95,37 @@ class Catalogue:
     def _apply(self, changes: Sequence[Change], afresh: bool = False) -> None:
         """Write the products that these changes alter, or `afresh` all of them, since settings may have changed."""
         stored = nodes.read_products(self.store, list(dict.fromkeys(id for id, _ in changes)))
-        products = {id: Product.from_sources(id, record["sources"]) for id, record in stored.items()}
+        before = {id: Product.from_sources(id, record["sources"]) for id, record in stored.items()}
+        after: dict[str, Product] = {}
         for id, change in changes:
-            products[id] = change(products.get(id) or Product(id))
-        written: dict[str, dict[str, Any]] = {}
-        links: dict[str, dict[str, list[str]]] = {}
-        for id, product in products.items():
-            properties, before = product.properties(self.settings), stored.get(id)
+            after[id] = change(after.get(id) or before.get(id) or Product(id))
+        new, old = nodes.Products(), nodes.Products()
+        for id, product in after.items():
+            properties, links = product.properties(self.settings), product.links(self.settings)
             if properties["fee"]:
                 self.fees[id] = properties["name"] or id
-            if before and before["fee"] == properties["fee"] and not afresh:
-                del properties["available"]  # Events do not put back on sale what the shop took off.
-            altered = not before or any(properties.get(name, old) != old for name, old in before.items())
+            if id not in stored:
+                new.add(id, properties, {type: ends for type, ends in links.items() if ends})
+                continue
+            if not afresh:
+                if stored[id]["fee"] == properties["fee"]:
+                    del properties["available"]  # Events do not put back on sale what the shop took off.
+                links = {
+                    type: links[type] for type, ends in before[id].links(self.settings).items() if ends != links[type]
+                }
+            altered = any(properties.get(name, value) != value for name, value in stored[id].items())
             self.changed |= altered
             if altered or afresh:
-                written[id] = properties
-                for type, ends in product.links(self.settings).items():
-                    if ends or before:
-                        links.setdefault(type, {})[id] = ends
-        if written:
-            nodes.write_products(self.store, list(written), list(written.values()), links)
+                old.add(id, properties, links)
+        if new.properties:
+            self._create(new)
+            self.changed = True
+        if old.properties:
+            nodes.update_products(self.store, old)
+
+
+def _batches(items: Iterable[T], count: int | None) -> Iterator[list[T]]:
+    with progress("Writing products", count) as advance:
+        for batch in chunks(items, BATCH):
+            yield batch
+            advance(len(batch))

@@ -1,4 +1,4 @@
-// The positions in $ids of the customers who exist.
-UNWIND range(0, size($ids) - 1) AS i
-MATCH (:Customer {id: $ids[i]})
-RETURN collect(i) AS positions
+// Those of these customers who exist.
+UNWIND $ids AS id
+MATCH (:Customer {id: id})
+RETURN collect(id) AS ids

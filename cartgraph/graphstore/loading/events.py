@@ -1,6 +1,8 @@
 """Merges events into the relationships that the graph already has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -20,41 +22,55 @@ from cartgraph.graphstore.loading.edges import (
     settled,
     starts_of,
 )
+from cartgraph.graphstore.loading.marks import graph_size
 from cartgraph.graphstore.store import Store
 
 STORED = -1  # the `source` of events that were read back
 CUSTOMERS_A_MOVE = 2000
 
+Statement = tuple[str, dict[str, list[object]]]
 
-def write_events(store: Store, events: pa.Table) -> int:
-    """Store events, in the columns of EVENTS and in order of customer, whose products exist.
 
-    Returns how many relationships were made or changed. The caller is the one writer.
+def write_events(store: Store, batches: Iterable[pa.Table]) -> bool:
+    """Store events whose products exist, and say whether the graph changed. The caller is the one writer.
+
+    Batches have the columns of EVENTS, are in order of customer, and never share a customer and product. So each can
+    be worked out while the server writes the one before.
     """
-    events = events.cast(EVENTS)
-    starts = starts_of(events, "customer_id")
-    customers = events["customer_id"].take(starts[:-1])
-    (found,) = store.read(query("load/known_customers"), ids=customers.to_pylist())
-    known = np.array(found["positions"], np.int64)
+    merging, changed = graph_size(store)["has_events"], False
+    with ThreadPoolExecutor(1) as writer:
+        writing = writer.submit(lambda: None)
+        for batch in batches:
+            if statements := _statements(store, batch.cast(EVENTS), merging):
+                writing.result()
+                writing, changed = writer.submit(store.transaction, partial(_run, statements)), True
+        writing.result()
+    return changed
+
+
+def _statements(store: Store, events: pa.Table, merging: bool) -> list[Statement]:
+    """What adds the new relationships and updates those that change."""
     stored = EVENTS.empty_table()
-    if len(known):
+    if merging:
+        starts = starts_of(events, "customer_id")
         products = pa.ListArray.from_arrays(starts.astype(np.int32), events["product_id"].combine_chunks())
-        stored = _read_events(store, customers.take(known).to_pylist(), products.take(known).to_pylist())
-    edges = edges_of(settled(pa.concat_tables([events, stored])))
-    altered = edges.slice(0, 0)
+        stored = _read_events(store, events["customer_id"].take(starts[:-1]).to_pylist(), products.to_pylist())
+    new = edges_of(settled(pa.concat_tables([events, stored])))
+    altered = new.slice(0, 0)
     if len(stored):
-        before, after = _by_edge(edges_of(settled(stored))), _by_edge(edges)
-        altered = edges.filter([before.get(edge, now) != now for edge, now in after.items()])
-        edges = edges.filter([edge not in before for edge in after])
+        before, after = _by_edge(edges_of(settled(stored))), _by_edge(new)
+        altered = new.filter([before.get(edge, now) != now for edge, now in after.items()])
+        new = new.filter([edge not in before for edge in after])
+    return [
+        (query(name, TYPE=type), _parameters(part))
+        for name, edges in (("load/update_events", altered), ("load/create_events", new))
+        for type, part in by_type(edges)
+    ]
 
-    def work(tx: ManagedTransaction) -> None:
-        for name, table in (("load/update_events", altered), ("load/create_events", edges)):
-            for type, part in by_type(table):
-                tx.run(query(name, TYPE=type), _parameters(part)).consume()
 
-    if len(altered) or len(edges):
-        store.transaction(work)
-    return len(altered) + len(edges)
+def _run(statements: list[Statement], tx: ManagedTransaction) -> None:
+    for cypher, parameters in statements:
+        tx.run(cypher, parameters).consume()
 
 
 def move_events(store: Store, targets: Mapping[str, str]) -> None:
@@ -64,7 +80,7 @@ def move_events(store: Store, targets: Mapping[str, str]) -> None:
     ]:
         events = _read_events(store, pairs["customers"], pairs["products"], source=0).sort_by("customer_id")
         moved = pa.array([targets[id] for id in events["product_id"].to_pylist()])
-        write_events(store, events.set_column(EVENTS.get_field_index("product_id"), "product_id", moved))
+        write_events(store, [events.set_column(EVENTS.get_field_index("product_id"), "product_id", moved)])
         store.write(query("load/delete_events"), **pairs.data())
 
 

@@ -2,6 +2,8 @@
 
 import hashlib
 
+from neo4j import Record
+
 from cartgraph.core.errors import SettingsError
 from cartgraph.core.ids import KEY_FILE, KEY_VARIABLE
 from cartgraph.cypher import query
@@ -22,9 +24,17 @@ def require_key(store: Store, key: bytes) -> None:
         )
 
 
+def graph_size(store: Store) -> Record:
+    """`nodes`, `relationships`, `has_customers` and `has_events`."""
+    return store.read(query("load/size"))[0]
+
+
 def matched_share(store: Store) -> float | None:
     """The share of all events whose product is in a catalogue, or None when there are no events."""
-    (found,) = store.read(query("load/unmatched_events"))
-    if not found["any"]:
+    if not graph_size(store)["has_events"]:
         return None
-    return 1 - found["unmatched"] / store.read(query("load/count_events"))[0]["events"] if found["unmatched"] else 1.0
+    unmatched = store.read(query("load/unmatched_events"))[0]["events"]
+    if not unmatched:
+        return 1.0
+    events = store.read(query("load/count_events"))[0]["events"]
+    return (events - unmatched) / events

@@ -1,7 +1,8 @@
 """Writes products and customers, with their categories, brands, tags, price ranges and segments."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
+from dataclasses import dataclass, field
+from itertools import accumulate, chain
 from typing import Any
 
 from neo4j import ManagedTransaction, Record
@@ -20,6 +21,23 @@ LINKED_LABELS = {
 LEVEL = " > "
 
 
+@dataclass
+class Products:
+    """A batch to write: each product's properties, and for each type of relationship the ids at its far ends."""
+
+    properties: dict[str, dict[str, Any]] = field(default_factory=dict)
+    links: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+
+    def add(self, id: str, properties: dict[str, Any], links: Mapping[str, list[str]]) -> None:
+        self.properties[id] = {"id": id, **properties}
+        for type, ends in links.items():
+            self.links.setdefault(type, {})[id] = ends
+
+    def merge_ends(self, tx: ManagedTransaction) -> None:
+        for type, ends in self.links.items():
+            merge_nodes(tx, LINKED_LABELS[type], set(chain(*ends.values())))
+
+
 def read_products(store: Store, ids: Sequence[str]) -> dict[str, Record]:
     """`sources`, `fee`, `listed` and `available`, for those of the products that exist."""
     return {record["id"]: record for record in store.read(query("load/products"), ids=ids)}
@@ -29,14 +47,23 @@ def all_products(store: Store, listed: bool | None = None) -> Iterator[Record]:
     return store.stream(query("load/all_products"), listed=listed)
 
 
-def write_products(
-    store: Store, ids: list[str], properties: list[dict[str, Any]], links: Mapping[str, Mapping[str, list[str]]]
-) -> None:
-    """`links[type][id]` replaces that product's relationships of that type."""
+def create_products(store: Store, products: Products) -> None:
+    links = {type: [ends.get(id, []) for id in products.properties] for type, ends in products.links.items()}
 
     def work(tx: ManagedTransaction) -> None:
-        tx.run(query("load/write_products"), ids=ids, properties=properties).consume()
-        for type, ends in links.items():
+        products.merge_ends(tx)
+        tx.run(query("load/create_products"), products=list(products.properties.values()), links=links).consume()
+
+    store.transaction(work)
+
+
+def update_products(store: Store, products: Products) -> None:
+    """The links that are given replace the products' relationships of those types."""
+
+    def work(tx: ManagedTransaction) -> None:
+        products.merge_ends(tx)
+        tx.run(query("load/update_products"), products=list(products.properties.values())).consume()
+        for type, ends in products.links.items():
             _link(tx, "Product", type, ends, [""])
 
     store.transaction(work)
@@ -47,6 +74,7 @@ def write_customers(store: Store, ids: list[str], segments: list[list[str]], rep
 
     def work(tx: ManagedTransaction) -> bool:
         made = merge_nodes(tx, "Customer", ids)
+        merge_nodes(tx, "Segment", set(chain(*segments)))
         return _link(tx, "Customer", "IN_SEGMENT", dict(zip(ids, segments, strict=True)), replaced) or made
 
     return store.transaction(work)
@@ -75,9 +103,6 @@ def prune(store: Store, *types: str) -> None:
 
 
 def _link(tx: ManagedTransaction, label: str, type: str, ends: Mapping[str, list[str]], replaced: list[str]) -> bool:
-    if not ends:
-        return False
-    merge_nodes(tx, LINKED_LABELS[type], sorted({id for ids in ends.values() for id in ids}))
     cypher = query("load/link", Label=label, TYPE=type, Other=LINKED_LABELS[type])
     return (
         tx.run(cypher, ids=list(ends), ends=list(ends.values()), replaced=replaced).consume().counters.contains_updates

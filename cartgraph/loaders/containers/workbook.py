@@ -16,7 +16,11 @@ def read_workbook(path: Path, known: Known) -> Iterator[pa.Table]:
     """The sheet with the best header, and every other sheet that has the same one."""
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
+            sheets = [
+                sheet
+                for sheet in (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+                if sheet.height
+            ]
     except CalamineError as error:
         raise Unreadable(f"is not a workbook that can be read ({error}); save it again, or as CSV.") from None
     found = []

@@ -1,0 +1,97 @@
+"""A large first log, through Neo4j's offline importer, which builds new files several times faster than Bolt writes.
+
+What the graph holds already is copied into those files. They replace the old ones only when they are whole, and only
+if nobody wrote meanwhile, so a failure or a kill leaves the graph as it was.
+"""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cartgraph.core.errors import DatabaseError
+from cartgraph.core.progress import log
+from cartgraph.core.settings.database import DatabaseSettings
+from cartgraph.core.vocabulary import LABELS
+from cartgraph.cypher import query
+from cartgraph.graphstore.loading.edges import edges_of, settled, starts_of
+from cartgraph.graphstore.loading.importfiles import CannotImport, ImportFiles
+from cartgraph.graphstore.loading.marks import graph_size
+from cartgraph.graphstore.loading.nodes import LINKED_LABELS, Products
+from cartgraph.graphstore.offline import AS_BOLT, holds_only
+from cartgraph.graphstore.schema import CLAIM_LABEL
+from cartgraph.graphstore.server import Server
+from cartgraph.graphstore.store import Store
+
+BYTES_AN_EVENT = 400
+
+
+def suits(store: Store, events: int) -> bool:
+    """Whether the graph has no events and nothing of anyone else's, and is small enough to be worth copying."""
+    size = graph_size(store)
+    small = size["nodes"] + size["relationships"] < events
+    return small and not size["has_events"] and holds_only(store, [CLAIM_LABEL, *LABELS])
+
+
+def add_products(store: Store, files: ImportFiles, products: Products) -> None:
+    """New products go straight to the files. The few nodes that they link to are made now, and copied later."""
+    store.transaction(products.merge_ends)
+    for properties in products.properties.values():
+        files.node("Product", properties)
+    for type, ends in products.links.items():
+        for id, others in ends.items():
+            for other in others:
+                files.relationship("Product", id, type, LINKED_LABELS[type], other, {})
+
+
+def add_events(store: Store, files: ImportFiles, batches: Iterable[pa.Table]) -> None:
+    any_known, last = graph_size(store)["has_customers"], None
+    for batch in batches:
+        edges = edges_of(settled(batch))
+        files.edges(edges)
+        people = edges.take(starts_of(edges, "customer_id")[:-1])
+        ids = people["customer_id"]
+        known = store.read(query("load/known_customers"), ids=ids.to_pylist())[0]["ids"] if any_known else []
+        # One customer's events may straddle two batches.
+        people = people.filter(pc.invert(pc.is_in(ids, pa.array([last, *known], pa.string()))))
+        files.customers(people["customer_id"], people["guest"])
+        last = ids[-1].as_py()
+
+
+def replace_graph(store: Store, server: Server, settings: DatabaseSettings, files: ImportFiles) -> None:
+    """Make the graph what it is now and what the files hold. The server restarts."""
+    untouched = _last_write(store)
+
+    def ready() -> None:
+        if _last_write(store) != untouched or not holds_only(store, [CLAIM_LABEL, *LABELS]):
+            raise CannotImport("someone else wrote to the database meanwhile")
+
+    for labels, properties in _rows(store, "load/all_nodes"):
+        if len(labels) != 1 or not isinstance(properties.get("id"), str):
+            raise CannotImport("the graph has nodes that cartgraph did not write")
+        files.node(labels[0], properties)
+    for row in _rows(store, "load/all_relationships"):
+        files.relationship(*row)
+    files.close()
+    log.info("Importing offline; Neo4j restarts at the end")
+    old = server.running()
+    try:
+        server.rebuild(settings, [*AS_BOLT, "--bad-tolerance=0", *files.arguments], files.folder, ready)
+    except DatabaseError as error:
+        if server.running() != old:
+            raise
+        raise CannotImport(str(error).rstrip(".")) from None
+    store.take_lock()
+
+
+def _rows(store: Store, name: str) -> Iterable[Any]:
+    return chain.from_iterable(record["rows"] for record in store.stream(query(name)))
+
+
+def _last_write(store: Store) -> frozenset[str]:
+    """A bookmark names the last transaction that the server committed."""
+    with store.session() as session:
+        session.run(query("load/size")).consume()
+        return session.last_bookmarks().raw_values
