@@ -1,20 +1,24 @@
 """The scratch database in which rows wait, on disk once they outgrow their share of memory."""
 
+import shutil
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 import duckdb
 import pyarrow as pa
+from filelock import FileLock
 
 from cartgraph.core.errors import InputError, SettingsError
 from cartgraph.core.ids import Key, stored_id
 from cartgraph.core.settings.load import LoadSettings
 from cartgraph.loaders.layouts.layout import quoted
 
+PREFIX = "cartgraph-load-"
 MACROS = Path(__file__).with_name("values.sql")
 TABLES = """
     CREATE TABLE skipped (source INT, line BIGINT, reason VARCHAR, shown VARCHAR, fault BOOLEAN);
@@ -57,7 +61,8 @@ class Spool:
 @contextmanager
 def open_spool(settings: LoadSettings, key: Key) -> Iterator[Spool]:
     """A spool in a private temporary folder, which goes when the block ends."""
-    with TemporaryDirectory(prefix="cartgraph-load-") as folder:
+    _sweep()
+    with TemporaryDirectory(prefix=PREFIX) as folder, FileLock(Path(folder, "lock")):
         limits: dict[str, Any] = {"memory_limit": f"{settings.memory_mb}MB", "temp_directory": folder}
         with duckdb.connect(config=limits | {"autoinstall_known_extensions": False}) as db:
             # Every thread holds buffers of its own, so many cores would exhaust a small share of memory.
@@ -81,6 +86,16 @@ def open_spool(settings: LoadSettings, key: Key) -> Iterator[Spool]:
                 ) from None
             except duckdb.IOException as error:
                 raise InputError(f"The load could not spool ({error}); point TMPDIR at a larger disk.") from None
+
+
+def _sweep() -> None:
+    """Delete the spools of loads that were killed, which may hold customers' details."""
+    for lock in Path(gettempdir()).glob(f"{PREFIX}*/lock"):
+        with suppress(OSError):  # It is in use, or someone else's.
+            # A new spool's lock is made a moment before it is taken.
+            if time.time() - lock.parent.stat().st_mtime > 10:
+                FileLock(lock).acquire(blocking=False).lock.release()
+                shutil.rmtree(lock.parent)
 
 
 def _define_ids(db: duckdb.DuckDBPyConnection, key: Key) -> None:

@@ -19,7 +19,6 @@ BUILT_IN = {
     "SUBCATEGORY_OF": ("Category", "Category", "SUBCATEGORY_OF"),
     "IN_SEGMENT": ("Customer", "Segment", "IN_SEGMENT"),
 }
-RESERVED = (*EVENT_TYPES, REFUND_TYPE, *RESULT_TYPES)
 MAX_PREDICATES = 1000
 # The label of a subject that is a product if that id is, or later becomes, one.
 UNTYPED = "?"
@@ -38,7 +37,7 @@ def spool_triples(values: Values) -> None:
         {"words": r"nullif(trim(regexp_replace(upper(predicate), '[^\pL\pN]+', '_', 'g'), '_'), '')"},
         {"relation": f"coalesce(MAP {types}[words], words)"},
     ]
-    ends = {}
+    ends: dict[str, str] = {}
     for at, (end, default) in enumerate((("subject", UNTYPED), ("object", "Entity"))):
         usual, given, label = f"{end}_usual", f"{end}_given", f"{end}_is"
         usual_labels = {type: labels[at] for type, labels in BUILT_IN.items()}
@@ -58,7 +57,8 @@ def spool_triples(values: Values) -> None:
         "triples",
         {"type": "relation", **ends, "guessed": "object_type IS NULL"},
         [
-            Check(f"type IN {RESERVED}", "a predicate that is kept for events or results", "typed_predicate"),
+            Check(f"type IN {(*EVENT_TYPES, REFUND_TYPE)}", "an event, which load events takes", fault=False),
+            Check(f"type IN {RESULT_TYPES}", "a predicate that is kept for results", "typed_predicate"),
             Check("subject_label IS NULL", "a subject_type that does not fit", "typed_subject_type"),
             Check("object_label IS NULL", "an object_type that does not fit", "typed_object_type"),
             Check("subject IS NULL OR type IS NULL OR object IS NULL", "no subject, predicate or object"),

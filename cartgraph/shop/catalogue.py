@@ -51,7 +51,7 @@ class Catalogue:
 
     def meet(self, mentions: Iterable[Mention], count: int | None = None) -> dict[str, str]:
         """Make the products that are new and fill others' gaps. Returns the ids that stand for another product."""
-        renamed = {}
+        renamed: dict[str, str] = {}
         for batch in _batches(mentions, count):
             found = self.find(batch)
             self._apply([(found.get(one.id, one.id), partial(Product.with_mention, mention=one)) for one in batch])

@@ -5,11 +5,14 @@ import gzip
 import io
 import json
 import lzma
+import os
+import tempfile
 import zipfile
 from datetime import UTC, datetime
 
 import pandas as pd
 import pytest
+from filelock import FileLock
 
 from cartgraph.core.errors import InputError
 from cartgraph.loaders.containers.rows import MAX_CHARACTERS
@@ -131,3 +134,15 @@ def nested(depth):
 def test_a_file_of_the_wrong_kind_or_past_a_limit_is_refused(dry, content, cause):
     with pytest.raises(InputError, match=cause):
         dry("products", content)
+
+
+def test_a_killed_loads_spool_is_deleted_and_a_running_ones_is_not(dry, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    killed, running = tmp_path / "cartgraph-load-killed", tmp_path / "cartgraph-load-running"
+    for folder in (killed, running):
+        folder.mkdir()
+        (folder / "lock").touch()
+        os.utime(folder, (0, 0))
+    with FileLock(running / "lock"):
+        dry("events", CLEAN)
+    assert list(tmp_path.glob("cartgraph-load-*")) == [running]

@@ -195,7 +195,7 @@ def test_triples_keep_odd_text_and_report_objects_that_look_like_products(worksp
     rows = [(ODD, "brand", ODD), ("q", "tag", "t"), (ODD, "x`]->() DELETE", "q"), (ODD, "recommended", "q")]
     report = load_triples(workspace, pd.DataFrame(rows, columns=["subject", "predicate", "object"]))
     assert facts(store, ODD) == {("OF_BRAND", ODD), ("X_DELETE", "q")}
-    assert report.skipped == {"a predicate that is kept for events or results": 1}
+    assert report.skipped == {"a predicate that is kept for results": 1}
     assert "X_DELETE look like products" in report.notes[0]
 
 

@@ -17,8 +17,8 @@ class LoadSettings(Section):
     timezone: str = "UTC"
     # Web logs: the addresses of each event, such as `view = ["/p/{product}"]`, and the pause that ends a visit.
     urls: dict[Literal["view", "cart", "purchase"], tuple[str, ...]] = Field(default_factory=dict)
-    visit_minutes: float = Field(30, gt=0)
+    visit_minutes: float = Field(default=30, gt=0)
     # A first log of at least this many events goes through Neo4j's offline importer, which restarts a managed server.
-    offline_from: int = Field(2_000_000, ge=1)
+    offline_from: int = Field(default=2_000_000, ge=1)
     # Rows beyond this much memory wait on disk.
-    memory_mb: int = Field(512, ge=256)
+    memory_mb: int = Field(default=512, ge=256)

@@ -1,5 +1,6 @@
 // Move the old product's triples to the new one, and delete it.
 MATCH (old:Product {id: $old}), (new:Product {id: $new})
+USING INDEX old:Product(id) USING INDEX new:Product(id)
 CALL (old, new) {
   MATCH (old)-[fact {stated: true}]->(object)
   MERGE (new)-[moved:$(type(fact))]->(object)

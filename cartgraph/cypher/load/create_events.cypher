@@ -5,6 +5,7 @@ ON CREATE SET c.guest = CASE WHEN $guests[i] THEN true END
 WITH c, i
 UNWIND range($starts[i], $starts[i + 1] - 1) AS j
 MATCH (p:Product {id: $products[j]})
+USING INDEX p:Product(id)
 CREATE (c)-[:`TYPE` {
   count: $count[j], times: $times[j], sessions: $sessions[j], quantities: $quantities[j], prices: $prices[j],
   undone: $undone[j],

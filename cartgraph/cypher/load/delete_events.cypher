@@ -1,5 +1,6 @@
 // Delete the events between each customer and that customer's own list of products.
 UNWIND range(0, size($customers) - 1) AS i
-MATCH (:Customer {id: $customers[i]})-[r:VIEWED|CARTED|BOUGHT|RETURNED]->(p)
+MATCH (c:Customer {id: $customers[i]})-[r:VIEWED|CARTED|BOUGHT|RETURNED]->(p)
+USING INDEX c:Customer(id)
 WHERE p.id IN $products[i]
 DELETE r

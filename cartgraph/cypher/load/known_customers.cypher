@@ -1,4 +1,5 @@
 // Those of these customers who exist.
 UNWIND $ids AS id
-MATCH (:Customer {id: id})
+MATCH (c:Customer {id: id})
+USING INDEX c:Customer(id)
 RETURN collect(id) AS ids

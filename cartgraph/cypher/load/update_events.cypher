@@ -2,8 +2,10 @@
 // The parameters are those of create_events.
 UNWIND range(0, size($customers) - 1) AS i
 MATCH (c:Customer {id: $customers[i]})
+USING INDEX c:Customer(id)
 UNWIND range($starts[i], $starts[i + 1] - 1) AS j
 MATCH (p:Product {id: $products[j]})
+USING INDEX p:Product(id)
 MATCH (c)-[r:`TYPE`]->(p)
 SET r += {
   count: $count[j], times: $times[j], sessions: $sessions[j], quantities: $quantities[j], prices: $prices[j],

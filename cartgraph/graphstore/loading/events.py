@@ -114,7 +114,9 @@ def _parameters(edges: pa.Table) -> dict[str, list[object]]:
     starts = starts_of(edges, "customer_id")
     customers = edges.take(starts[:-1])
     # A property that no edge has goes as an empty list, in which every position reads as null.
-    properties = {name: edges[name].to_pylist() if edges[name].null_count < len(edges) else [] for name in PROPERTIES}
+    properties: dict[str, list[object]] = {
+        name: edges[name].to_pylist() if edges[name].null_count < len(edges) else [] for name in PROPERTIES
+    }
     return properties | {
         "customers": customers["customer_id"].to_pylist(),
         "guests": customers["guest"].to_pylist(),
