@@ -1,36 +1,21 @@
 """Event logs and order lines, into the spool's `events`."""
 
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cartgraph.core.errors import InputError
 from cartgraph.core.ids import GUEST_PREFIX
 from cartgraph.core.progress import log
-from cartgraph.core.vocabulary import EVENT_NAMES, PURCHASE, UNDATED, UNKNOWN_PRICE
-from cartgraph.loaders.layouts.layout import find, quoted, squash
-from cartgraph.loaders.layouts.usual import USUAL_EVENTS
+from cartgraph.core.vocabulary import PURCHASE, UNDATED, UNKNOWN_PRICE
+from cartgraph.loaders.kinds import PASSED_OVER, REFUND, kind_of_row
+from cartgraph.loaders.layouts.layout import find, squash
 from cartgraph.loaders.product import Mention
 from cartgraph.loaders.spool import Spool
 from cartgraph.loaders.values import Check, Values, overlong, unreadable
 
-KINDS = (*EVENT_NAMES, "refund")
-REFUND = KINDS.index("refund")
-PASSED_OVER = -1
-UNDONE_STATUSES = (
-    "refunded",
-    "cancelled",
-    "canceled",
-    "voided",
-    "void",
-    "returned",
-    "failed",
-    "wcrefunded",
-    "wccancelled",
-)
+UNDONE_STATUSES = "(wc)?(refunded|returned|cancell?ed|void(ed)?|failed)"
 
 
 def spool_events(values: Values, keep_typed_ids: bool = False) -> None:
@@ -40,7 +25,7 @@ def spool_events(values: Values, keep_typed_ids: bool = False) -> None:
         "receipt": values.id("order_id", "true"),
         "title": "NULL::VARCHAR" if _names_people(values) else "name",
         "units": values.number("quantity"),
-        "called": _kind(values),
+        "called": kind_of_row(values),
     }
     values.keep(
         "lines",
@@ -54,7 +39,7 @@ def spool_events(values: Values, keep_typed_ids: bool = False) -> None:
             "quantity": "units",
             "price": values.number("price"),
             "cancelled_at": values.time("cancelled_at"),
-            "cancelled": f"stated(cancelled_at) IS NOT NULL OR squash(status) IN {UNDONE_STATUSES}",
+            "cancelled": f"stated(cancelled_at) IS NOT NULL OR regexp_full_match(squash(status), '{UNDONE_STATUSES}')",
             "name": "label(title)",
             "brand": "label(brand)",
             "category": "category",
@@ -67,7 +52,7 @@ def spool_events(values: Values, keep_typed_ids: bool = False) -> None:
             Check("customer_id IS NULL", "no customer, session or order"),
             Check("kind IS NULL", "no event name", "typed_event"),
             overlong("customer_id", "product_id", "session", "brand", "category"),
-            *map(unreadable, ("time", "quantity", "price")),
+            *map(unreadable, ("time", "quantity", "price", "cancelled_at")),
             Check("quantity = 0", "a quantity of 0", fault=False),
             Check(f"quantity < 0 AND kind != {REFUND}", "a removal from the cart", fault=False),
         ],
@@ -122,62 +107,12 @@ def ordered_events(spool: Spool, size: int) -> Iterator[pa.Table]:
     held = None
     for batch in spool.batches(f"{event_rows()} ORDER BY customer_id, 3", size):
         batch = pa.concat_tables([held, batch]) if held else batch
-        last = (pc.field("customer_id") == batch["customer_id"][-1]) & (
-            pc.field("product_id") == batch["product_id"][-1]
-        )
-        held = batch.filter(last)
+        customer, product = (pc.field(name) == batch[name][-1] for name in ("customer_id", "product_id"))
+        held = batch.filter(customer & product)
         if len(held) < len(batch):
             yield batch.slice(0, len(batch) - len(held))
     if held:
         yield held
-
-
-def _kind(values: Values) -> str:
-    """SQL for each row's position in KINDS. A name that we do not know refuses the file."""
-    options, source = values.options, values.source
-    own = {squash(name) or name: _position(event, "--event-map") for name, event in options.event_map.items()}
-    default = _position(options.event, "--event") if options.event else None
-    if "event" not in source.mapping:
-        if default is None:
-            _refuse_unnoticed_events(values)
-            log.warning("%s has no event column, so every row is a purchase; --event says otherwise.", source.name)
-        return str(PURCHASE if default is None else default)
-    if default is not None and source.layout and not source.mapping["event"]:
-        return str(default)
-    cases = [f"WHEN event IS NULL THEN {'NULL' if default is None else default}"]
-    ((last_line,),) = values.spool.rows("SELECT max(line) FROM fields")
-    for name, line in values.spool.rows("""SELECT event, min(line) FROM fields WHERE event IS NOT NULL AND skip IS NULL
-            AND coalesce(product_id, sku, name) IS NOT NULL GROUP BY ALL ORDER BY 2"""):
-        key = squash(name) or name
-        usual = _position(USUAL_EVENTS[key], "") if key in USUAL_EVENTS else own.get("*")
-        if (position := own.get(key, usual)) is not None:
-            cases.append(f"WHEN event = {quoted(name)} THEN {position}")
-        elif not (line == last_line and any(known.startswith(key) for known in USUAL_EVENTS)):  # cut off
-            raise InputError(
-                f"{source.name} has the unknown event {name[:40]!r} on line {line}; say what it is with "
-                f"--event-map {shlex.quote(name[:40])}=view (or cart, purchase, refund or skip)."
-            )
-    return f"(CASE {' '.join(cases)} END)::TINYINT"
-
-
-def _position(event: str, option: str) -> int:
-    name = USUAL_EVENTS.get(squash(event))
-    if name is None:
-        raise InputError(f"{option} names the unknown event {event!r}; use view, cart, purchase or refund.")
-    return PASSED_OVER if name == "skip" else KINDS.index(name)
-
-
-def _refuse_unnoticed_events(values: Values) -> None:
-    """Taking views for purchases would spoil the graph, so a column that holds event names is asked about."""
-    used = {column for columns in values.source.mapping.values() for column in columns}
-    for at, column in enumerate(values.source.columns):
-        if column not in used and not values.source.layout and "event" not in values.options.map:
-            cells = [squash(cell or "") for (cell,) in values.spool.rows(f"SELECT c{at} FROM raw LIMIT 1000")]
-            if sum(cell in USUAL_EVENTS for cell in cells) > len(cells) / 2:
-                raise InputError(
-                    f"In {values.source.name}, the column {column} seems to name events; "
-                    f"pass --map event={shlex.quote(column)}, or --event purchase if every row is one."
-                )
 
 
 def _names_people(values: Values) -> bool:

@@ -1,6 +1,6 @@
 """One source into the spool's `fields`: a column of text for each of our fields, whatever the file calls it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -9,20 +9,16 @@ import pyarrow.compute as pc
 from cartgraph.core.errors import InputError
 from cartgraph.loaders import layouts
 from cartgraph.loaders.containers import Source, name_of, path_of, read_source
-from cartgraph.loaders.containers.rows import FAULT, LINE, MAX_COLUMNS
+from cartgraph.loaders.containers.rows import FAULT, LINE, MAX_COLUMNS, too_wide
 from cartgraph.loaders.layouts.layout import Layout, columns_in, filled_in, find, selected, squash
-from cartgraph.loaders.layouts.usual import FIELDS, REQUIRED, usual_columns
+from cartgraph.loaders.layouts.usual import FIELDS
 from cartgraph.loaders.layouts.weblog import web_log
+from cartgraph.loaders.mapping import Wanted, choose_columns
 from cartgraph.loaders.options import Options
 from cartgraph.loaders.spool import Spool
 
 # Fields that only a declared layout fills.
 LAYOUT_FIELDS = {"products": ("variant_name", "gift_card", "time")}
-# A column that shows a file of events to have been given as another kind.
-OF_EVENTS = {
-    "products": "customer_id|visitor_id|session_id|order_id|event|event_type",
-    "customers": "product_id|item_id",
-}
 # Where a date and its hour are in two columns.
 DATE_AND_HOUR = r"if(regexp_matches(`time`, '^\d\d?:'), `date|day` || ' ' || `time`, `time`)"
 
@@ -40,39 +36,26 @@ class Intake:
     delimiter: str
 
 
-def take(
-    spool: Spool,
-    source: Source,
-    number: int,
-    kind: str,
-    options: Options,
-    required: Sequence[str] = (),
-    optional: Sequence[str] = (),
-) -> Intake:
+def take(spool: Spool, source: Source, number: int, wanted: Wanted, options: Options) -> Intake:
     name, named = name_of(source), layouts.by_name(path_of(source))
     log_layout = web_log(options.urls or spool.settings.urls, spool.settings.visit_minutes)  # type: ignore[arg-type]
-    required = REQUIRED.get(kind, required)
-    fields = {field: FIELDS[kind][field] for field in (*required, *optional)} if kind == "table" else FIELDS[kind]
 
     def understand(columns: list[str]) -> tuple[Layout | None, dict[str, str]]:
-        layout = layouts.of_kind(name, [named] if named else layouts.by_columns(columns, [log_layout]), kind)
-        return layout, _chosen_columns(name, kind, fields, required, columns, layout, options)
+        layout = layouts.of_kind(name, [named] if named else layouts.by_columns(columns, [log_layout]), wanted.kind)
+        return layout, choose_columns(name, wanted, columns, layout, options.map)
 
     if named and named.beside:
         _spool_beside(spool, source, named.beside, options)
     batches = read_source(source, spool.folder, _known(options), options.encoding, named.marks if named else ())
     columns, delimiter = _spool_raw(spool, batches, understand)
-    ((rows, broken),) = spool.rows(
-        "SELECT count(*) + (SELECT count(*) FROM broken), (SELECT count(*) FROM broken) FROM raw"
-    )
-    if len(columns) > MAX_COLUMNS or not columns:
-        raise InputError(
-            f"{name} has {'too many fields' if columns else 'no record that can be read'}; export it again."
-        )
-    if broken:
-        spool.run("INSERT INTO skipped SELECT $number, line, fault, NULL, true FROM broken", number=number)
+    if not columns:
+        raise InputError(f"{name} has no record that can be read; export it again.")
+    if len(columns) > MAX_COLUMNS:
+        raise InputError(f"{name} {too_wide()}")
+    ((rows,),) = spool.rows("SELECT (SELECT count(*) FROM raw) + (SELECT count(*) FROM broken)")
+    spool.run("INSERT INTO skipped SELECT $number, line, fault, NULL, true FROM broken", number=number)
     layout, chosen = understand(columns)
-    mapping = _define_fields(spool, kind, columns, layout, chosen)
+    mapping = _define_fields(spool, wanted.kind, columns, layout, chosen)
     return Intake(number, name, layout, tuple(columns), mapping, rows, delimiter)
 
 
@@ -120,47 +103,6 @@ def _spool_beside(spool: Spool, source: Source, layout: Layout, options: Options
     )
     select = "SELECT DISTINCT `item` AS item, coalesce(`entity`, `item`) AS entity FROM raw"
     spool.run("CREATE OR REPLACE TABLE beside AS " + filled_in(select, columns, lambda name: f"c{columns.index(name)}"))
-
-
-def _chosen_columns(
-    name: str,
-    kind: str,
-    fields: dict[str, str],
-    required: Sequence[str],
-    columns: list[str],
-    layout: Layout | None,
-    options: Options,
-) -> dict[str, str]:
-    """The column of each field that `--map` or its usual name settles. An empty one means that there is none."""
-    chosen = {}
-    for field, column in options.map.items():
-        if field not in FIELDS[kind]:
-            raise InputError(f"--map names the field {field!r}, and {kind} have only {', '.join(FIELDS[kind])}.")
-        found = column if column in columns else find(column.replace("|", ""), columns)
-        if column and found is None:
-            raise InputError(f"{name} has no column {column!r} for --map; its columns are {_listed(columns)}.")
-        chosen[field] = found if column and found else ""
-    if layout is None:
-        if not options.map and (stray := find(OF_EVENTS.get(kind, ""), columns)):
-            raise InputError(
-                f"{name} has the column {stray}, so it holds events, not {kind}; use cartgraph load events."
-            )
-        free = [column for column in columns if column not in chosen.values()]
-        chosen |= usual_columns(name, {field: fields[field] for field in fields if field not in chosen}, free)
-        # An order line with no SKU still names its product.
-        named = kind == "events" and squash(chosen.get("name", "name")) not in ("", "name", "title", "description")
-        for field in required:
-            if field not in chosen and not (named and field == "product_id"):
-                raise InputError(
-                    f"{name} has no {field} column among {_listed(columns)}; name it with --map {field}=COLUMN."
-                    if kind != "table"
-                    else f"{name} has no {field} column among {_listed(columns)}; give it a header line that has one."
-                )
-    return chosen
-
-
-def _listed(columns: list[str]) -> str:
-    return ", ".join(repr(column.strip()[:30]) for column in columns[:12]) + (" and more" if len(columns) > 12 else "")
 
 
 def _define_fields(

@@ -9,6 +9,7 @@ from typing import Any
 from cartgraph.core.vocabulary import UNDATED, UNKNOWN_PRICE
 from cartgraph.loaders import catalogues, events
 from cartgraph.loaders.intake import Intake
+from cartgraph.loaders.kinds import KINDS
 from cartgraph.loaders.product import Product
 from cartgraph.loaders.report import LoadReport
 from cartgraph.loaders.spool import Spool
@@ -41,7 +42,7 @@ def preview(spool: Spool, sources: Sequence[Intake], report: LoadReport) -> Load
 
 def _events(spool: Spool) -> list[dict[str, Any]]:
     rows = spool.table(f"""
-        SELECT customer_id, product_id, {list(events.KINDS)}[kind + 1] AS event, nullif(time, {UNDATED}) AS time,
+        SELECT customer_id, product_id, {list(KINDS)}[kind + 1] AS event, nullif(time, {UNDATED}) AS time,
             session AS session_id, quantity, nullif(price, {UNKNOWN_PRICE}) AS price
         FROM given ORDER BY source, line LIMIT {ROWS}""").to_pylist()
     start = datetime.fromtimestamp(0, UTC)

@@ -9,8 +9,8 @@ CREATE MACRO squash(text) AS regexp_replace(lower(text), '[^\pL\pN]', '', 'g');
 
 -- The ways to write "nothing" where a number, a time or a yes is due. Ids never pass through here.
 CREATE MACRO stated(text) AS
-    CASE WHEN strlen(text) > 4 OR lower(text) NOT IN ('-', '\n', 'na', 'n/a', '#n/a', 'nan', 'nat', 'null', 'none')
-    THEN text END;
+    CASE WHEN text ^@ '0000-00-00' THEN NULL
+    WHEN strlen(text) > 4 OR lower(text) NOT IN ('-', '\n', 'na', 'n/a', '#n/a', 'nan', 'nat', 'null', 'none') THEN text END;
 
 -- A number without its currency and the spaces or apostrophes that group it. "(5)" and "5-" are negative.
 CREATE MACRO figure(text) AS
@@ -91,6 +91,7 @@ CREATE MACRO category_path(text) AS nullif(trim(regexp_replace(text, '(\s*>)+\s*
 CREATE MACRO categories(text) AS
     list_sort(list_distinct(list_transform(items(text, '\|'), lambda path: category_path(path))));
 
+-- A spreadsheet counts days from the end of 1899.
 CREATE MACRO from_serial(days) AS
     epoch_ms((TIMESTAMP '1899-12-30' + to_seconds(round(replace(days, ',', '.')::DOUBLE * 86400)))::TIMESTAMPTZ);
 

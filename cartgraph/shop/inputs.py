@@ -12,6 +12,7 @@ from cartgraph.graphstore.loading.edges import REFUND, settled
 from cartgraph.loaders import events
 from cartgraph.loaders.containers import Source
 from cartgraph.loaders.intake import Intake, take
+from cartgraph.loaders.mapping import Wanted
 from cartgraph.loaders.options import Options, OptionValues
 from cartgraph.loaders.spool import Spool, open_spool
 from cartgraph.loaders.values import Check, Values
@@ -23,7 +24,7 @@ def read_events(workspace: Workspace, source: Source, **options: Unpack[OptionVa
     """Events as a load stores them, for `Histories.from_frame`. `typed_id` is the customer as typed."""
     given = Options(**options)
     with open_spool(workspace.settings.load, key_of(workspace.home)) as spool:
-        taken = take(spool, source, 0, "events", given)
+        taken = take(spool, source, 0, Wanted.all_of("events"), given)
         events.spool_events(Values(spool, taken, given), keep_typed_ids=True)
         _warn_of_skipped(spool, taken)
         spool.rename(Catalogue(workspace.store, spool.settings).find(list(events.mentions(spool))))
@@ -45,7 +46,7 @@ def read_table(
     source lacks is left out. With `others`, its other columns follow, as text.
     """
     with open_spool(workspace.settings.load, key_of(workspace.home)) as spool:
-        taken = take(spool, source, 0, "table", Options(), required, optional)
+        taken = take(spool, source, 0, Wanted("table", required, optional), Options())
         values = Values(spool, taken, Options())
         fields = [field for field in (*required, *optional) if field in taken.mapping]
         used = [taken.mapping[field][0] for field in fields]

@@ -13,6 +13,7 @@ from cartgraph.loaders import catalogues, customers, events, triples
 from cartgraph.loaders.containers import Source, path_of
 from cartgraph.loaders.intake import Intake, take
 from cartgraph.loaders.layouts import by_name
+from cartgraph.loaders.mapping import Wanted
 from cartgraph.loaders.options import Options, OptionValues
 from cartgraph.loaders.preview import preview
 from cartgraph.loaders.report import LoadReport, tally, write_skipped
@@ -88,7 +89,7 @@ def _load(
     with open_spool(workspace.settings.load, key) as spool:
         taken = []
         for number, source in enumerate(sources):
-            taken.append(take(spool, source, number, kind, options))
+            taken.append(take(spool, source, number, Wanted.all_of(kind), options))
             check(Values(spool, taken[-1], options))
         report = tally(spool, kind, taken)
         if dry_run:

@@ -29,6 +29,7 @@ CRAWLERS = (
     r"|^(curl|wget|python|go-http|java/|libwww)"
 )
 PRODUCT = "{product}"
+URL = "split_part(`request_line`, ' ', 2)"
 
 
 def web_log(urls: Mapping[str, Sequence[str]], visit_minutes: float) -> Layout:
@@ -37,7 +38,7 @@ def web_log(urls: Mapping[str, Sequence[str]], visit_minutes: float) -> Layout:
         raise InputError(f"--url names the event {odd.pop()!r}; use view, cart or purchase.")
     urls = urls or USUAL_URLS
     found = [
-        (event, f"regexp_extract(url, {quoted(_expression(url))}, 1)")
+        (event, f"regexp_extract({URL}, {quoted(_expression(url))}, 1)")
         for event in reversed(EVENT_NAMES)
         for url in urls.get(event, ())
     ]
@@ -50,20 +51,19 @@ def web_log(urls: Mapping[str, Sequence[str]], visit_minutes: float) -> Layout:
         fields={
             "customer_id": "coalesce(nullif(`remote_user`, '-'), `remote_host`)",
             "product_id": f"try(url_decode(coalesce({product})))",
-            "event": "action",
+            "event": f"CASE {event} END",
             "time": "`request_time`",
             "session_id": f"'{VISIT_PREFIX}' || (max(if(pause <= {visit_minutes * 60_000}, NULL, instant)) OVER visit)",
             "skip": f"""CASE WHEN regexp_matches(`user_agent`, {quoted(CRAWLERS)}) THEN 'a crawler'
-                WHEN bool_or(url = '/robots.txt') OVER (PARTITION BY `remote_host`, `user_agent`) THEN 'a crawler'
+                WHEN bool_or({URL} = '/robots.txt') OVER (PARTITION BY `remote_host`, `user_agent`) THEN 'a crawler'
                 WHEN `response_status` >= '400' THEN 'a failed request'
-                WHEN action IS NULL OR NOT regexp_matches(`request_line`, '^(GET|POST|PUT) ')
+                WHEN event IS NULL OR NOT regexp_matches(`request_line`, '^(GET|POST|PUT) ')
                 THEN 'not an address of a product (see --url)'
-                WHEN action = 'view' AND `response_status` IN ('301', '302', '307', '308') THEN 'a redirect' END""",
+                WHEN event = 'view' AND `response_status` IN ('301', '302', '307', '308') THEN 'a redirect' END""",
         },
-        rows=f"""(
-            SELECT *, CASE {event} END AS action,
-                instant - lag(instant) OVER (PARTITION BY who ORDER BY instant) AS pause
-            FROM (SELECT *, split_part(`request_line`, ' ', 2) AS url, moment(`request_time`, true) AS instant,
+        rows="""(
+            SELECT *, instant - lag(instant) OVER (PARTITION BY who ORDER BY instant) AS pause
+            FROM (SELECT *, moment(`request_time`, true) AS instant,
                 coalesce(nullif(`remote_user`, '-'), `remote_host`) AS who FROM raw)
         ) WINDOW visit AS (PARTITION BY who ORDER BY instant)""",
     )
