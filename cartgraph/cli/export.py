@@ -22,3 +22,23 @@ def snapshot(workspace: Workspace, path: Path) -> None:
     from cartgraph.shop.export import export_snapshot
 
     log.info("Saved a snapshot of %s events in %s", f"{export_snapshot(workspace, path):,}", path)
+
+
+@command.command()
+@click.argument("path", type=click.Path(dir_okay=False, path_type=Path))
+@with_workspace
+def triples(workspace: Workspace, path: Path) -> None:
+    """Write every fact and event as a subject-predicate-object row of the CSV file PATH, which may end in .gz."""
+    from cartgraph.shop.export import export_triples
+
+    log.info("Wrote %s triples to %s", f"{export_triples(workspace, path):,}", path)
+
+
+@command.command()
+@click.argument("path", type=click.Path(dir_okay=False, path_type=Path))
+@with_workspace
+def graphml(workspace: Workspace, path: Path) -> None:
+    """Write the facts and the published lists to PATH, for networkx and Gephi. It may end in .gz."""
+    from cartgraph.shop.export import export_graphml
+
+    log.info("Wrote a graph of %s edges to %s", f"{export_graphml(workspace, path):,}", path)

@@ -44,7 +44,11 @@ class Shop(Workspace):
     query = _Verb("query")
 
     status = _Verb("status")
+    neighbourhood = _Verb("neighbourhood")
+    subgraph = _Verb("neighbourhood")
     export_snapshot = _Verb("export")
+    export_triples = _Verb("export")
+    export_graphml = _Verb("export")
     backup = _Verb("backup")
     restore = _Verb("backup")
     db_start = _Verb("db")

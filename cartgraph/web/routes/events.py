@@ -1,0 +1,83 @@
+"""New events from a storefront."""
+
+import asyncio
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Literal, Self
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import AfterValidator, AwareDatetime, Field, model_validator
+
+from cartgraph.core.errors import InputError
+from cartgraph.shop.posts import Post, Receipt, load_posts
+from cartgraph.shop.workspace import Workspace
+from cartgraph.web.routes import Id, Parameters
+
+MOST_EVENTS = 1000
+
+router = APIRouter(tags=["events"])
+
+
+def _has_happened(time: datetime) -> datetime:
+    # Models measure age from the newest event, so one wrong clock would make every other event look old.
+    if not datetime.fromtimestamp(0, UTC) <= time <= datetime.now(UTC) + timedelta(days=1):
+        raise ValueError("it should lie between 1970 and now")
+    return time.astimezone(UTC)
+
+
+Time = Annotated[AwareDatetime, AfterValidator(_has_happened), Field(examples=["2025-06-01T09:30:00Z"])]
+
+
+class Event(Parameters):
+    """An event is its customer, product, kind, time and session. The time is yours, so that a retry is the same one."""
+
+    customer_id: Id | None = Field(default=None, description="Leave it out for a guest, and give `session_id`")
+    product_id: Id
+    event: Literal["view", "cart", "purchase", "refund"]
+    time: Time
+    session_id: Id | None = Field(default=None, description="A purchase's order")
+    quantity: float | None = Field(default=None, gt=0, le=1e9)
+    price: float | None = Field(default=None, ge=0, le=1e12)
+
+    @model_validator(mode="after")
+    def _belongs_to_someone(self) -> Self:
+        if not (self.customer_id or self.session_id):
+            raise ValueError("it needs a customer_id or a session_id")
+        return self
+
+
+class NewEvents(Parameters):
+    events: list[Event] = Field(min_length=1, max_length=MOST_EVENTS)
+
+
+@dataclass
+class _Batch:
+    posts: list[Post] = field(default_factory=list)
+    load: "asyncio.Future[list[Receipt | InputError]] | None" = None
+
+
+class Inbox:
+    """Posts that arrive during a load wait, holding no thread, and share the next one."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._open, self._turn = workspace, _Batch(), asyncio.Lock()
+
+    async def store(self, post: Post) -> Receipt:
+        batch, at = self._open, len(self._open.posts)
+        batch.posts.append(post)
+        async with self._turn:
+            if batch.load is None:
+                self._open = _Batch()
+                batch.load = asyncio.ensure_future(run_in_threadpool(load_posts, self._workspace, batch.posts))
+            result = (await batch.load)[at]
+        if isinstance(result, InputError):
+            raise result
+        return result
+
+
+@router.post("/events")
+async def post_events(request: Request, body: NewEvents) -> Receipt:
+    """Store events. They are in the graph when this answers 200, and count in the next list. Sending one again changes
+    nothing, so retry after any failure; while a load or a publish is writing, the answer is 503."""
+    return await request.app.state.inbox.store([event.model_dump(mode="json") for event in body.events])

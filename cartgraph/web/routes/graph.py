@@ -1,0 +1,101 @@
+"""What the graph browser draws."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from cartgraph.graphstore.browsing import relation_types
+from cartgraph.graphstore.picture import Edge, Picture, Vertex
+from cartgraph.shop import browse
+from cartgraph.shop.graphml import graphml
+from cartgraph.shop.neighbourhood import picture
+from cartgraph.shop.sample import Sample, sample
+from cartgraph.shop.status import Status, status
+from cartgraph.web.routes import Id, Parameters, Shop
+
+MOST_NODES = 400  # more are slow to lay out, and cannot be read
+GRAPHML = "application/graphml+xml"
+
+router = APIRouter(tags=["graph"])
+
+Kind = Literal["Customer", "Product", "Category", "Brand", "Tag", "PriceRange", "Segment", "Entity"]
+
+
+class Around(Parameters):
+    kind: Kind
+    id: list[Id] = Field(min_length=1, max_length=100)
+    hops: int = Field(default=2, ge=0, le=4)
+    neighbours: int = Field(default=8, ge=1, le=200, description="K, the most edges from one node")
+    relation: list[Id] | None = Field(default=None, description="The types to follow; by default all")
+
+
+class Draw(Parameters):
+    kind: Kind
+    id: Id
+    seed: int = Field(default=0, ge=0, lt=2**31)
+
+
+class Search(Parameters):
+    q: str = Field(default="", max_length=300, description="Words of a name, or the start of a customer's id")
+    n: int = Field(default=6, ge=1, le=50, description="The most of each kind")
+
+
+class Recent(Parameters):
+    customer: Id
+    n: int = Field(default=100, ge=1, le=1000)
+
+
+class Drawing(Parameters):
+    nodes: list[Vertex]
+    edges: list[Edge]
+
+
+@router.get("/status")
+def shop_status(shop: Shop) -> Status:
+    """Counts, and the published model with its age and its backtest."""
+    return status(shop)
+
+
+@router.get("/relations")
+def relations(shop: Shop) -> list[str]:
+    """The relationship types in use."""
+    return relation_types(shop.store)
+
+
+@router.get("/search")
+def search(shop: Shop, asked: Annotated[Search, Query()]) -> list[Vertex]:
+    """Customers, products, categories, brands and tags. With no text, some good places to start."""
+    return browse.search(shop, asked.q, asked.n)
+
+
+@router.get("/history")
+def history(shop: Shop, asked: Annotated[Recent, Query()]) -> browse.History:
+    """What a customer viewed, carted, bought and returned, the newest first."""
+    return browse.history(shop, asked.customer, asked.n)
+
+
+@router.get("/neighbourhood")
+def neighbourhood(shop: Shop, asked: Annotated[Around, Query()]) -> Picture:
+    """The graph around some nodes. `sampled` names those that have more edges than it holds."""
+    return picture(
+        shop,
+        asked.id,
+        asked.kind,
+        hops=asked.hops,
+        neighbours=asked.neighbours,
+        relations=asked.relation,
+        most=MOST_NODES,
+    )
+
+
+@router.get("/sample")
+def nacf_sample(shop: Shop, asked: Annotated[Draw, Query()]) -> Sample:
+    """The sample that NACF draws around a node in training."""
+    return sample(shop, asked.id, asked.kind, asked.seed, MOST_NODES)
+
+
+@router.post("/graphml", response_class=Response, responses={200: {"content": {GRAPHML: {}}}})
+def as_graphml(drawing: Drawing) -> Response:
+    """The nodes and edges that you send, as GraphML."""
+    return Response("".join(graphml(drawing.nodes, drawing.edges)), media_type=GRAPHML)

@@ -1,0 +1,25 @@
+"""The health check."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fastapi import APIRouter
+
+from cartgraph.graphstore.serving import published
+from cartgraph.web.routes import Shop
+
+router = APIRouter(tags=["health"])
+
+
+@dataclass(frozen=True)
+class Health:
+    status: Literal["ok"]
+    model: str
+    version: str
+
+
+@router.get("/health")
+def health(shop: Shop) -> Health:
+    """200 when Neo4j answers and lists are published, and 503 otherwise. It needs no token."""
+    publication, _ = published(shop.store)
+    return Health("ok", publication.model, publication.model_version)

@@ -1,0 +1,144 @@
+"""Lists for a customer, a visitor, a cart or a product, and explanations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from cartgraph.core.request import Request
+from cartgraph.graphstore.serving import Row
+from cartgraph.shop.asking import ListOptions, addressed, request_for
+from cartgraph.shop.explain import Explanation, explain
+from cartgraph.shop.recommend import answer
+from cartgraph.shop.related import related
+from cartgraph.shop.visits import visitor_history
+from cartgraph.shop.workspace import Workspace
+from cartgraph.web.routes import Id, Parameters, Shop
+from cartgraph.web.routes.events import MOST_EVENTS, Time
+
+MOST_ROWS = 200
+
+router = APIRouter(tags=["lists"])
+
+Ids = Annotated[list[Id], Field(max_length=1000)]
+
+
+class ListParameters(Parameters):
+    """`ListOptions`, under the same names. Lists of ids stay lists, since `request_for` takes text for a file's name."""
+
+    n: int = Field(default=10, ge=1, le=MOST_ROWS)
+    category: Ids = Field(default=[], description="Only these categories, by path or name, with their subtrees")
+    brand: Ids = []
+    tag: Ids = []
+    min_price: float | None = None
+    max_price: float | None = None
+    only: Ids | None = Field(default=None, description="Only these products")
+    exclude: Ids | None = Field(default=None, description="Not these products")
+    per_category: int | None = Field(
+        default=None, ge=1, le=MOST_ROWS, description="At most this many rows from one category"
+    )
+
+    def request(self, workspace: Workspace) -> Request:
+        return request_for(workspace, **self.model_dump(include=set(ListOptions.__annotations__)))
+
+
+class PersonParameters(ListParameters):
+    not_bought: bool = Field(default=False, description="Leave out what they have bought")
+    new_only: bool = Field(default=False, description="And also what they have viewed or carted")
+
+    def request(self, workspace: Workspace) -> Request:
+        return replace(super().request(workspace), not_bought=self.not_bought, new_only=self.new_only)
+
+
+class ForCustomer(PersonParameters):
+    customer: Id = Field(description="An unknown one gets what is trending")
+    live: bool = Field(
+        default=True, description="False reads the stored list, which is quicker and misses the newest events"
+    )
+
+
+class Seen(Parameters):
+    product_id: Id
+    event: Literal["view", "cart", "purchase"] = "view"
+    time: Time | None = None
+
+
+class ForVisitor(PersonParameters):
+    events: list[Seen] = Field(max_length=MOST_EVENTS)
+
+
+class ForCart(ListParameters):
+    product: Ids = Field(default=[], description="Once for each product in the cart")
+
+
+class ForProduct(ListParameters):
+    product: Id
+
+
+class ForPair(Parameters):
+    customer: Id
+    product: Id
+    paths: int = Field(default=3, ge=1, le=20, description="The most paths of each kind")
+
+
+class Item(BaseModel):
+    rank: int
+    product_id: str
+    name: str | None
+    score: float
+    reason: str
+    source: str = Field(description="Which list the row came from, so that a fallback is never silent")
+    price: float | None
+    url: str | None
+    image: str | None
+
+
+class Items(BaseModel):
+    items: list[Item]
+
+
+@router.get("/recommend")
+def for_customer(shop: Shop, asked: Annotated[ForCustomer, Query()]) -> Items:
+    """A customer's list, from their events as they stand."""
+    return _one_list(shop, addressed(shop, asked.request(shop), customers=[asked.customer])[0])
+
+
+@router.post("/recommend/visitor")
+def for_visitor(shop: Shop, asked: ForVisitor) -> Items:
+    """A list from the events of someone who is not in the graph. Nothing is stored."""
+    events = [(one.product_id, one.event, one.time) for one in asked.events]
+    return _one_list(shop, replace(asked.request(shop), visitors=visitor_history(shop, events)))
+
+
+@router.get("/recommend/cart")
+def for_cart(shop: Shop, asked: Annotated[ForCart, Query()]) -> Items:
+    """What goes with a cart."""
+    return _one_list(shop, addressed(shop, asked.request(shop), cart=asked.product)[0])
+
+
+@router.get("/similar")
+def similar(shop: Shop, asked: Annotated[ForProduct, Query()]) -> Items:
+    """Alternatives to a product."""
+    return _items(related(shop, "similar", asked.product, asked.request(shop)))
+
+
+@router.get("/together")
+def together(shop: Shop, asked: Annotated[ForProduct, Query()]) -> Items:
+    """What is bought with a product."""
+    return _items(related(shop, "together", asked.product, asked.request(shop)))
+
+
+@router.get("/explain")
+def explanation(shop: Shop, asked: Annotated[ForPair, Query()]) -> Explanation:
+    """The paths, attention weights and signals behind a customer's score for a product."""
+    return explain(shop, asked.customer, asked.product, asked.paths)
+
+
+def _one_list(workspace: Workspace, request: Request) -> Items:
+    return _items(next(iter(answer(workspace, request).values()), []))
+
+
+def _items(rows: Sequence[Row]) -> Items:
+    return Items(items=[Item(**row._asdict()) for row in rows])

@@ -1,0 +1,17 @@
+// A product, with what is bought with it and its alternatives.
+
+import { get } from "../api.js";
+import { el } from "../dom.js";
+import { cart } from "../place.js";
+import { nodeView } from "./node.js";
+import { columns, rankedList, section } from "./parts.js";
+
+export async function productView(place) {
+  const list = (path) => rankedList(get(path, { product: place.id }));
+  const [view, together, similar] = await Promise.all([nodeView(place), list("together"), list("similar")]);
+  return {
+    ...view,
+    subtitle: [view.subtitle, " · ", el("a", { href: cart.linkWith(view.node.id) }, "add to cart")],
+    panel: columns(section("Bought together", null, together), section("Similar", null, similar)),
+  };
+}
