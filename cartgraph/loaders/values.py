@@ -60,13 +60,14 @@ class Values:
     def number(self, field: str) -> str:
         if field not in self.source.mapping:
             return "NULL::DOUBLE"
-        return f"number(stated({field}), '{self.options.decimal or self._decimal_mark(field)}')"
+        mark = self.options.decimal or self._decimal_mark(field)
+        return f"bounded(number(stated({field}), '{mark}'), -1e15, 1e15)"
 
     def time(self, field: str) -> str:
         if field not in self.source.mapping:
             return "NULL::BIGINT"
         if self._all(field, SERIAL_DAY):
-            return f"from_serial({field})"
+            return f"if(regexp_full_match({field}, '{SERIAL_DAY}'), from_serial({field}), NULL)"
         day_first = self.options.dates == "day-first" if self.options.dates else self._day_first(field)
         return f"bounded(moment(stated({field}), {day_first}), {YEAR_1900}, {YEAR_2100})"
 

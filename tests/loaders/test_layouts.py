@@ -180,3 +180,8 @@ def test_a_shops_own_addresses_replace_the_usual_ones(dry):
 def test_a_known_export_of_another_kind_names_the_right_command(dry):
     with pytest.raises(InputError, match="use cartgraph load triples"):
         dry("products", "categoryid,parentid\n1,2\n")
+
+
+def test_a_day_on_which_every_row_is_passed_over_is_no_error(dry):
+    report = dry("events", "event_name,event_timestamp,user_pseudo_id,items\nscroll,1711377000000000,u,[]\n")
+    assert (report.read, report.stored) == (1, 0)

@@ -8,7 +8,7 @@ from typing import TextIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cartgraph.loaders.containers.grid import CELLS, MAX_TITLE_ROWS, Known, column_names, find_header, from_cells
+from cartgraph.loaders.containers.grid import CELLS, MAX_TITLE_ROWS, Known, find_header, from_cells, header_names
 from cartgraph.loaders.containers.rows import MAX_CHARACTERS, faults, line_chunks
 
 DELIMITERS = ",\t;|"
@@ -21,7 +21,7 @@ def read_delimited(text: TextIO, known: Known, header: Sequence[str] = ()) -> It
     chunks = line_chunks(text)
     lines = next(chunks)
     delimiter, at = _sniff(lines[:MAX_TITLE_ROWS], known)
-    names = column_names(header or _cells(lines[at], delimiter))
+    names = header_names(header or _cells(lines[at], delimiter))
     skip = 0 if header else at + 1
     first, rest = skip + 1, list[str]()
     for chunk in chain([lines[skip:]], chunks, [None]):

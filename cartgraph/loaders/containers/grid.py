@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cartgraph.loaders.containers.rows import LINE, MAX_COLUMNS, faults, too_wide
+from cartgraph.loaders.containers.rows import LINE, MAX_COLUMNS, column_names, faults
 
 MAX_TITLE_ROWS = 50
 CELLS = pa.list_(pa.string())
@@ -22,14 +22,9 @@ def find_header(rows: Sequence[Sequence[str]], known: Known) -> tuple[tuple[int,
     return (familiar[at], filled[at]), at
 
 
-def column_names(header: Sequence[str]) -> list[str]:
-    names = [" ".join(cell.split()) for cell in header]
-    while names and not names[-1]:
-        names.pop()
-    if len(names) > MAX_COLUMNS:
-        raise too_wide()
-    # Spaces keep apart the columns that share a name, and leave them equal to whoever compares names.
-    return [name + " " * names[:at].count(name) for at, name in enumerate(names)]
+def header_names(header: Sequence[str]) -> list[str]:
+    """Without the empty cells that a spreadsheet leaves at the end."""
+    return column_names(header[: max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=0)])
 
 
 def from_cells(names: list[str], lines: Sequence[int], cells: pa.ListArray) -> Iterable[pa.Table]:

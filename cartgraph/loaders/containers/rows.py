@@ -1,6 +1,6 @@
 """What every container yields: batches of text columns, each row with its line, and the limits they share."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TextIO, TypeVar
 
@@ -52,6 +52,14 @@ def line_chunks(text: TextIO) -> Iterator[list[str]]:
         yield lines
 
 
+def column_names(header: Sequence[str]) -> list[str]:
+    if len(header) > MAX_COLUMNS:
+        raise too_wide()
+    names = [" ".join(cell.split()) for cell in header]
+    # Spaces keep apart the columns that share a name, and leave them equal to whoever compares names.
+    return [name + " " * names[:at].count(name) for at, name in enumerate(names)]
+
+
 def faults(found: list[tuple[int, str]]) -> pa.Table:
     return pa.table({LINE: [line for line, _ in found], FAULT: [fault for _, fault in found]})
 
@@ -60,11 +68,10 @@ def from_records(records: Iterable[Record]) -> Iterator[pa.Table]:
     """Batches from records, which need not all have the same fields."""
     for chunk in chunks(records, BATCH_ROWS // 4):
         good = [(line, fields) for line, fields in chunk if not isinstance(fields, str)]
-        names = dict.fromkeys(name for _, fields in good for name in fields)
-        if len(names) > MAX_COLUMNS:
-            raise too_wide()
         if good:
-            columns = {name: pa.array([fields.get(name) for _, fields in good], pa.string()) for name in names}
-            yield pa.table(columns | {LINE: [line for line, _ in good]})
+            fields_seen = list(dict.fromkeys(name for _, fields in good for name in fields))
+            names = column_names(fields_seen)
+            columns = [pa.array([fields.get(name) for _, fields in good], pa.string()) for name in fields_seen]
+            yield pa.table([*columns, [line for line, _ in good]], [*names, LINE])
         if len(good) < len(chunk):
             yield faults([(line, fault) for line, fault in chunk if isinstance(fault, str)])

@@ -1,6 +1,5 @@
 """Parquet files and DataFrames, whose typed columns become text like any other's."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,8 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cartgraph.loaders.containers.grid import column_names
-from cartgraph.loaders.containers.rows import BATCH_ROWS, LINE, Unreadable
+from cartgraph.loaders.containers.rows import BATCH_ROWS, LINE, Unreadable, column_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,17 +33,10 @@ def read_frame(frame: "pd.DataFrame") -> Iterator[pa.Table]:
 
 
 def _column(column: "pd.Series") -> pa.Array:
-    if column.dtype == object:  # which may mix numbers, text and lists
-        column = column.map(
-            lambda cell: json.dumps(cell, default=_plain) if isinstance(cell, list | tuple | np.ndarray) else cell
-        ).where(column.notna())
-        if not column.map(lambda cell: isinstance(cell, dict)).any():
-            column = column.astype("string")
-    return pa.array(column, from_pandas=True)
-
-
-def _plain(value: object) -> object:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # A column of objects may mix numbers, text and anything else.
+        return pa.array(column.map(str, na_action="ignore"), pa.string(), from_pandas=True)
 
 
 def _as_text(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:

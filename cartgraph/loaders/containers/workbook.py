@@ -8,7 +8,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from cartgraph.core.progress import log
-from cartgraph.loaders.containers.grid import CELLS, MAX_TITLE_ROWS, Known, column_names, find_header, from_cells
+from cartgraph.loaders.containers.grid import CELLS, MAX_TITLE_ROWS, Known, find_header, from_cells, header_names
 from cartgraph.loaders.containers.rows import Unreadable, chunks
 
 
@@ -27,7 +27,7 @@ def read_workbook(path: Path, known: Known) -> Iterator[pa.Table]:
     for sheet in sheets:
         top = list(islice(_rows(sheet), MAX_TITLE_ROWS))
         score, at = find_header(top, known)
-        found.append((score, column_names(top[at]), at + 1, sheet))
+        found.append((score, header_names(top[at]), at + 1, sheet))
     for _, names, skip, sheet in found:
         if names != max(found, key=lambda candidate: candidate[0])[1]:
             log.warning("The sheet %s has other columns, and is not read.", sheet.name)

@@ -43,7 +43,7 @@ GA4 = Layout(
         "sku": _set("item.item_id"),
         "event": "`event_name`",
         "time": "`event_timestamp`",
-        "session_id": f"""list_filter(from_json(try_cast(`event_params` AS JSON), '{_PARAMETER}'),
+        "session_id": f"""list_filter(from_json(coalesce(try_cast(`event_params` AS JSON), '[]'), '{_PARAMETER}'),
             lambda parameter: parameter.key = 'ga_session_id')[1].value.int_value""",
         "order_id": f"if(`event_name` IN ('purchase', 'refund'), {_set('`ecommerce.transaction_id`')}, NULL)",
         "price": "item.price",

@@ -30,7 +30,7 @@ purchase_date transaction_date order_time unix_time purchased_at ordered_at; dat
         "session_id": "session user_session visit_id",
         "order_id": "order order_number order_no invoice invoice_no invoice_number invoice_id transaction_id \
 receipt_id receipt_no basket_id; cart_id",
-        "price": "unit_price item_price product_price price_each",
+        "price": "unit_price item_price product_price price_each item_cost",
         "quantity": "qty units item_quantity quantity_ordered",
         "name": f"{_NAME}; title description",
         "brand": _BRAND,
