@@ -15,9 +15,8 @@ from cartgraph.lists.ranking import fill, personal_lists, touched
 from cartgraph.lists.reasons import WORDING, reasons, times_bought
 from cartgraph.lists.sources import Order
 
-PEOPLE_A_BATCH = 4096
-# A cap may have to look through the whole catalogue, so fewer people are ranked at once.
-CAPPED_CELLS = 2**23
+# What bounds a batch's memory: its rows, the links of its people's products, and how deep a cap may have to look.
+ROWS_A_BATCH, EVENTS_A_BATCH, CAPPED_CELLS = 2**16, 2**17, 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,9 @@ class Reasoned(Columns):
 def for_people(model: Model, evidence: Evidence, histories: Histories, products: Ids, request: Request) -> Reasoned:
     """Lists for the people of `histories`, out of `products`, which are those that pass the request's filters."""
     fallbacks, cap = evidence.fallbacks(products), evidence.cap(products, request.per_category)
-    size = PEOPLE_A_BATCH if cap is None else CAPPED_CELLS // (len(products) + 1) + 1
+    size = 1 + min(ROWS_A_BATCH // request.n, EVENTS_A_BATCH * len(histories) // (len(histories.events) + 1))
+    if cap is not None:
+        size = min(size, 1 + CAPPED_CELLS // (len(products) + 1))
     given = () if request.excluded_pairs is None else (request.excluded_pairs,)
     parts = [tuple(np.empty(0, kind) for kind in (object, np.int64, object, float, object, object, np.int64))]
     with progress("Ranking", len(histories)) as advance:

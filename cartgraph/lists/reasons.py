@@ -67,6 +67,7 @@ def reasons(lists: Lists, histories: Histories, evidence: Evidence) -> np.ndarra
         explained, found = reason(lists.person[rows], product[rows], touched, evidence)
         texts[rows[explained]] = found
         rows = np.delete(rows, explained)
+        touched = touched[np.bincount(lists.person[rows], minlength=len(histories))[touched.person] > 0]
     return texts
 
 

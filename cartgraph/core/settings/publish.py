@@ -6,10 +6,10 @@ from cartgraph.core.settings.section import Section
 
 
 class PublishSettings(Section):
-    list_length: int = Field(default=20, ge=1, le=1000)
-    product_list_length: int = Field(default=12, ge=1, le=100)
+    list_length: int = Field(20, ge=1, le=1000)
+    product_list_length: int = Field(12, ge=1, le=100)
     not_bought: bool = False
     new_only: bool = False
-    per_category: int | None = Field(default=None, ge=1)
-    one_click_lists: int = Field(default=1000, ge=0)
-    pause: float = Field(default=0.5, ge=0, le=600)  # seconds
+    per_category: int | None = Field(None, ge=1)
+    one_click_lists: int = Field(1000, ge=0)
+    pause: float = Field(0.5, ge=0, le=600)  # seconds
