@@ -58,7 +58,7 @@ def main() -> None:
 def trials(part: str, split: Split, seed: int, python: Path | None) -> list[Trial]:
     if part == "table8":
         return study_trials("events", "kcf", {}, split.train, seed)
-    bpr = [Trial(Peer("BPR", python, embedding_size=200, train_batch_size=4096))] if python else []
+    bpr = [Trial(Peer("BPR", python, train_batch_size=4096))] if python else []
     return [*named(["kcf", *KCF_PARTS, "popular"]), *bpr]
 
 

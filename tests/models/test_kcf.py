@@ -55,7 +55,8 @@ def test_user_knn_is_eq_6_over_the_k_nearest_other_customers():
     graph = Graph.from_frames(random_events(seed=0))
     ratings = interest(graph.histories, graph.now, half_life=50).toarray()
     found = fitted("user-knn", graph, neighbours=4, half_life=50).scores(graph.histories)
-    np.testing.assert_allclose(found, strongest(cosine_similarity(ratings), 4) @ ratings / 4, atol=1e-5)
+    rarity = np.log1p(len(ratings) / (ratings > 0).sum(axis=0))
+    np.testing.assert_allclose(found, strongest(cosine_similarity(ratings * rarity), 4) @ ratings / 4, atol=1e-5)
 
 
 def test_item_knn_is_eq_7_over_each_products_k_nearest(monkeypatch):

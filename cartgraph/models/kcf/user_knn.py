@@ -1,7 +1,7 @@
 """KCF's customer-customer filter (section 3.4.1)."""
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array, diags_array, eye_array
 
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
@@ -23,14 +23,15 @@ class UserKnn(Recommender[KnnSettings]):
 
     name = "user-knn"
     Settings = KnnSettings
-    stored = ("popularity", "customers", "segments", "ratings", "audiences")
+    stored = ("popularity", "customers", "segments", "ratings", "rarity", "audiences")
 
     def _fit(self, graph: Graph, training: Training) -> None:
         self.popularity = popularity(graph, weights=self.settings.weights)
         self.customers, self.segments = graph.customers, unit_rows(segments(graph))
         self.ratings = self._ratings(graph.histories)
+        self.rarity = np.log1p(len(self.customers) / self.ratings.sign().sum(axis=0).clip(min=1))
         products = eye_array(len(self.products), dtype=np.float32, format="csr")
-        self.audiences = nearest(products, unit_rows(self.ratings).T.tocsr(), AUDIENCE)
+        self.audiences = nearest(products, self._profiles(self.ratings).T.tocsr(), AUDIENCE)
 
     def scores(self, histories: Histories) -> np.ndarray:
         own, neighbours = self.customers.rows_of(histories.people), self.settings.neighbours
@@ -38,11 +39,15 @@ class UserKnn(Recommender[KnnSettings]):
         def others(row: np.ndarray, column: np.ndarray, cosine: np.ndarray) -> np.ndarray:
             return np.where(own[row] == column, 0, cosine)
 
-        similar = nearest(unit_rows(self._ratings(histories)), self.audiences, neighbours, others)
+        similar = nearest(self._profiles(self._ratings(histories)), self.audiences, neighbours, others)
         if self.segments.nnz:
             theirs = rows_for(histories.people, self.customers, self.segments)[similar.tocoo().row]
             similar.data *= 1 + SAME_SEGMENTS * (theirs * self.segments[similar.indices]).sum(axis=1)
         return with_ties_broken(similar / np.float32(neighbours) @ self.ratings, self.popularity)  # eq. 6
+
+    def _profiles(self, ratings: csr_array) -> csr_array:
+        """What Sim(u, k) is the dot product of. Sharing a rare product says more than sharing a best seller."""
+        return unit_rows(ratings @ diags_array(self.rarity))
 
     def _ratings(self, histories: Histories) -> csr_array:
         return interest(histories, self.now, self.settings.half_life, self.settings.weights)
