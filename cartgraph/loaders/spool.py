@@ -86,6 +86,10 @@ def open_spool(settings: LoadSettings, key: Key) -> Iterator[Spool]:
                 ) from None
             except duckdb.IOException as error:
                 raise InputError(f"The load could not spool ({error}); point TMPDIR at a larger disk.") from None
+            except RuntimeError as error:
+                if str(error) == "Query interrupted":  # which is how DuckDB passes on Ctrl-C
+                    raise KeyboardInterrupt from None
+                raise
 
 
 def _sweep() -> None:

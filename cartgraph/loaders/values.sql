@@ -42,10 +42,13 @@ CREATE MACRO truth(text) AS
         'deleted') THEN false
     ELSE number(text, '.') > 0 END;
 
+-- Cut short, not rounded, so that every spelling of a moment agrees.
+CREATE MACRO milliseconds(instant) AS epoch_us(instant) // 1000;
+
 -- Seconds, milliseconds, microseconds and nanoseconds since 1970 differ by their size.
 CREATE MACRO since_1970(n) AS
-    (CASE WHEN n < 1e11 THEN round(n * 1e3) WHEN n < 1e14 THEN floor(n) WHEN n < 1e17 THEN floor(n / 1e3)
-    WHEN n < 1e20 THEN floor(round(n / 1e3) / 1e3) END)::BIGINT;
+    (CASE WHEN n < 1e11 THEN floor(round(n * 1e6) / 1e3) WHEN n < 1e14 THEN floor(n)
+    WHEN n < 1e17 THEN floor(n / 1e3) WHEN n < 1e20 THEN floor(round(n / 1e3) / 1e3) END)::BIGINT;
 
 CREATE MACRO calendar_day(text, day_first) AS list_transform(
     [regexp_replace(regexp_replace(text, '(\d)(st|nd|rd|th)\b', '\1'), '[-./, ]+', '-', 'g')],
@@ -67,16 +70,16 @@ CREATE MACRO as_iso(text, day_first) AS list_transform(
 -- Milliseconds since 1970, UTC.
 CREATE MACRO moment(text, day_first) AS
     CASE WHEN regexp_full_match(text, '\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z| UTC|[+-]\d\d(:?\d\d)?)?)?')
-    THEN epoch_ms(try_cast(text AS TIMESTAMPTZ))
+    THEN milliseconds(try_cast(text AS TIMESTAMPTZ))
     WHEN regexp_full_match(text, '(19|20)\d\d[01]\d[0-3]\d(\d{6})?')
-    THEN epoch_ms(try_strptime(rpad(text, 14, '0'), '%Y%m%d%H%M%S')::TIMESTAMPTZ)
+    THEN milliseconds(try_strptime(rpad(text, 14, '0'), '%Y%m%d%H%M%S')::TIMESTAMPTZ)
     WHEN regexp_full_match(text, '\d+([.,]\d+)?|\d\.\d{9,}[eE]\+?\d\d?') THEN since_1970(replace(text, ',', '.')::DOUBLE)
-    WHEN strlen(text) <= 60 THEN epoch_ms(try_cast(as_iso(text, day_first) AS TIMESTAMPTZ)) END;
+    WHEN strlen(text) <= 60 THEN milliseconds(try_cast(as_iso(text, day_first) AS TIMESTAMPTZ)) END;
 
 -- Whether now lies between two dates, either of which may be open. A day with no hour runs to its end.
 CREATE MACRO in_force(start, stop) AS
-    coalesce(moment(start, true) <= epoch_ms(now()), true)
-    AND coalesce(epoch_ms(now()) <= moment(stop, true) + if(contains(stop, ':'), 0, 86400000), true);
+    coalesce(moment(start, true) <= milliseconds(now()), true)
+    AND coalesce(milliseconds(now()) <= moment(stop, true) + if(contains(stop, ':'), 0, 86400000), true);
 
 -- A name that becomes a node. Accents and spaces that only look alike would make two nodes of one.
 CREATE MACRO label(text) AS replace(nfc_normalize(text), chr(160), ' ');
@@ -93,7 +96,7 @@ CREATE MACRO categories(text) AS
 
 -- A spreadsheet counts days from the end of 1899.
 CREATE MACRO from_serial(days) AS
-    epoch_ms((TIMESTAMP '1899-12-30' + to_seconds(round(replace(days, ',', '.')::DOUBLE * 86400)))::TIMESTAMPTZ);
+    milliseconds((TIMESTAMP '1899-12-30' + to_seconds(round(replace(days, ',', '.')::DOUBLE * 86400)))::TIMESTAMPTZ);
 
 CREATE MACRO bounded(value, low, high) AS
     list_transform([value], lambda v: CASE WHEN v BETWEEN low AND high THEN v END)[1];

@@ -108,6 +108,11 @@ def test_json_that_is_cut_off_keeps_its_whole_records(dry, form):
     assert sum(report.skipped.values()) == 1
 
 
+def test_records_that_share_a_line_are_counted_apart(dry):
+    report = dry("products", json.dumps([{"id": id} for id in ("a", "", "b", "", "c")]))
+    assert (report.stored, report.skipped) == (3, {"no product id": 2})
+
+
 def nested(depth):
     return '{"product_id": "p", "x": ' + "[" * depth + "]" * depth + "}"
 

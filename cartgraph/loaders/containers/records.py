@@ -21,7 +21,7 @@ from cartgraph.loaders.containers.rows import (
 
 # Numbers stay as typed, since an id may look like one.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
-BETWEEN = re.compile(r"[\s,\[\]]*")
+BETWEEN = re.compile(r"[\s,\[\]]+")
 NOT_JSON = "not valid JSON"
 
 
@@ -44,37 +44,36 @@ def _line(number: int, line: str) -> Record:
 
 
 def _elements(text: TextIO) -> Iterator[Record]:
-    """The array's objects one at a time, from a window that always holds a whole one."""
-    window, at, line, ended = "", 0, 1, False
+    """The array's objects, numbered from 1 since they may share a line, from a window that always holds a whole one."""
+    window, at, number, ended = "", 0, 1, False
     while True:
         if not ended and len(window) - at <= MAX_CHARACTERS:
             more = text.read(2 * MAX_CHARACTERS)
             window, at, ended = window[at:] + more, 0, not more
             continue
-        if gap := BETWEEN.match(window, at)[0]:  # type: ignore[index]
-            if gap.count("[") > MAX_DEPTH:
-                raise too_deep(line)
-            at, line = at + len(gap), line + gap.count("\n")
+        if gap := BETWEEN.match(window, at):
+            if gap[0].count("[") > MAX_DEPTH:
+                raise too_deep(number)
+            at = gap.end()
             continue
         if at == len(window):
             return
         try:
             value, end = DECODER.raw_decode(window, at)
         except RecursionError:
-            raise too_deep(line) from None
+            raise too_deep(number) from None
         except json.JSONDecodeError as error:
             ran_out = error.msg.startswith("Unterminated") or "}" not in window[error.pos :]
             if not ran_out:
-                place = line + window.count("\n", at, error.pos)
-                raise Unreadable(f"is {NOT_JSON} at line {place} ({error.msg}); correct it there.") from None
+                raise Unreadable(f"is {NOT_JSON} in record {number} ({error.msg}); correct it there.") from None
             if len(window) - at > MAX_CHARACTERS:
-                raise too_long(line) from None
-            yield line, "cut off"
+                raise too_long(number) from None
+            yield number, "cut off"
             return
         if end - at > MAX_CHARACTERS:
-            raise too_long(line)
-        yield _record(line, value)
-        at, line = end, line + window.count("\n", at, end)
+            raise too_long(number)
+        yield _record(number, value)
+        at, number = end, number + 1
 
 
 def _record(line: int, value: Any) -> Record:

@@ -25,11 +25,11 @@ class Unreadable(InputError):
 
 
 def too_long(line: int) -> Unreadable:
-    return Unreadable(f"has over {MAX_CHARACTERS:,} characters in one record, at line {line}; shorten or remove it.")
+    return Unreadable(f"has over {MAX_CHARACTERS:,} characters in line or record {line}; shorten or remove it.")
 
 
 def too_deep(line: int) -> Unreadable:
-    return Unreadable(f"nests more than {MAX_DEPTH} deep, at line {line}; flatten or remove that record.")
+    return Unreadable(f"nests more than {MAX_DEPTH} deep in line or record {line}; flatten or remove it.")
 
 
 def too_wide() -> Unreadable:
