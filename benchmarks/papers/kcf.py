@@ -7,6 +7,7 @@ The log is loaded into Neo4j and read back. `fixed` is RetailRocket's own split:
 """
 
 import hashlib
+import logging
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from benchmarks.papers.peers import Peer
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.model import Training
+from cartgraph.core.progress import log
 from cartgraph.evaluation.backtest import Trial, named
 from cartgraph.evaluation.plan import Plan
 from cartgraph.evaluation.splits import Split, fixed, per_customer
@@ -63,14 +65,14 @@ def trials(part: str, split: Split, seed: int, python: Path | None) -> list[Tria
 
 
 def retailrocket(folder: Path, part: str) -> pd.DataFrame:
-    log = pd.read_csv(folder / "multibehaviour.csv.gz", dtype=str).query("split == @part")
+    rows = pd.read_csv(folder / "multibehaviour.csv.gz", dtype=str).query("split == @part")
     return pd.DataFrame(
         {
-            "customer_id": log["user"],
+            "customer_id": rows["user"],
             # The source numbers products by first appearance, answers included, which a tie-break could exploit.
-            "product_id": log["item"].map(lambda item: hashlib.sha256(item.encode()).hexdigest()[:12]),
-            "event": log["event"].replace("buy", "purchase"),
-            "time": log["timestamp"],
+            "product_id": rows["item"].map(lambda item: hashlib.sha256(item.encode()).hexdigest()[:12]),
+            "event": rows["event"].replace("buy", "purchase"),
+            "time": rows["timestamp"],
         }
     )
 
@@ -91,4 +93,6 @@ def load_ga4_store(folder: Path, workspace: Workspace) -> None:
 LOADERS = {"retailrocket": load_retailrocket, "ga4_store": load_ga4_store}
 
 if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    log.setLevel(logging.INFO)
     main()

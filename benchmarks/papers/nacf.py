@@ -7,6 +7,7 @@ instead be a snapshot of that graph, which `--save-snapshot` writes, and then no
 """
 
 import argparse
+import logging
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from benchmarks.papers import runs
 from benchmarks.papers.peers import Peer
 from cartgraph.core.graph import Graph
 from cartgraph.core.model import Training
+from cartgraph.core.progress import log
 from cartgraph.evaluation.backtest import Trial, named
 from cartgraph.evaluation.plan import Plan
 from cartgraph.evaluation.splits import Split, at_random
@@ -124,4 +126,6 @@ def trials(part: str, split: Split, seed: int, settings: dict[str, Any], python:
 
 
 if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    log.setLevel(logging.INFO)
     main()

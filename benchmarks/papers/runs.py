@@ -3,7 +3,6 @@
 import argparse
 import hashlib
 import json
-import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +12,6 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from cartgraph.core.model import Training
-from cartgraph.core.progress import log
 from cartgraph.evaluation.backtest import Trial, backtest
 from cartgraph.evaluation.plan import Plan
 from cartgraph.evaluation.splits import Split
@@ -21,8 +19,6 @@ from cartgraph.shop.workspace import Workspace
 
 
 def parser(description: str | None, parts: Sequence[str]) -> argparse.ArgumentParser:
-    logging.basicConfig(format="%(message)s")
-    log.setLevel(logging.INFO)
     options = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     options.add_argument("--out", type=Path, required=True, help="a folder for the runs; those it has are not repeated")
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)

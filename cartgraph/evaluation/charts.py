@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure as Picture
@@ -11,9 +12,10 @@ from cartgraph.evaluation.plan import Group
 from cartgraph.evaluation.results import BASELINE, Result
 
 OURS, GREY, INK = "#2f6db5", "#a9b1bb", "#1d2530"
-STYLE = {
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "font.size": 10,
+    "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
@@ -35,7 +37,7 @@ def bars(results: Sequence[Result], metrics: Sequence[str], group: Group) -> str
         for place, figure in enumerate(figures):
             if figure.low is not None and figure.high is not None:
                 axes.hlines(place, figure.low, figure.high, INK, linewidth=1.2)
-        axes.set_title(metric, fontsize=10)
+        axes.set_title(metric)
         axes.set_xlim(left=0)
         axes.grid(axis="x")
     panels[0].invert_yaxis()

@@ -20,7 +20,7 @@ def list_metrics(lists: Ranking, answers: Pairs, lengths: Sequence[int]) -> Metr
     hit = among(lists, answers)
     person, rank = answers.people.rows_of(lists.people)[lists.person[hit]], lists.rank[hit]
     ideal = np.cumsum(1 / np.log2(np.arange(wanted.max()) + 2))
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for k in lengths:
         within = rank <= k
         found = np.bincount(person[within], minlength=len(wanted))

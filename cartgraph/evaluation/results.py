@@ -117,7 +117,7 @@ class Backtest:
         for group, question in self.questions.items():
             for result in self.results.values():
                 headline = result.figure(self.headline, group)
-                row = {"group": group, "customers": len(question.answers.people), "model": result.label}
+                row: dict[str, Any] = {"group": group, "customers": len(question.answers.people), "model": result.label}
                 row |= {self.headline: headline.value, "low": headline.low, "high": headline.high}
                 row |= {metric: draws[0] for metric, draws in result.draws[group].items()}
                 rows.append(row | {"against_popular": self.verdict(result, group)})

@@ -1,5 +1,6 @@
 """`cartgraph evaluate`, on a real database and in a real browser."""
 
+import io
 import json
 import shutil
 
@@ -10,7 +11,7 @@ from playwright.sync_api import sync_playwright
 from cartgraph.models.base import Recommender
 from cartgraph.shop.evaluate import evaluate
 from cartgraph.shop.load import load_events
-from tests.models.tiny import random_events, shop
+from tests.models.tiny import events, random_events, shop
 
 # One id that a spreadsheet would run, and one that it would take for a number.
 LOG = random_events(seed=0, size=600, customers=60).replace({"product_id": {"p1": "=1+1", "p2": "007"}})
@@ -35,6 +36,14 @@ def test_a_saved_split_gives_the_same_figures_again(cli, workspace, tmp_path):
         assert figures("--split", split, "--save-split", tmp_path / split) == figures("--test", tmp_path / test)
     assert sum(len(pd.read_csv(path)) for path in (tmp_path / "random").iterdir()) == len(LOG)
     assert "'=1+1" in (tmp_path / "date/train.csv").read_text()
+
+
+def test_a_file_of_bare_pairs_is_a_test_set(cli, workspace, tmp_path):
+    load_events(workspace, events("ann tea", "bob tea", "bob pot", "cy pot", "cy tea", "dee cup"))
+    (tmp_path / "truth.csv").write_text("customer_id,product_id\nann,cup\ndee,tea\n")
+    printed = cli("evaluate", "--model", "popular", "--test", tmp_path / "truth.csv", "-k", 1, "--format", "csv").stdout
+    # Ann gets the pot, for tea is hers already, and Dee gets tea.
+    assert pd.read_csv(io.StringIO(printed)).set_index("group").at["all", "recall@1"] == 0.5
 
 
 def test_the_cypher_sampler_hides_what_the_split_hides(workspace):
