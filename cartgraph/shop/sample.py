@@ -77,7 +77,7 @@ def _sampler(workspace: Workspace, publication: Publication) -> CypherSampler:
 
 
 def _walk(workspace: Workspace, published: object, label: str) -> list[Hop]:
-    """The published model's walk, or that of the NACF inside it, or else the one that `train --model nacf` would take."""
+    """The published model's walk, or that of the NACF inside it, or else the one that `nacf` would take."""
     settings = getattr(published, "nacf", published)
     if not hasattr(settings, "walk"):
         settings = make_model("nacf", workspace.settings.models.get("nacf")).settings

@@ -26,12 +26,11 @@ Ids = Annotated[list[Id], Field(max_length=1000)]
 
 
 class ListParameters(Parameters):
-    """`ListOptions`, under the same names. Lists of ids stay lists, since `request_for` takes text for a file's name."""
-
+    # `ListOptions`, under the same names. `only` and `exclude` must stay lists: to `request_for`, text names a file.
     n: int = Field(default=10, ge=1, le=MOST_ROWS)
     category: Ids = Field(default=[], description="Only these categories, by path or name, with their subtrees")
-    brand: Ids = []
-    tag: Ids = []
+    brand: Ids = Field(default=[], description="Only these brands")
+    tag: Ids = Field(default=[], description="Only products with one of these tags")
     min_price: float | None = None
     max_price: float | None = None
     only: Ids | None = Field(default=None, description="Only these products")

@@ -26,7 +26,12 @@ export function controls(place, { hops, canSample }, relations) {
 
 function number(text, name, value, max) {
   const onchange = ({ target }) => target.reportValidity() && change({ [name]: target.value });
-  return el("label", {}, text, el("input", { type: "number", min: 1, max, required: "", value, onchange, "data-key": name }));
+  return el(
+    "label",
+    {},
+    text,
+    el("input", { type: "number", min: 1, max, required: "", value, onchange, "data-key": name }),
+  );
 }
 
 function relationFilter(place, relations) {
@@ -41,7 +46,11 @@ function relationFilter(place, relations) {
     "details",
     { open: filterIsOpen, ontoggle: ({ target }) => (filterIsOpen = target.open) },
     el("summary", { "data-key": "relations" }, "Relations", place.hide.length > 0 && ` (${place.hide.length} hidden)`),
-    el("div.menu", { "data-key": "menu" }, relations.map((type) => el("label", {}, box(type), words(type)))),
+    el(
+      "div.menu",
+      { "data-key": "menu" },
+      relations.map((type) => el("label", {}, box(type), words(type))),
+    ),
   );
 }
 

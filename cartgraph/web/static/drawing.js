@@ -49,7 +49,10 @@ export class Drawing {
     const cy = this.#cy;
     const wanted = [...picture.nodes.map(nodeElement), ...picture.edges.map(edgeElement)];
     const ids = new Set(wanted.map(({ data }) => data.id));
-    const gone = cy.elements().filter((element) => !ids.has(element.id())).remove();
+    const gone = cy
+      .elements()
+      .filter((element) => !ids.has(element.id()))
+      .remove();
     const added = cy.add(wanted.filter(({ data }) => cy.$id(data.id).empty())).nodes();
     for (const { data } of wanted) cy.$id(data.id).data(data).classes([]);
     for (const key of starts) cy.$id(key).addClass("start");

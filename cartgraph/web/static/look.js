@@ -35,14 +35,21 @@ export const swatch = (kind) => el(`span.swatch.${KINDS[kind].shape}`, { style: 
 
 export function legend(picture) {
   const kinds = Object.keys(KINDS).filter((kind) => picture.nodes.some((node) => node.kind === kind));
-  const families = Object.entries(FAMILIES).filter(([name]) => picture.edges.some((edge) => familyOf(edge.relation) === name));
+  const families = Object.entries(FAMILIES).filter(([name]) =>
+    picture.edges.some((edge) => familyOf(edge.relation) === name),
+  );
   return [
     kinds.map((kind) => el("li", {}, swatch(kind), words(kind))),
-    families.map(([name, { colour, line }]) => el("li", {}, el("span.line", { style: { borderTop: `2px ${line} ${colour}` } }), name)),
+    families.map(([name, { colour, line }]) =>
+      el("li", {}, el("span.line", { style: { borderTop: `2px ${line} ${colour}` } }), name),
+    ),
   ];
 }
 
-const FONT = { "font-family": getComputedStyle(document.body).fontFamily.replaceAll('"', ""), "min-zoomed-font-size": 5 };
+const FONT = {
+  "font-family": getComputedStyle(document.body).fontFamily.replaceAll('"', ""),
+  "min-zoomed-font-size": 5,
+};
 const BACKED = { "text-background-color": "#fff", "text-background-opacity": 0.85, "text-background-padding": 1 };
 
 export const STYLE = [
@@ -64,9 +71,18 @@ export const STYLE = [
       "text-max-width": 96,
     },
   },
-  { selector: "node.sampled", style: { "outline-width": 1.5, "outline-offset": 4, "outline-color": "data(colour)", "outline-style": "dotted" } },
-  { selector: "node.start", style: { width: 34, height: 34, "font-size": 13, "font-weight": "bold", "text-max-width": 130 } },
-  { selector: "node.chosen", style: { "underlay-color": "data(colour)", "underlay-opacity": 0.25, "underlay-padding": 9 } },
+  {
+    selector: "node.sampled",
+    style: { "outline-width": 1.5, "outline-offset": 4, "outline-color": "data(colour)", "outline-style": "dotted" },
+  },
+  {
+    selector: "node.start",
+    style: { width: 34, height: 34, "font-size": 13, "font-weight": "bold", "text-max-width": 130 },
+  },
+  {
+    selector: "node.chosen",
+    style: { "underlay-color": "data(colour)", "underlay-opacity": 0.25, "underlay-padding": 9 },
+  },
   {
     selector: "edge",
     style: {

@@ -23,8 +23,14 @@ export function merged(...pictures) {
     return [...found.values()];
   };
   return {
-    nodes: distinct(pictures.flatMap((picture) => picture.nodes), keyOf),
-    edges: distinct(pictures.flatMap((picture) => picture.edges), edgeKey),
+    nodes: distinct(
+      pictures.flatMap((picture) => picture.nodes),
+      keyOf,
+    ),
+    edges: distinct(
+      pictures.flatMap((picture) => picture.edges),
+      edgeKey,
+    ),
     sampled: Object.assign({}, ...pictures.map((picture) => picture.sampled)),
     full: pictures.some((picture) => picture.full),
   };

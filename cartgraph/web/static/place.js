@@ -8,7 +8,10 @@ const SEVERAL = ["id", "hide", "open"];
 
 export function here() {
   const parameters = new URLSearchParams(location.hash.slice(1));
-  return { ...Object.fromEntries(parameters), ...Object.fromEntries(SEVERAL.map((name) => [name, parameters.getAll(name)])) };
+  return {
+    ...Object.fromEntries(parameters),
+    ...Object.fromEntries(SEVERAL.map((name) => [name, parameters.getAll(name)])),
+  };
 }
 
 export function link(place) {

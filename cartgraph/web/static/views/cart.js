@@ -31,12 +31,19 @@ export async function cartView(place) {
 /** Adds the list's products, with those of their published edges that stay inside the picture. */
 async function withList(place, picture, items) {
   if (!items.length) return picture;
-  const theirs = await around({ ...place, k: 60 }, "Product", items.map((row) => row.product_id), 1);
+  const theirs = await around(
+    { ...place, k: 60 },
+    "Product",
+    items.map((row) => row.product_id),
+    1,
+  );
   const nodes = [...picture.nodes, ...items.map(productOf)];
   const inCart = new Set(cart.get().map((id) => `Product:${id}`));
   const inside = new Set(nodes.filter((node) => node.kind !== "Product").map(keyOf));
   const listedKeys = new Set(items.map(productOf).map(keyOf));
-  const edges = theirs.edges.filter((edge) => listedKeys.has(edge.source) && (inCart.has(edge.target) || inside.has(edge.target)));
+  const edges = theirs.edges.filter(
+    (edge) => listedKeys.has(edge.source) && (inCart.has(edge.target) || inside.has(edge.target)),
+  );
   return merged(picture, { ...EMPTY, nodes, edges });
 }
 

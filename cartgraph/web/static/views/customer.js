@@ -21,9 +21,17 @@ export async function customerView(place) {
     place.why !== undefined && get("explain", { customer, product: place.why, paths: 2 }),
   ]);
   const onchange = ({ target }) => change({ new: target.checked || null, why: null });
-  const newOnly = el("label", {}, el("input", { type: "checkbox", checked: Boolean(place.new), onchange, "data-key": "new" }), "new to them");
+  const newOnly = el(
+    "label",
+    {},
+    el("input", { type: "checkbox", checked: Boolean(place.new), onchange, "data-key": "new" }),
+    "new to them",
+  );
   const why = explanation && explained(explanation, view.node);
-  const size = history.total > history.newest.length ? `the newest ${history.newest.length} of ${whole(history.total)}` : "newest first";
+  const size =
+    history.total > history.newest.length
+      ? `the newest ${history.newest.length} of ${whole(history.total)}`
+      : "newest first";
   const lists = columns(section("History", size, touches(history.newest, why)), section("Recommended", newOnly, list));
   if (!why) return { ...view, panel: lists };
   return { ...view, ...why, picture: merged(view.picture, why.picture), panel: [lists, why.panel] };

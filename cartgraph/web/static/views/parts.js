@@ -20,12 +20,21 @@ export async function rankedList(answer, linkOf = (row) => ({ href: linkTo(produ
   const item = (row) => {
     const name = nameOf(productOf(row));
     const source = row.source !== "personal" && el("span.badge", {}, words(row.source));
-    const text = el("div", {}, el("span.name", {}, name), el("small", {}, source, listed(price(row.price), row.reason)));
+    const text = el(
+      "div",
+      {},
+      el("span.name", {}, name),
+      el("small", {}, source, listed(price(row.price), row.reason)),
+    );
     return el(
       "li",
       {},
       el("a.row", { ...linkOf(row), "data-key": `row ${row.product_id}` }, el("span.rank", {}, row.rank), text),
-      el("a.mark", { href: cart.linkWith(row.product_id), title: "Add to cart", "aria-label": `Add ${name} to the cart` }, "+"),
+      el(
+        "a.mark",
+        { href: cart.linkWith(row.product_id), title: "Add to cart", "aria-label": `Add ${name} to the cart` },
+        "+",
+      ),
     );
   };
   return el("ol.rows", {}, items.map(item));
@@ -34,7 +43,9 @@ export async function rankedList(answer, linkOf = (row) => ({ href: linkTo(produ
 /** Rows of [name, value, text], with bars in proportion to the values. */
 export function bars(rows, text = percent) {
   const most = Math.max(...rows.map(([, value]) => Math.abs(value)));
-  const bar = (value) => el(value < 0 ? "span.bar.drag" : "span.bar", { style: { width: `${(100 * Math.abs(value)) / most}%` } });
-  const row = ([name, value]) => el("tr", {}, el("th", { scope: "row" }, name), el("td.track", {}, bar(value)), el("td", {}, text(value)));
+  const bar = (value) =>
+    el(value < 0 ? "span.bar.drag" : "span.bar", { style: { width: `${(100 * Math.abs(value)) / most}%` } });
+  const row = ([name, value]) =>
+    el("tr", {}, el("th", { scope: "row" }, name), el("td.track", {}, bar(value)), el("td", {}, text(value)));
   return el("table.bars", {}, el("tbody", {}, rows.map(row)));
 }

@@ -1,0 +1,61 @@
+"""A small published shop behind a real server, for a module's tests to share."""
+
+import socket
+import threading
+from contextlib import ExitStack
+
+import httpx
+import pandas as pd
+import pytest
+import uvicorn
+
+from cartgraph import Shop
+from cartgraph.web.app import create_app
+from tests.lists.shops import ORDERS, PRODUCTS, events
+from tests.web.odd import ODD_ID, SCRIPT
+
+
+@pytest.fixture(scope="module")
+def shop(wipe, tmp_path_factory):
+    """The tea shop with one hostile product, and NACF's lists."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in wipe().variables().items():
+            patch.setenv(name, value)
+        with Shop(tmp_path_factory.mktemp("home")) as shop:
+            (shop.home / "cartgraph.toml").write_text("publish.pause = 0\nmodels.nacf.epochs = 4")
+            odd = {
+                "product_id": ODD_ID,
+                "name": SCRIPT,
+                "category": "Kitchen > Cups",
+                "brand": "<b>Bold</b>",
+                "price": 9,
+            }
+            shop.load_products(pd.concat([PRODUCTS, pd.DataFrame([odd])], ignore_index=True))
+            shop.load_events(events(ORDERS), events({"dan": "cup"}, day=2).assign(product_id=ODD_ID))
+            shop.train("nacf", sampler="memory")
+            shop.publish()
+            yield shop
+
+
+@pytest.fixture(scope="module")
+def serving(shop):
+    """`serving(token=..., origins=...)` starts a server for the shop, and gives a client of it."""
+    with ExitStack() as running:
+
+        def start(**options):
+            listener = running.enter_context(socket.create_server(("127.0.0.1", 0)))
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            server = uvicorn.Server(uvicorn.Config(create_app(shop, **options), log_config=None, ws="none"))
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            running.callback(thread.join)
+            running.callback(setattr, server, "should_exit", True)
+            address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            return running.enter_context(httpx.Client(base_url=address, timeout=60, trust_env=False))
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def client(serving):
+    return serving()

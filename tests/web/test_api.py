@@ -1,0 +1,243 @@
+"""The HTTP API gives the lists that Python does, takes events, and refuses what it should."""
+
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from cartgraph import Shop
+from cartgraph.graphstore import lock
+from cartgraph.shop.posts import Receipt, load_posts
+from tests.lists.shops import archived
+from tests.web.odd import ODD_ID, SCRIPT
+
+TOKEN = "a-token-for-these-tests"
+NOON = "2025-03-05T12:00:00Z"
+
+
+def rows(answer):
+    if isinstance(answer, pd.DataFrame):
+        items = answer.to_dict("records")
+    else:
+        assert answer.status_code == 200, answer.text
+        items = answer.json()["items"]
+    return [(item["product_id"], round(item["score"], 4), item["reason"], item["source"]) for item in items]
+
+
+def ids(answer):
+    return [row[0] for row in rows(answer)]
+
+
+def purchase(customer, product="hoe", **more):
+    return {"customer_id": customer, "product_id": product, "event": "purchase", "time": NOON, **more}
+
+
+def bought(shop, customer):
+    cypher = "MATCH (:Customer {id: $id})-[r:BOUGHT]->(p) RETURN p.id, r.count, r.quantities ORDER BY p.id"
+    return [tuple(record) for record in shop.store.read(cypher, id=customer)]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"live": False, "n": 3},
+        {"new_only": True, "per_category": 1},
+        {"category": ["Teapots", "garden"], "max_price": 30},
+        {"brand": ["Acme"], "min_price": 10, "not_bought": True},
+        {"only": ["cup", "hoe", ODD_ID], "exclude": ["hoe"]},
+    ],
+)
+def test_a_customer_gets_the_list_that_python_gives(client, shop, options):
+    expected = rows(shop.recommend("ann", **options))
+    assert expected
+    assert rows(client.get("/api/recommend", params={"customer": "ann", **options})) == expected
+
+
+def test_so_do_a_visitor_a_cart_and_a_product(client, shop):
+    seen = [{"product_id": "hoe", "event": "cart", "time": NOON}, {"product_id": "pot", "event": "view"}]
+    seen += [seen[0], {"product_id": "not in the shop", "event": "view"}]
+    expected = rows(shop.recommend(visitors=pd.DataFrame(seen).assign(customer_id="v"), n=5))
+    assert rows(client.post("/api/recommend/visitor", json={"events": seen, "n": 5})) == expected
+    cart = ["pot", ODD_ID]
+    assert rows(client.get("/api/recommend/cart", params={"product": cart})) == rows(shop.recommend(cart=cart))
+    for kind in ("similar", "together"):
+        assert rows(client.get(f"/api/{kind}?product=pot&n=3")) == rows(getattr(shop, kind)("pot", n=3))
+
+
+def test_someone_with_no_events_gets_what_is_trending(client):
+    for answer in (
+        client.get("/api/recommend?customer=stranger&n=1"),
+        client.post("/api/recommend/visitor", json={"events": [], "n": 1}),
+        client.get("/api/recommend/cart?n=1"),
+    ):
+        assert [(id, source) for id, _, _, source in rows(answer)] == [("bag", "trending")]
+
+
+def test_an_explanation_has_paths_and_attention(client):
+    found = client.get("/api/explain", params={"customer": "hal", "product": "pot2"}).json()
+    assert [(one["product_id"], one["weight"]) for one in found["attention"]] == [("pot", pytest.approx(1))]
+    paths = [[step["predicate"] for step in link["path"]["steps"]] for link in found["paths"]]
+    assert ["BOUGHT", "SIMILAR_TO"] in paths
+
+
+def test_a_filter_never_reads_a_file_of_the_servers(client, tmp_path):
+    (file := tmp_path / "only.csv").write_text("product_id\ncup\n")
+    assert ids(client.get("/api/recommend", params={"customer": "ann", "only": str(file)})) == []
+
+
+@pytest.mark.parametrize(
+    ("address", "named"),
+    [
+        ("recommend", "customer"),
+        ("recommend?customer=%20", "customer"),
+        ("recommend?customer=ann&n=0", "n:"),
+        ("recommend?customer=ann&n=1000000", "n:"),
+        ("recommend?customer=ann&max_price=nan", "max_price"),
+        ("recommend?customer=ann&min_price=9&max_price=1", "lowest price"),
+        ("recommend?customer=ann&catgory=Garden", "catgory"),
+        ("recommend?customer=ann&category=Gardn", "no category 'Gardn'; the nearest"),
+        ("recommend/cart?product=pott", "no product 'pott'"),
+        ("explain?customer=nobody&product=pot", "no customer 'nobody'"),
+        ("neighbourhood?kind=Customer&id=ann&hops=9", "hops"),
+        ("neighbourhood?kind=Customer&id=ann&relation=BOUGHT`]-()", "no relation"),
+    ],
+)
+def test_a_bad_parameter_is_named(client, address, named):
+    answer = client.get(f"/api/{address}")
+    assert (answer.status_code, named in answer.json()["detail"]) == (422, True), answer.text
+
+
+@pytest.mark.parametrize(
+    ("wrong", "named"),
+    [
+        ({"time": None}, "events.1.time"),
+        ({"time": "2025-03-05T12:00:00"}, "timezone"),
+        ({"time": "2099-01-01T00:00:00Z"}, "events.1.time"),
+        ({"event": "like"}, "events.1.event"),
+        ({"customer_id": None}, "customer_id or a session_id"),
+    ],
+)
+def test_one_bad_event_refuses_its_post(client, shop, wrong, named):
+    answer = client.post("/api/events", json={"events": [purchase("refused"), purchase("refused") | wrong]})
+    assert (answer.status_code, named in answer.json()["detail"]) == (422, True), answer.text
+    assert bought(shop, "refused") == []
+
+
+def test_a_body_that_is_too_large_or_not_json_is_refused(client):
+    as_json = {"Content-Type": "application/json"}
+    large = b" " * (2**20 + 1)
+    assert client.post("/api/events", content=large, headers=as_json).status_code == 413
+    assert client.post("/api/events", content=iter([large]), headers=as_json).status_code == 413
+    assert client.post("/api/events", content=b'{"events": [', headers=as_json).status_code == 400
+
+
+def test_only_this_machines_names_and_the_allowed_origins_are_answered(client, serving):
+    assert client.get("/health", headers={"Host": "localhost:1"}).status_code == 200
+    assert client.get("/health", headers={"Host": "shop.example"}).status_code == 403
+    assert client.get("/health", headers={"Origin": str(client.base_url).rstrip("/")}).status_code == 200
+    shop_site = {"Origin": "https://shop.example"}
+    assert client.post("/api/events", json={}, headers=shop_site).status_code == 403
+
+    friendly = serving(origins=["https://shop.example"], token=TOKEN)
+    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization,content-type"}
+    assert friendly.options("/api/events", headers=shop_site | asking).status_code == 200
+    assert friendly.get("/health", headers=shop_site).headers["Access-Control-Allow-Origin"] == "https://shop.example"
+    assert friendly.get("/health", headers={"Origin": "https://other.example"}).status_code == 403
+
+
+def test_with_a_token_every_endpoint_but_the_health_check_needs_it(serving):
+    guarded = serving(token=TOKEN)
+    paths = guarded.get("/openapi.json").json()["paths"]
+    for wrong in ({}, {"Authorization": "Bearer wrong"}):
+        statuses = {path: guarded.request(next(iter(paths[path])), path, headers=wrong).status_code for path in paths}
+        assert {path for path, status in statuses.items() if status != 401} == {"/health"}
+    right = {"Authorization": f"Bearer {TOKEN}", "Host": "lists.shop.example"}
+    assert guarded.get("/api/status", headers=right).json()["published"]["model"] == "nacf"
+
+
+def test_odd_text_comes_back_unharmed(client):
+    [found] = client.get("/api/search", params={"q": "<SCRIPT> onerror"}).json()
+    assert (found["id"], found["name"]) == (ODD_ID, SCRIPT)
+
+
+def test_the_manual_has_every_endpoint(client):
+    manual = (Path(__file__).parents[2] / "docs" / "http.md").read_text(encoding="utf-8")
+    paths = client.get("/openapi.json").json()["paths"]
+    served = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
+    assert set(re.findall(r"^\| `((?:GET|POST) /\S+)`", manual, re.MULTILINE)) == served
+
+
+# The tests below change the shop.
+
+
+def test_a_posted_event_counts_in_the_next_answer_and_only_once(client, shop):
+    asked = "/api/recommend?customer=hal&not_bought=true"
+    assert "hoe" in ids(client.get(asked))
+    post = {"events": [purchase("hal", session_id="o1", quantity=2), purchase("hal", session_id="o1")]}
+    with ThreadPoolExecutor(6) as pool:
+        answers = list(pool.map(lambda _: client.post("/api/events", json=post).json(), range(6)))
+    assert answers == [{"stored": 2, "skipped": {}}] * 6
+    assert bought(shop, "hal") == [("hoe", 1, [3.0]), ("pot", 1, None)]
+    assert "hoe" not in ids(client.get(asked))
+    reasons = {id: reason for id, _, reason, _ in rows(client.get("/api/recommend?customer=hal"))}
+    assert reasons["hoe"] == "you bought this before"
+
+
+def test_an_address_is_hashed_and_still_finds_its_customer(client, shop):
+    assert client.post("/api/events", json={"events": [purchase("Zoe@Example.com")]}).status_code == 200
+    assert not shop.store.read("MATCH (c:Customer) WHERE c.id CONTAINS '@' RETURN c")
+    assert client.get("/api/history?customer=zoe@example.com").json()["newest"][0]["product_id"] == "hoe"
+
+
+def test_a_post_that_the_loader_refuses_does_not_harm_those_loaded_with_it(shop):
+    sound, overlong = purchase("ida", session_id=None), purchase("é" * 600, session_id=None)
+    first, second = load_posts(shop, [[sound], [overlong]])
+    assert first == Receipt(1, {})
+    assert "over 1,000 bytes" in str(second)
+    assert bought(shop, "ida") == [("hoe", 1, None)]
+
+
+def test_while_a_publish_writes_lists_are_served_and_a_post_is_told_to_retry(client, shop, monkeypatch):
+    monkeypatch.setattr(lock, "PATIENCE_SECONDS", 0)
+    post = {"events": [purchase("patient")]}
+    with Shop(shop.home) as other, other.store.writing("publish"):
+        refused = client.post("/api/events", json=post)
+        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "2")
+        assert "`publish`" in refused.json()["detail"]
+        assert ids(client.get("/api/recommend?customer=ann"))
+    assert client.post("/api/events", json=post).status_code == 200
+    assert bought(shop, "patient") == [("hoe", 1, None)]
+
+
+def test_a_newly_published_model_is_picked_up(client, shop):
+    before = rows(client.get("/api/recommend?customer=eve"))
+    with Shop(shop.home) as other:
+        archived(other, "popular")
+        other.publish()
+        expected = rows(other.recommend("eve", live=True))
+    assert client.get("/health").json()["model"] == "popular"
+    assert rows(client.get("/api/recommend?customer=eve")) == expected != before
+
+
+def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(client, tmp_path):
+    # Real ids, for half of what it sends, get it past the look-ups.
+    (tmp_path / "schemathesis.toml").write_text(
+        """
+        dictionaries.known.values = ["ann", "pot", "Garden", "Acme", "BOUGHT"]
+        [parameters]
+        customer = { dictionary = "known", probability = 0.5 }
+        product = { dictionary = "known", probability = 0.5 }
+        id = { dictionary = "known", probability = 0.5 }
+        """
+    )
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    command = [Path(sys.executable).with_name("schemathesis"), "run", str(client.base_url.join("/openapi.json"))]
+    options = ["--checks", checks, "--phases", "fuzzing", "--max-examples", "10", "--generation-deterministic"]
+    done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.search(r"Tested: 15\b", done.stdout), done.stdout
