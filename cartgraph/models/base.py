@@ -54,6 +54,10 @@ class Recommender(ABC, Generic[S]):
             self.calibrate(rest.histories.of(held_out.people), held_out, training.seed)
         self._fit_on(graph, training)
 
+    def refit(self, graph: Graph, training: Training) -> None:
+        """Fit again, on the graph that the one just fitted was cut from. A model may keep work that still holds."""
+        self.fit(graph, training)
+
     def _fit_on(self, graph: Graph, training: Training) -> None:
         if not len(graph.events):
             raise ModelError("There are no events to learn from; load some with `cartgraph load events FILE`.")
@@ -107,7 +111,7 @@ class Recommender(ABC, Generic[S]):
         return found
 
     def _pair_scores(self, batch: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """A product that the model never saw, row -1, scores as the person's median product does."""
+        """`person` is in order. A product that the model never saw, row -1, scores as the person's median product does."""
         scores = torch.as_tensor(self.scores(batch), dtype=torch.float32).cpu().numpy()
         found, new = scores[person, product], product < 0
         if new.any():
@@ -149,6 +153,10 @@ class Barred:
 
     def __init__(self, closed: np.ndarray, person: np.ndarray, product: np.ndarray) -> None:
         self.closed, self.person, self.product = closed, person, product
+
+    def allows(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        width = len(self.closed)
+        return ~(self.closed[product] | np.isin(person * width + product, self.person * width + self.product))
 
     def strike(self, scores: torch.Tensor) -> torch.Tensor:
         """Set the barred cells to minus infinity, in place."""

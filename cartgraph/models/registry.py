@@ -10,7 +10,7 @@ from cartgraph.core.errors import ModelError
 if TYPE_CHECKING:
     from cartgraph.models.base import Recommender
 
-DEFAULT_MODEL = "nacf"
+DEFAULT_MODEL = "blend"
 MODELS = {
     "blend": "blend.model:Blend",
     "nacf": "nacf.tuned:Nacf",

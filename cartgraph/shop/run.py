@@ -57,7 +57,7 @@ def run(
             label: {metric: round(float(draws[0]), 4) for metric, draws in result.draws["all"].items()}
             for label, result in tested.results.items()
         }
-    fitted = job.make(name) if winner == name else named([winner], workspace.settings.models)[0].model
+    [fitted] = [trial.model for trial in trials if trial.label == winner]
     trained = job.fit(fitted, graph, figures)
     return Ran(trained, publish_model(workspace, trained, fitted, read_graph(store) if snapshot else graph), why)
 

@@ -84,6 +84,7 @@ class Job:
         return graph
 
     def fit(self, model: Recommender[Any], graph: Graph, backtest: dict[str, Any] | None = None) -> Trained:
+        """Fit and save. With a `backtest`, the model is the one that was just fitted for it."""
         started, training = time.monotonic(), replace(self.training, calibrate=True)
         sampler = (self.sampler or ("memory" if self.snapshot else "cypher")) if model.samples else None
         device = choose_device(self.device).type if model.samples else "cpu"
@@ -94,7 +95,7 @@ class Job:
         blocks = "DGL" if device == "cpu" and sampler and load_dgl() else "plain"
         how = f", from the {sampler} sampler in {blocks} blocks on the {device.upper()}" if sampler else ""
         log.info("Training %s on %s events%s", model.name, f"{len(graph.events):,}", how)
-        model.fit(graph, training)
+        (model.refit if backtest else model.fit)(graph, training)
         return Archive(self.workspace.home).add(
             model,
             events=len(graph.events),

@@ -1,7 +1,9 @@
-"""The learned attention of `nacf`: over a customer's events, and over a node's triples."""
+"""The attention of `nacf`: over a customer's events, over a node's triples, and as a candidate steers it."""
 
 import math
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
@@ -11,6 +13,8 @@ from cartgraph.models.nacf.aggregation import Layer, pick
 
 # Ages fall into this many steps, each about three times as long as the last, from minutes to a year.
 AGE_STEPS = 12
+# How strongly a candidate draws the attention to the products that are like it.
+SHARPNESS = 10
 
 
 class EventAttention(nn.Module):
@@ -48,3 +52,25 @@ class FactAttention(nn.Module):
         """`rarity` has one entry a source node."""
         by_rarity = pick(self.rarity, layer.relation) * rarity[layer.source]
         return layer.softmax(pick(self.relation, layer.relation) + by_rarity)
+
+
+class Likeness(NamedTuple):
+    """The cosine between each candidate and its person's other products, summed up in three ways."""
+
+    mean: np.ndarray  # by the person's own attention
+    attended: np.ndarray  # when the candidate steers the attention too: a soft maximum, never below the mean
+    nearest: np.ndarray
+
+
+def likeness(layer: Layer, weights: Tensor, vectors: np.ndarray, person: np.ndarray, product: np.ndarray) -> Likeness:
+    """One small matrix product for each person, which beats padding their very unequal histories. `person` is sorted."""
+    attention, sources = weights.cpu().numpy(), layer.source.cpu().numpy()
+    edges = np.append(layer.starts.cpu().numpy(), len(sources))
+    candidates = np.searchsorted(person, np.arange(len(edges)))
+    found = np.zeros((3, len(person)), np.float32)
+    for i in np.flatnonzero((np.diff(edges) > 0) & (np.diff(candidates) > 0)):
+        own, asked = slice(edges[i], edges[i + 1]), slice(candidates[i], candidates[i + 1])
+        cosines = vectors[sources[own]] @ vectors[product[asked]].T * (sources[own, None] != product[asked])
+        attended = np.log(attention[own] @ np.exp(SHARPNESS * cosines)) / SHARPNESS
+        found[:, asked] = attention[own] @ cosines, attended, cosines.max(axis=0)
+    return Likeness(*found)

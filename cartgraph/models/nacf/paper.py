@@ -37,6 +37,10 @@ class PaperSettings(Section):
     rate: float = Field(5e-4, gt=0, le=1)
     l2: float = Field(1e-3, ge=0, le=1)
 
+    @property
+    def walk(self) -> list[Hop]:
+        return [Hop(self.neighbours)] * self.hops
+
 
 class PaperNetwork(nn.Module):
     """In eq. 4 and 5, the terms of the customer, the candidate and the biases are the same for every neighbour, and
@@ -113,15 +117,15 @@ class NacfPaper(Recommender[PaperSettings]):
         self, graph: Graph, sampler: Sampler, device: torch.device, generator: torch.Generator
     ) -> Iterator[tuple[Neighbourhood, Tensor]]:
         """Each round's neighbourhood (eq. 2), and its shuffled rows of customer, product and label."""
-        hops = [Hop(self.settings.neighbours)] * self.settings.hops
-        # The paper's labelled pairs are a fixed set, so the negatives are drawn once.
-        pairs, real = with_negatives(graph.histories.pairs(), graph.histories, graph.products, generator.initial_seed())
+        # The paper's labelled pairs are a fixed set and so is each S(e), so one seed serves every epoch.
+        seed = generator.initial_seed()
+        pairs, real = with_negatives(graph.histories.pairs(), graph.histories, graph.products, seed)
         labelled = torch.from_numpy(np.stack([graph.first_customer + pairs.person, pairs.product, real], axis=1))
         for _ in range(self.settings.epochs):
-            for some, seed in rounds(labelled[:, 0].unique(), generator):
+            for some, _ in rounds(labelled[:, 0].unique(), generator):
                 rows = labelled[torch.isin(labelled[:, 0], some)]
                 rows = rows[torch.randperm(len(rows), generator=generator)].to(device)
-                yield Neighbourhood(sampler, graph.nodes, some.to(device), hops, seed), rows
+                yield Neighbourhood(sampler, graph.nodes, some.to(device), self.settings.walk, seed), rows
 
     def _without(self, targets: Tensor, width: int, nodes: Tensor, edges: Edges, depth: int) -> Edges:
         """A target is never its own neighbour, at any hop or in either direction."""

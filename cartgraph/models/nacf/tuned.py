@@ -1,7 +1,8 @@
 """`nacf`: the paper's model, tuned to win. docs/models.md gives the recipe."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,34 +13,44 @@ from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
 from cartgraph.core.model import Allowed, Attended, Training
-from cartgraph.core.progress import log, progress
+from cartgraph.core.progress import progress
 from cartgraph.core.sampling import Sampler
 from cartgraph.core.vocabulary import EVENT_NAMES
-from cartgraph.models.base import Recommender, as_shares
+from cartgraph.models.base import Barred, Recommender, as_shares, best
 from cartgraph.models.device import choose_device
 from cartgraph.models.nacf.aggregation import Layer
-from cartgraph.models.nacf.lessons import Course
+from cartgraph.models.nacf.attention import SHARPNESS, Likeness, likeness
 from cartgraph.models.nacf.network import Network, Reader
 from cartgraph.models.nacf.rounds import sampler_for
 from cartgraph.models.nacf.settings import NacfSettings
-from cartgraph.models.sampling.blocks import plain_block
+from cartgraph.models.nacf.trainer import Trainer
+from cartgraph.models.sampling.blocks import Block, plain_block
 from cartgraph.models.sampling.memory import event_edges, joined
-from cartgraph.models.sampling.neighbourhood import Neighbourhood, ahead
+from cartgraph.models.sampling.neighbourhood import Neighbourhood
 from cartgraph.models.validation import hold_out
 
 # Training goes on until this many epochs bring validation no gain of this much.
 PATIENCE, GAIN = 3, 1.005
 # Then it ends on all the data, for this share of the epochs, while the rate falls to nothing.
 ENDING = 0.3
-# The few weights of attention and bias learn this much faster than the vectors.
-HASTE = 3
+# Attention that depends on the candidate costs a pass over the history for each, so only so many get it.
+SHORT_LIST = 100
+
+
+@dataclass(frozen=True)
+class Described:
+    """The nodes whose vectors a fitted model keeps, with their blocks: products, then customers with triples."""
+
+    nodes: Tensor
+    blocks: list[Block]
+    customers: Ids
 
 
 class Nacf(Recommender[NacfSettings]):
     name = "nacf"
     Settings = NacfSettings
     samples = True
-    stored = ("vectors", "bias", "weights", "described", "description", "descriptions")
+    stored = ("epochs", "vectors", "bias", "weights", "described", "description", "descriptions")
 
     def fit(self, graph: Graph, training: Training) -> None:
         # Early stopping holds pairs out anyway, so calibration needs no fit of its own.
@@ -49,61 +60,64 @@ class Nacf(Recommender[NacfSettings]):
         self.device = choose_device(training.device)
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(training.seed)
-            network = Network(graph, self.settings).to(self.device)
-            trainer = Trainer(network, training, self.device)
-            most = round(self.settings.epochs * (1 - ENDING))
-            held_out = hold_out(graph, training.seed)
+            trainer = Trainer(Network(graph, self.settings).to(self.device), training.seed)
+            sampler = sampler_for(graph, training, self.device)
+            described = self._describe(graph, sampler)
             with progress("Training nacf", self.settings.epochs) as advance:
-                epochs = 0
-                for epochs, _ in enumerate(self._until_no_gain(trainer, graph, held_out, most), 1):  # noqa: B007
-                    advance(1)
+                epochs = self._until_no_gain(trainer, graph, training, described, advance)
                 ending = min(max(round(epochs * ENDING / (1 - ENDING)), 2), self.settings.epochs - epochs)
-                sampler = sampler_for(graph, training, self.device)
-                for _ in trainer.epochs(graph, sampler, ending, fading=True):
+                for _ in trainer.epochs(graph, sampler, ending if epochs else self.settings.epochs, fading=True):
+                    epochs += 1
                     advance(1)
-            log.info("nacf trained for %d epochs on the %s", epochs + ending, self.device.type.upper())
-            self._keep(network, *self._around(graph, sampler))
+            self.epochs = epochs
+            self._keep(trainer.network, described)
 
-    def _until_no_gain(self, trainer: "Trainer", graph: Graph, held_out: Pairs, most: int) -> Iterator[None]:
+    def _until_no_gain(
+        self, trainer: Trainer, graph: Graph, training: Training, described: Described, advance: Callable[[int], None]
+    ) -> int:
+        """Train without some validation pairs, and calibrate on them. Returns the number of epochs."""
+        held_out, most = hold_out(graph, training.seed), int(self.settings.epochs * (1 - ENDING))
         if not len(held_out) or not most:
-            return
+            return 0
         rest = graph.hiding(held_out)
         histories = rest.histories.of(held_out.people)
         untouched = Allowed(excluded=(histories.pairs(),))
-        sampler = sampler_for(rest, trainer.training, self.device)
-        around = self._around(rest, sampler)
-        answers = held_out.person * len(self.products) + held_out.product
-        best, stalled = 0.0, 0
-        with closing(trainer.epochs(rest, sampler, most)) as epochs:
+        gains = [0.0]
+        with closing(trainer.epochs(rest, sampler_for(rest, training, self.device), most)) as epochs:
             for _ in epochs:
-                yield
-                self._keep(trainer.network, *around)
-                lists = self.top(histories, 50, untouched)
-                found = np.isin(lists.person * len(self.products) + lists.product, answers)
-                gain = float((1 / np.log2(lists.rank[found] + 1)).sum())
-                best, stalled = (gain, 0) if gain > GAIN * best else (best, stalled + 1)
-                if stalled == PATIENCE:
+                advance(1)
+                self._keep(trainer.network, described)
+                gains.append(self._gain(histories, untouched, held_out))
+                if len(gains) > PATIENCE and max(gains[-PATIENCE:]) <= GAIN * max(gains[:-PATIENCE]):
                     break
-        self.calibrate(histories, held_out, trainer.training.seed)
+        if len(gains) > 1:
+            self.calibrate(histories, held_out, training.seed)
+        return len(gains) - 1
 
-    def _around(self, graph: Graph, sampler: Sampler) -> tuple[list[Any], Ids]:
-        """The blocks of every product and of the customers who have triples, without events; and those customers."""
+    def _gain(self, histories: Histories, allowed: Allowed, answers: Pairs) -> float:
+        """The discounted gain of the top 50, before the candidates have their say."""
+        n, plain = min(50, len(self.products)), super()._best
+        lists = torch.cat([plain(batch, barred, n)[1] for batch, barred in self._barred_batches(histories, allowed)])
+        places = np.nonzero(lists.cpu().numpy()[answers.person] == answers.product[:, None])[1]
+        return float((1 / np.log2(places + 2)).sum())
+
+    def _describe(self, graph: Graph, sampler: Sampler) -> Described:
         ends = np.unique(np.concatenate([graph.triples.subject, graph.triples.object]))
-        described = ends[ends >= graph.first_customer]
-        seeds = torch.from_numpy(np.concatenate([np.arange(len(self.products)), described])).to(self.device)
-        blocks = Neighbourhood(sampler, graph.nodes, seeds, self.settings.walk[1:], 0).blocks(seeds)
-        return [seeds, blocks], Ids(graph.customers[described - graph.first_customer])
+        customers = ends[ends >= graph.first_customer]
+        nodes = torch.from_numpy(np.concatenate([np.arange(len(self.products)), customers])).to(self.device)
+        blocks = Neighbourhood(sampler, graph.nodes, nodes, self.settings.walk[1:], 0).blocks(nodes)
+        return Described(nodes, blocks, Ids(graph.customers[customers - graph.first_customer]))
 
     @torch.no_grad()
-    def _keep(self, network: Network, around: list[Any], described: Ids) -> None:
-        vectors = network.eval().describe(*around).cpu().numpy()
+    def _keep(self, network: Network, described: Described) -> None:
+        vectors = network.eval().describe(described.nodes, described.blocks).cpu().numpy()
         network.train()
         self.vectors = vectors[: len(self.products)]
         self.bias = network.bias(torch.arange(len(self.products), device=self.device)).cpu().numpy()
         self.weights = {name: value.cpu().numpy() for name, value in network.reader.state_dict().items()}
         # Customers in the same segments share a row. The last row is for everyone else.
         rows, self.description = np.unique(vectors[len(self.products) :], axis=0, return_inverse=True)
-        self.described, self.descriptions = described, np.pad(rows, ((0, 1), (0, 0)))
+        self.described, self.descriptions = described.customers, np.pad(rows, ((0, 1), (0, 0)))
         self.description = np.append(self.description, len(rows))
         self._wake()
 
@@ -129,31 +143,41 @@ class Nacf(Recommender[NacfSettings]):
     def scores(self, histories: Histories) -> Tensor:
         return torch.addmm(self._bias, self.tastes(histories) / self.settings.temperature, self._vectors.T)
 
-    def likeness(self, histories: Histories, person: np.ndarray, product: np.ndarray) -> dict[str, np.ndarray]:
-        """For a short list, in order of person: how like the history each candidate is, when it has a say in the
-        attention itself."""
+    def _best(self, batch: Histories, barred: Barred, n: int) -> tuple[Tensor, Tensor]:
+        """The candidate's say only ever raises a score, so the short list stays ahead of the rest."""
+        scores, products = (
+            part.cpu() for part in super()._best(batch, barred, min(max(n, SHORT_LIST), len(self.products)))
+        )
+        person = np.repeat(np.arange(len(batch)), products.shape[1])
+        scores, places = best(
+            scores + torch.from_numpy(self._lift(batch, person, products.flatten().numpy())).view_as(scores), n
+        )
+        return scores, products.gather(1, places)
+
+    def _pair_scores(self, batch: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        return super()._pair_scores(batch, person, product) + self._lift(batch, person, product) * (product >= 0)
+
+    def _lift(self, histories: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        if self.settings.attention == "mean":
+            return np.zeros(len(person), np.float32)
+        like = self.likeness(histories, person, product)
+        return self.settings.candidate / self.settings.temperature * (like.attended - like.mean)
+
+    def likeness(self, histories: Histories, person: np.ndarray, product: np.ndarray) -> Likeness:
+        """`person` is in order."""
         layer = self.layer(histories)
-        weights, sources = self.reader.weights(layer, self._vectors).cpu().numpy(), layer.source.cpu().numpy()
-        edges = np.append(layer.starts.cpu().numpy(), len(sources))
-        candidates = np.searchsorted(person, np.arange(len(histories) + 1))
-        found = np.zeros((3, len(person)), np.float32)
-        for i in np.flatnonzero((np.diff(edges) > 0) & (np.diff(candidates) > 0)):
-            mine, theirs = slice(*edges[i : i + 2]), slice(*candidates[i : i + 2])
-            cosines = self.vectors[sources[mine]] @ self.vectors[product[theirs]].T
-            cosines[sources[mine, None] == product[theirs]] = 0
-            found[:, theirs] = (
-                cosines.max(axis=0),
-                np.log(weights[mine] @ np.exp(10 * cosines)),
-                weights[mine] @ cosines,
-            )
-        return dict(zip(("nearest", "attended", "mean"), found, strict=True))
+        return likeness(layer, self.reader.weights(layer, self._vectors), self.vectors, person, product)
 
     def product_vectors(self) -> np.ndarray:
         return self.vectors
 
     def attention(self, history: Histories, product: str) -> list[Attended]:
         layer = self.layer(history.over(self.products))
-        edges = zip(layer.source, layer.relation, self.reader.weights(layer, self._vectors), strict=True)
+        weights, [row] = self.reader.weights(layer, self._vectors), self.products.find([product])
+        if row >= 0 and self.settings.attention == "att":
+            cosines = self._vectors[layer.source] @ self._vectors[row] * (layer.source != row)
+            weights = torch.lerp(weights, layer.softmax(weights.log() + SHARPNESS * cosines), self.settings.candidate)
+        edges = zip(layer.source, layer.relation, weights, strict=True)
         found = [Attended(self.products[int(p)], EVENT_NAMES[int(r) // 2], float(w)) for p, r, w in edges]
         return sorted(found, key=lambda edge: -edge.weight)
 
@@ -162,33 +186,5 @@ class Nacf(Recommender[NacfSettings]):
         if row < 0:
             return {}
         bias = float(self.bias[row])
-        return as_shares({"taste": float(self.scores(history.over(self.products))[0, row]) - bias, "popularity": bias})
-
-
-class Trainer:
-    """A network and its optimiser."""
-
-    def __init__(self, network: Network, training: Training, device: torch.device) -> None:
-        self.network, self.training, self.device = network, training, device
-        self.generator = torch.Generator().manual_seed(training.seed)
-        vectors = [network.table, network.words]
-        others = [weight for weight in network.parameters() if all(weight is not other for other in vectors)]
-        self.optimiser = torch.optim.Adam([{"params": vectors}, {"params": others}], fused=True)
-
-    def epochs(self, graph: Graph, sampler: Sampler, count: int, fading: bool = False) -> Any:
-        """Train, pausing after each epoch."""
-        self.network.observe(graph)
-        course = Course(graph, sampler, self.network.settings, self.device)
-        seen, total = 0, len(course.customers)
-        drawn: Iterable[Any] = (one for _ in range(count if total else 0) for one in course.draw(self.generator))
-        for one in ahead(drawn):
-            for lesson in course.lessons(one):
-                rate = self.network.settings.rate * (1 - fading * seen / (count * total))
-                for group, haste in zip(self.optimiser.param_groups, (1, HASTE), strict=True):
-                    group["lr"] = rate * haste
-                self.optimiser.zero_grad()
-                lesson.loss(self.network).backward()
-                self.optimiser.step()
-                seen += lesson.blocks[-1].num_dst_nodes() - len(lesson.products)
-            if seen % total == 0:
-                yield
+        score = self.raw_score(history, Pairs.from_ids(history.people.values, [product]))[0]
+        return as_shares({"taste": float(score) - bias, "popularity": bias})

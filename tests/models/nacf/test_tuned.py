@@ -156,11 +156,10 @@ def test_without_dgl_plain_blocks_train_the_same_model(graph, model, monkeypatch
     np.testing.assert_array_equal(plain.vectors, model.vectors)
 
 
-def test_training_stops_early_when_validation_stalls(graph, caplog):
-    with caplog.at_level("INFO", "cartgraph"):
-        Nacf(SMALL.model_copy(update={"epochs": 500})).fit(graph, Training())
-    [epochs] = [record.args[0] for record in caplog.records if "epochs" in record.msg]
-    assert epochs < 50
+def test_training_stops_early_when_validation_stalls(graph):
+    model = Nacf(SMALL.model_copy(update={"epochs": 500}))
+    model.fit(graph, Training())
+    assert 3 < model.epochs < 50
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

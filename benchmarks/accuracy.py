@@ -1,0 +1,86 @@
+"""The referee's tasks, through the command line with default settings: accuracy, wall time and peak memory.
+
+    python benchmarks/accuracy.py SHARED [TASK...]                      # `cartgraph run`
+    python benchmarks/accuracy.py SHARED beauty --run="--model nacf" --run="--model nacf --sampler memory"
+
+SHARED holds referee.py and its data. Each task gets a new home, and each --run is timed and scored in it in turn.
+"""
+
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import click
+import psutil
+
+from cartgraph.shop.workspace import Workspace
+
+NEW_FOR_CUSTOMERS = "--customers asked.csv --new-only"
+NEW_FOR_VISITORS = "--visitors visitors.csv --new-only"
+QUESTIONS = {
+    "retail-next": "--customers asked.csv",
+    "retail-new": NEW_FOR_CUSTOMERS,
+    "retail-baskets": NEW_FOR_VISITORS,
+    "ga4-visitors": NEW_FOR_VISITORS,
+    "ga4-buyers": "--visitors visitors.csv",
+    "beauty": NEW_FOR_CUSTOMERS,
+    "beauty-unsold": f"{NEW_FOR_CUSTOMERS} --only candidates.csv",
+    "retailrocket": NEW_FOR_CUSTOMERS,
+}
+
+
+def cartgraph(folder, arguments):
+    """One command's wall time and peak gigabytes, the server's aside. Its output is left in `out.csv`."""
+    command = [sys.executable, "-m", "cartgraph", "--home", folder / "home", *shlex.split(arguments)]
+    started, peak = time.perf_counter(), 0
+    with (folder / "out.csv").open("w") as out, psutil.Popen(command, cwd=folder, stdout=out) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.05)
+    if process.returncode:
+        sys.exit(f"cartgraph {arguments} failed")
+    return round(time.perf_counter() - started, 1), round(peak / 1e9, 2)
+
+
+def measure(shared, folder, tasks, runs):
+    """These tasks have the same training files, so one run serves them all."""
+    referee = [sys.executable, shared / "referee.py"]
+    for task in tasks:
+        subprocess.run([*referee, "make", task, folder / task], check=True)
+    for kind in ("products", "triples", "events"):
+        if (file := folder / tasks[0] / f"{kind}.csv").exists():
+            cartgraph(folder, f"--quiet load {kind} {shlex.quote(str(file))}")
+    for options in runs:
+        seconds, gigabytes = cartgraph(folder, f"run {options}")
+        for task in tasks:
+            asked = " ".join(f"{task}/{word}" if word.endswith(".csv") else word for word in QUESTIONS[task].split())
+            listing, _ = cartgraph(folder, f"recommend {asked} --format csv")
+            figures = json.loads(subprocess.check_output([*referee, "score", folder / task, folder / "out.csv"]))
+            timing = {"run s": seconds, "run GB": gigabytes, "recommend s": listing}
+            print(json.dumps({"task": task, "options": options, "ndcg@10": figures["ndcg@10"], **timing}), flush=True)
+
+
+@click.command(help=__doc__)
+@click.argument("shared", type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.argument("tasks", nargs=-1, type=click.Choice(list(QUESTIONS)))
+@click.option("--run", "runs", multiple=True, default=[""])
+def main(shared, tasks, runs):
+    groups = {}
+    for task in tasks or QUESTIONS:
+        groups.setdefault("retail" if task.startswith("retail-") else task, []).append(task)
+    for group in groups.values():
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                measure(shared, Path(folder), group, runs)
+            finally:
+                Workspace(Path(folder, "home"), managed=True).server.stop()
+
+
+if __name__ == "__main__":
+    main()

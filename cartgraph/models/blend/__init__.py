@@ -1,0 +1,1 @@
+"""`blend`: other models find candidates, and LightGBM ranks them."""

@@ -1,0 +1,114 @@
+"""What the blend learns from a shop's own habits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cartgraph.core.graph import Graph
+from cartgraph.core.histories import Histories
+from cartgraph.core.index import Ids
+from cartgraph.core.model import Allowed, Training
+from cartgraph.core.vocabulary import DAY
+from cartgraph.models.blend.habits import Habits
+from cartgraph.models.blend.practice import Kind, folds
+from cartgraph.models.registry import load_model, make_model
+
+COLUMNS = ["customer_id", "product_id", "event", "time"]
+SMALL = {"nacf": {"dimension": 8, "epochs": 4}}
+
+
+def weekly(reorders):
+    """Each week a customer buys two neighbouring products: the same ones as ever, or ones they never had."""
+    rng, rows = np.random.default_rng(0), []
+    for customer in range(150):
+        pairs = rng.permutation(40)
+        for week in range(12):
+            pair = pairs[week % 2 if reorders else week]
+            rows += [(f"c{customer}", f"p{2 * pair + half}", "purchase", week * 7 * DAY + customer) for half in (0, 1)]
+    return Graph.from_frames(pd.DataFrame(rows, columns=COLUMNS))
+
+
+def fitted(graph):
+    model = make_model("blend", SMALL)
+    model.fit(graph, Training())
+    return model
+
+
+@pytest.fixture(scope="module")
+def grocer():
+    graph = weekly(reorders=True)
+    return graph, fitted(graph)
+
+
+def repeat_share(graph, model):
+    return len(model.top(graph.histories, 4).frame().merge(graph.histories.pairs().frame())) / (4 * 150)
+
+
+def test_it_learns_whether_customers_buy_the_same_thing_again(grocer):
+    bookshop = weekly(reorders=False)
+    assert repeat_share(*grocer) > 0.95
+    assert repeat_share(bookshop, fitted(bookshop)) < 0.05
+
+
+def test_a_strangers_cart_gets_what_is_bought_with_it(grocer):
+    carts = Histories.from_frame(
+        pd.DataFrame([(f"v{p}", f"p{p}", "cart", 90 * DAY) for p in (0, 7, 30)], columns=COLUMNS)
+    )
+    found = grocer[1].top(carts, 1, Allowed(excluded=(carts.pairs(),))).frame()
+    assert found["product_id"].tolist() == ["p1", "p6", "p31"]
+
+
+def test_a_list_is_as_long_as_asked_beyond_the_usual_candidates(grocer):
+    graph, model = grocer
+    assert len(set(model.top(graph.histories.of(Ids(["c0"])), 80).product)) == 80
+
+
+def test_saved_trees_rank_alike_and_give_each_signals_share(grocer, tmp_path):
+    graph, model = grocer
+    model.save(tmp_path)
+    loaded, history = load_model(tmp_path), graph.histories.of(Ids(["c0"]))
+    found = loaded.top(history, 10).frame()
+    pd.testing.assert_frame_equal(found, model.top(history, 10).frame())
+    shares = loaded.shares(history, found["product_id"][0])
+    assert sum(map(abs, shares.values())) == pytest.approx(1)
+    unlikely = loaded.top(history, 80).frame()["product_id"].iloc[-1]
+    assert sum(shares.values()) > 0 > sum(loaded.shares(history, unlikely).values())
+
+
+def test_an_ablation_ranks_without_a_signal_and_leaves_the_whole_blend_alone(grocer):
+    graph, model = grocer
+    history = graph.histories.of(Ids(["c0"]))
+    rest = model.without(("nacf", "history"))
+    assert not {"nacf", "history"} & set(rest.shares(history, "p0"))
+    assert "nacf" in model.shares(history, "p0")
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_no_practice_answer_is_in_the_graph_that_the_inputs_learn_from(dated):
+    graph = weekly(reorders=False)
+    log = graph.histories.pairs().frame()
+    graph = graph if dated else Graph.from_frames(log, log[["product_id"]].drop_duplicates())
+    kinds = set()
+    for past, questions in folds(graph, make_model("blend").settings, np.random.default_rng(0)):
+        for question in questions:
+            kinds.add(question.kind)
+            answers = question.answers.pairs().frame()
+            if question.kind in (Kind.VISITOR, Kind.VISITOR_NEW):
+                assert question.answers.events.time.min() > past.now
+            else:
+                assert answers.merge(past.histories.pairs().frame()).empty
+    assert kinds >= {Kind.CUSTOMER, Kind.CUSTOMER_NEW, Kind.VISITOR_NEW if dated else Kind.UNSOLD}
+
+
+def test_habits_are_counted_as_by_hand():
+    rows = [("a", "tea", "purchase", day * DAY) for day in (0, 10, 20)] + [("a", "pot", "view", 25 * DAY)]
+    statistics = {name: np.zeros(2) for name in ("price", "audience", "season")}
+    habits = Habits.of(Histories.from_frame(pd.DataFrame(rows, columns=COLUMNS)), 35 * DAY, statistics)
+    wanted = {
+        "purchases": [0, 3],
+        "days since touched": [10, 15],
+        "reorder interval": [np.nan, 10],
+        "overdue": [np.nan, 1.5],
+    }
+    np.testing.assert_equal({name: habits.pairs[name].tolist() for name in wanted}, wanted)  # pot, then tea
+    assert (habits.people["visits"], habits.people["idle"], habits.people["tenure"]) == (4, 10, 35)
