@@ -111,7 +111,7 @@ class Recommender(ABC, Generic[S]):
         return found
 
     def _pair_scores(self, batch: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """`person` is in order. A product that the model never saw, row -1, scores as the person's median product does."""
+        """`person` is in order. An unknown product, row -1, scores as the person's median product does."""
         scores = torch.as_tensor(self.scores(batch), dtype=torch.float32).cpu().numpy()
         found, new = scores[person, product], product < 0
         if new.any():

@@ -63,7 +63,7 @@ class Likeness(NamedTuple):
 
 
 def likeness(layer: Layer, weights: Tensor, vectors: np.ndarray, person: np.ndarray, product: np.ndarray) -> Likeness:
-    """One small matrix product for each person, which beats padding their very unequal histories. `person` is sorted."""
+    """One small matrix product for each person, which beats padding very unequal histories. `person` is sorted."""
     attention, sources = weights.cpu().numpy(), layer.source.cpu().numpy()
     edges = np.append(layer.starts.cpu().numpy(), len(sources))
     candidates = np.searchsorted(person, np.arange(len(edges)))
