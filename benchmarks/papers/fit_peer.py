@@ -26,6 +26,7 @@ RECBOLE = {
         "item": ["item_id"],
     },
     "eval_args": {"mode": "uni50", "order": "RO"},
+    "train_neg_sample_args": {"distribution": "uniform", "sample_num": 1},
     "metrics": ["NDCG"],
     "valid_metric": "NDCG@10",
     "epochs": 200,
@@ -54,7 +55,7 @@ def recbole(folder: Path, job: dict[str, Any]) -> Scorer:
     init_seed(job["seed"], reproducibility=True)
     dataset = create_dataset(config)
     train, validation, _ = data_preparation(config, dataset)
-    model = kind(config, train.dataset)
+    model = kind(config, train._dataset)  # as RecBole's own quick start does
     checkpoints = {}
 
     def keep(epoch: int, score: float) -> None:

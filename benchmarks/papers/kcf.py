@@ -60,7 +60,9 @@ def main() -> None:
 def trials(part: str, split: Split, seed: int, python: Path | None) -> list[Trial]:
     if part == "table8":
         return study_trials("events", "kcf", {}, split.train, seed)
-    bpr = [Trial(Peer("BPR", python, train_batch_size=4096))] if python else []
+    # Early stopping judges by sampled negatives, and may stop too soon among many rare products; so run it out too.
+    stops = {"": {}, "100 epochs": {"epochs": 100, "eval_step": 100}}
+    bpr = [Trial(Peer("BPR", python, train_batch_size=4096, **own), title) for title, own in stops.items() if python]
     return [*named(["kcf", *KCF_PARTS, "popular"]), *bpr]
 
 
