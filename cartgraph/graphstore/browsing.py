@@ -74,7 +74,7 @@ def search(store: Store, text: str, customer: str, n: int) -> list[str]:
 
 def starters(store: Store, n: int) -> list[str]:
     """The keys of a few customers and products that are worth a first look."""
-    [found] = store.read(query("browse/starters"), n=n)
+    [found] = store.read(query("browse/starters"), n=n, scan=SCAN)
     return [f"Customer:{id}" for id in found["customers"]] + [f"Product:{id}" for id in found["products"]]
 
 

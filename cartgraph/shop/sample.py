@@ -81,7 +81,7 @@ def _walk(workspace: Workspace, published: object, label: str) -> list[Hop]:
     settings = getattr(published, "nacf", published)
     if not hasattr(settings, "walk"):
         settings = make_model("nacf", workspace.settings.models.get("nacf")).settings
-    walk = settings.walk  # type: ignore[union-attr]
+    walk = settings.walk
     # Tuned, a product is described by its facts alone.
     return walk[1:] if label != "Customer" and isinstance(settings, NacfSettings) else walk
 

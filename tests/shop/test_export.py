@@ -16,7 +16,7 @@ from cartgraph.shop.load import load_customers, load_events, load_products, load
 from cartgraph.shop.recommend import recommend
 from tests.lists.shops import events, tea_shop
 
-ODD = ["=1+1", "007", "NA", 'a,"b"`$\n🫖 <&>', "-x", "'=quoted"]
+ODD = ["=1+1", "007", "NA", 'a,"b"`$\n🫖 <&>', "-x", "@x()"]
 FACTS = """
 MATCH (a)-[r]->(b) WHERE r.model IS NULL AND r.version IS NULL AND r.derived IS NULL
 RETURN labels(a), a.id, a.guest, type(r), labels(b), b.id,
@@ -27,7 +27,7 @@ ORDER BY labels(a), a.id, type(r), labels(b), b.id
 
 def test_the_manuals_commands_load_triples_back_into_the_same_facts_and_events(workspace, cli, tmp_path, monkeypatch):
     odd = pd.DataFrame({"customer_id": ODD, "product_id": ODD[::-1], "event": "view"})
-    guest = events({"": "pot"}).assign(session_id="order 9", quantity=2.5, price=1.125)
+    guest = events({"": "pot"}).assign(session_id="order 9", quantity=2.5, price=31.125)
     tea_shop(workspace, odd, guest, events({"ann": "tea"}, day=3), events({"hal": "pot"}, "refund", day=4))
     load_customers(workspace, pd.DataFrame({"customer_id": ["ann"], "age": [31]}))
     load_triples(workspace, pd.DataFrame({"subject": ["pot", "Stoke"], "predicate": "made in", "object": ODD[3:5]}))

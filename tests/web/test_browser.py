@@ -151,7 +151,8 @@ def test_a_name_that_is_a_script_tag_stays_text_in_a_narrow_window(browser, clie
 
     visit(page)
     page.get_by_role("combobox").fill("<script>")
-    expect(page.get_by_role("option")).to_contain_text([SCRIPT])
+    expect(page.get_by_role("option")).to_have_count(1)
+    expect(page.get_by_role("option")).to_contain_text(SCRIPT)
     check()
     page.get_by_role("option").click()
     expect(page.locator("h1")).to_have_text(SCRIPT)

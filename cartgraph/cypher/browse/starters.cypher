@@ -4,7 +4,7 @@ WITH p ORDER BY type(r), r.rank
 WITH collect(DISTINCT p)[..$n] AS products
 RETURN [p IN products | p.id] AS products, COLLECT {
   UNWIND products AS p
-  CALL (p) { MATCH (p)<-[:BOUGHT|VIEWED]-(c) RETURN c LIMIT 50 }
+  CALL (p) { MATCH (p)<-[:BOUGHT|VIEWED]-(c) RETURN c LIMIT $scan }
   WITH DISTINCT c WHERE c.guest IS NULL
   RETURN c.id ORDER BY abs(COUNT { (c)-[:VIEWED|CARTED|BOUGHT]->() } - 15), c.id LIMIT $n
 } AS customers

@@ -1,6 +1,6 @@
 // Where the nodes go.
 
-const ROOM = { x: 104, y: 66 }; // for a node and its label
+const ROOM = { x: 108, y: 74 }; // for a node and its label
 const MARGIN = { x: 130, y: 90 };
 
 /** The size to fill: the window's, or one of the same shape that has room for every node. */
@@ -41,7 +41,9 @@ export function inColumns(cy, columns) {
   columns.forEach((keys, column) => {
     const x = width / 2 + across * (column / (columns.length - 1) - 0.5);
     const top = columns.length === 4 && column === 2 ? most / 2 + 1 - keys.length : (1 - keys.length) / 2;
-    keys.forEach((key, row) => cy.$id(key).position({ x, y: height / 2 + step * (top + row) }));
+    // Nothing may sit on the line between the two ends, where the customer's own edge to the product runs.
+    const aside = column % (columns.length - 1) && Number.isInteger(top) ? 0.5 : 0;
+    keys.forEach((key, row) => cy.$id(key).position({ x, y: height / 2 + step * (top + aside + row) }));
   });
 }
 

@@ -68,7 +68,7 @@ export const STYLE = [
       "text-valign": "bottom",
       "text-margin-y": 4,
       "text-wrap": "wrap",
-      "text-max-width": 96,
+      "text-max-width": 112,
     },
   },
   {
@@ -108,5 +108,5 @@ export const STYLE = [
     style: { width: "mapData(attention, 0, 0.4, 2, 11)", "arrow-scale": 0.5, "font-weight": "bold", color: "#1e293b" },
   },
   { selector: "node.lit", style: { "text-max-width": 170 } },
-  { selector: ".faded", style: { opacity: 0.07, "text-opacity": 0, events: "no" } },
+  { selector: ".faded", style: { opacity: 0.05, "text-opacity": 0, events: "no" } },
 ];

@@ -17,7 +17,7 @@ export async function customerView(place) {
   const [view, history, list, explanation] = await Promise.all([
     nodeView(place),
     get("history", { customer }),
-    rankedList(get("recommend", { customer, new_only: place.new }), choose),
+    rankedList(get("recommend", { customer, new_only: place.new }), { linkOf: choose }),
     place.why !== undefined && get("explain", { customer, product: place.why, paths: 2 }),
   ]);
   const onchange = ({ target }) => change({ new: target.checked || null, why: null });

@@ -13,18 +13,21 @@ export const columns = (...sections) => el("div.columns", {}, sections);
 
 export const empty = (text) => el("p.empty", {}, text);
 
-/** A list from the API, or the reason that there is none. `linkOf` gives the attributes of a row's link. */
-export async function rankedList(answer, linkOf = (row) => ({ href: linkTo(productOf(row)) })) {
+/**
+ * A list from the API, or the reason that there is none. `linkOf` gives the attributes of a row's link, and `usual` is
+ * a source whose reason would only repeat the heading.
+ */
+export async function rankedList(answer, { linkOf = (row) => ({ href: linkTo(productOf(row)) }), usual } = {}) {
   const { items, message } = await answer.catch((error) => error);
   if (!items?.length) return empty(message ?? "No product qualifies.");
   const item = (row) => {
     const name = nameOf(productOf(row));
-    const source = row.source !== "personal" && el("span.badge", {}, words(row.source));
+    const source = !["personal", usual].includes(row.source) && el("span.badge", {}, words(row.source));
     const text = el(
       "div",
       {},
       el("span.name", {}, name),
-      el("small", {}, source, listed(price(row.price), row.reason)),
+      el("small", {}, source, listed(price(row.price), row.source !== usual && row.reason)),
     );
     return el(
       "li",

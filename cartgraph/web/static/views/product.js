@@ -7,8 +7,12 @@ import { nodeView } from "./node.js";
 import { columns, rankedList, section } from "./parts.js";
 
 export async function productView(place) {
-  const list = (path) => rankedList(get(path, { product: place.id }));
-  const [view, together, similar] = await Promise.all([nodeView(place), list("together"), list("similar")]);
+  const list = (path, usual) => rankedList(get(path, { product: place.id }), { usual });
+  const [view, together, similar] = await Promise.all([
+    nodeView(place),
+    list("together", "bought_with"),
+    list("similar", "similar"),
+  ]);
   return {
     ...view,
     subtitle: [view.subtitle, " · ", el("a", { href: cart.linkWith(view.node.id) }, "add to cart")],
