@@ -64,9 +64,8 @@ def main(events, products):
     allowed = Allowed(excluded=(histories.pairs(),))
     (gpu, ours), (cpu, theirs) = (timed(lambda one=one: one.top(histories, 10, allowed)) for one in (model, on_cpu))
     same = (ours.product == theirs.product).mean()
-    print(
-        f"{len(histories):,} lists: {gpu:.2f} s against {cpu:.2f} s, {cpu / gpu:.1f} times faster; {same:.2%} of places equal"
-    )
+    print(f"{len(histories):,} lists: {gpu:.2f} s against {cpu:.2f} s, {cpu / gpu:.1f} times faster")
+    print(f"places on which the two agree: {same:.2%}")
     print(f"peak GPU memory: {torch.cuda.max_memory_allocated() / 2**30:.1f} GiB")
 
 

@@ -55,7 +55,9 @@ def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> It
     if customers < FEW_CUSTOMERS:
         hidden = hold_out(graph, int(rng.integers(2**31)), share=0.3, people=0.5, most=3 * MOST_PEOPLE)
         if len(hidden):
-            yield _hiding(graph, hidden, rng)
+            rest, questions = _hiding(graph, hidden, rng)
+            # A hidden product is never a repeat, so this would unteach what the windows taught of buying again.
+            yield rest, [one for one in questions if one.kind != Kind.CUSTOMER or not length]
 
 
 def what_followed(past: Graph, graph: Graph, end: int, rng: np.random.Generator) -> list[Question]:

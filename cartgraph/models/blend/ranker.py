@@ -93,4 +93,5 @@ def rule_of_thumb(features: Features) -> np.ndarray:
     """The score when there are no trees: how far the inputs agree, NACF above all, and the person's own interest."""
     agreement = np.minimum(features.matching("*: beside the best"), 1.5).mean(axis=1)
     nacf = np.minimum(features.matching("nacf: beside the best"), 1.5).sum(axis=1)
-    return agreement + 2 * nacf + np.log1p(4 * np.nan_to_num(features.matching("history: strength 60"))).sum(axis=1)
+    own = np.log1p(4 * np.nan_to_num(features.matching("history: strength 60"))).sum(axis=1)
+    return agreement + 2 * nacf + 5 * own

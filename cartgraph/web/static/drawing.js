@@ -47,6 +47,7 @@ export class Drawing {
   /** `starts` are the keys to draw large. `lit` has the `edges` to light up, and their nodes' keys in `columns`. */
   show(picture, starts, lit) {
     const cy = this.#cy;
+    cy.resize(); // a longer heading moves the canvas, and cytoscape would place clicks by where it was
     const wanted = [...picture.nodes.map(nodeElement), ...picture.edges.map(edgeElement)];
     const ids = new Set(wanted.map(({ data }) => data.id));
     const gone = cy
