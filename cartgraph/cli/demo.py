@@ -31,7 +31,7 @@ Its Neo4j keeps running until: cartgraph db stop --home {home}"""
 @click.option("--events", type=click.IntRange(min=1), default=20_000, show_default=True, help="The shop's size.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Gives another shop.")
 @click.option("--shape", default="boutique", show_default=True, help="The kind of shop: also grocer or marketplace.")
-@click.option("--model", metavar="NAME", help="The model to train, instead of `run`'s default.")
+@click.option("--model", metavar="NAME", help="The model to publish, instead of the blend.")
 @format_option
 @home_option
 def command(format: str, **options: Any) -> None:

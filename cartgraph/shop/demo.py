@@ -11,6 +11,7 @@ from cartgraph.core.errors import InputError
 from cartgraph.core.progress import log
 from cartgraph.graphstore import counting, schema
 from cartgraph.loaders.simulated import SimulatedShop, simulate
+from cartgraph.models.registry import DEFAULT_MODEL
 from cartgraph.shop.archive import Archive
 from cartgraph.shop.load import load_customers, load_events, load_products
 from cartgraph.shop.recommend import recommend
@@ -45,7 +46,8 @@ def demo(
         files = shop.write(folder)
         for kind, load in (("products", load_products), ("customers", load_customers), ("events", load_events)):
             log.info("Loaded %s: %s rows", files[kind].name, f"{load(workspace, files[kind]).stored:,}")
-        ran = run(workspace, **options)
+        # Named, so that the demo shows the blend even where this small shop's backtest prefers a baseline.
+        ran = run(workspace, **{"model": DEFAULT_MODEL} | options)
         log.info("Published %s, because %s.", ran.trained.model, ran.why)
         bought = _samples(shop, count=3)
         return Demo(workspace.home, folder, bought, recommend(workspace, list(bought), n=5, new_only=True))
