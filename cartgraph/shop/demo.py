@@ -47,7 +47,7 @@ def demo(
         for kind, load in (("products", load_products), ("customers", load_customers), ("events", load_events)):
             log.info("Loaded %s: %s rows", files[kind].name, f"{load(workspace, files[kind]).stored:,}")
         # Named, so that the demo shows the blend even where this small shop's backtest prefers a baseline.
-        ran = run(workspace, **{"model": DEFAULT_MODEL} | options)
+        ran = run(workspace, options.pop("model", DEFAULT_MODEL), **options)
         log.info("Published %s, because %s.", ran.trained.model, ran.why)
         bought = _samples(shop, count=3)
         return Demo(workspace.home, folder, bought, recommend(workspace, list(bought), n=5, new_only=True))

@@ -32,16 +32,22 @@ class Input:
         return dated and bool((graph.events.kind == VIEW).any()) if self.needs_browsing else dated or not self.by_visit
 
 
+class QuickNacf(Nacf):
+    """The blend fits NACF once for every window, so it does without the last hundredths."""
+
+    patience, ending = 3, 0.3
+
+
 SESSION_NACF = {"dimension": 64, "epochs": 14, "temperature": 0.11, "half_life": 30, "hidden": 0.7, "neighbours": 16}
 INPUTS = {
-    "nacf": Input(Nacf, {}, 60),
+    "nacf": Input(QuickNacf, {}, 60),
     "ease": Input(Ease, {"products": 6000}, 30),
     "item-knn": Input(ItemKnn, {"half_life": 60}, 20),
     "user-knn": Input(UserKnn, {"half_life": 60}, 20),
     "alike": Input(Alike, {}, 20),
     "visit-ease": Input(Ease, {"products": 3000, "half_life": 45}, 30, by_visit=True),
     "visit-knn": Input(UserKnn, {"half_life": 45}, 20, by_visit=True),
-    "visit-nacf": Input(Nacf, SESSION_NACF, 30, by_visit=True, needs_browsing=True),
+    "visit-nacf": Input(QuickNacf, SESSION_NACF, 30, by_visit=True, needs_browsing=True),
     "next": Input(Next, {}, 10, needs_browsing=True),
 }
 
@@ -85,9 +91,9 @@ class Inputs:
 
 def _make(name: str, settings: BlendSettings) -> Recommender[Any]:
     one = INPUTS[name]
-    if one.kind is not Nacf:
+    if one.kind is not QuickNacf:
         return one.kind(one.kind.Settings(**one.settings))
     # A second NACF is never larger or longer in training than the user's own.
     theirs = settings.nacf.model_dump()
     least = {key: min(theirs[key], one.settings.get(key, theirs[key])) for key in ("dimension", "epochs")}
-    return Nacf(settings.nacf.model_copy(update=one.settings | least))
+    return QuickNacf(settings.nacf.model_copy(update=one.settings | least))

@@ -17,7 +17,7 @@ class NacfSettings(Section):
     neighbours: int = Field(128, ge=1, le=10_000)  # K
     hops: int = Field(2, ge=1, le=8)
     attention: Literal["mean", "att"] = "att"
-    candidate: float = Field(0.3, ge=0, le=1)  # the share of the attention that the candidate steers
+    candidate: float = Field(0.5, ge=0, le=1)  # the share of the attention that the candidate steers
     epochs: int = Field(40, ge=1)  # at most
     rate: float = Field(0.01, gt=0, le=1)
     temperature: float = Field(0.14, ge=0.01, le=10)

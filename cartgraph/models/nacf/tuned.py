@@ -29,10 +29,7 @@ from cartgraph.models.sampling.memory import event_edges, joined
 from cartgraph.models.sampling.neighbourhood import Neighbourhood
 from cartgraph.models.validation import hold_out
 
-# Training goes on until this many epochs bring validation no gain of this much.
-PATIENCE, GAIN = 3, 1.005
-# Then it ends on all the data, for this share of the epochs, while the rate falls to nothing.
-ENDING = 0.3
+GAIN = 1.005  # on validation, anything less than this factor is noise
 # Attention that depends on the candidate costs a pass over the history for each, so only so many get it.
 SHORT_LIST = 100
 
@@ -50,6 +47,9 @@ class Nacf(Recommender[NacfSettings]):
     name = "nacf"
     Settings = NacfSettings
     samples = True
+    # Training goes on until `patience` epochs bring validation no gain. Then it ends on all the data, for this share
+    # of the epochs, while the rate falls to nothing.
+    patience, ending = 5, 0.45
     stored = ("epochs", "vectors", "bias", "weights", "described", "description", "descriptions")
 
     def fit(self, graph: Graph, training: Training) -> None:
@@ -65,7 +65,7 @@ class Nacf(Recommender[NacfSettings]):
             described = self._describe(graph, sampler)
             with progress("Training nacf", self.settings.epochs) as advance:
                 epochs = self._until_no_gain(trainer, graph, training, described, advance)
-                ending = min(max(round(epochs * ENDING / (1 - ENDING)), 2), self.settings.epochs - epochs)
+                ending = min(max(round(epochs * self.ending / (1 - self.ending)), 2), self.settings.epochs - epochs)
                 for _ in trainer.epochs(graph, sampler, ending if epochs else self.settings.epochs, fading=True):
                     epochs += 1
                     advance(1)
@@ -76,7 +76,7 @@ class Nacf(Recommender[NacfSettings]):
         self, trainer: Trainer, graph: Graph, training: Training, described: Described, advance: Callable[[int], None]
     ) -> int:
         """Train without some validation pairs, and calibrate on them. Returns the number of epochs."""
-        held_out, most = hold_out(graph, training.seed), int(self.settings.epochs * (1 - ENDING))
+        held_out, most = hold_out(graph, training.seed), int(self.settings.epochs * (1 - self.ending))
         if not len(held_out) or not most:
             return 0
         rest = graph.hiding(held_out)
@@ -88,7 +88,7 @@ class Nacf(Recommender[NacfSettings]):
                 advance(1)
                 self._keep(trainer.network, described)
                 gains.append(self._gain(histories, untouched, held_out))
-                if len(gains) > PATIENCE and max(gains[-PATIENCE:]) <= GAIN * max(gains[:-PATIENCE]):
+                if len(gains) > self.patience and max(gains[-self.patience :]) <= GAIN * max(gains[: -self.patience]):
                     break
         if len(gains) > 1:
             self.calibrate(histories, held_out, training.seed)
