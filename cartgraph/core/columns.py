@@ -78,6 +78,20 @@ class Triples(Columns):
     object: np.ndarray  # int64
 
 
+def places(groups: np.ndarray) -> np.ndarray:
+    """Each row's place within its group, from 0. `groups` is sorted."""
+    rows = np.arange(len(groups))
+    opens = np.ones(len(groups), bool)
+    opens[1:] = groups[1:] != groups[:-1]
+    return rows - np.maximum.accumulate(rows * opens)
+
+
+def positions(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each of `wanted` is among the sorted `keys`, or -1. None is negative."""
+    found = np.searchsorted(keys, wanted)
+    return np.where(np.append(keys, -1)[found] == wanted, found, -1)
+
+
 def spans(starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every position in `starts[row]:starts[row + 1]` for each row, and which of `rows` it belongs to."""
     sizes = starts[rows + 1] - starts[rows]

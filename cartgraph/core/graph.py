@@ -115,6 +115,10 @@ class Graph:
             found[label] = (len(self.products) + int(first), ids)
         return found
 
+    def wanted(self, histories: Histories) -> Histories:
+        """Their purchases or, if this shop's log has none, their events of the strongest kind that it has."""
+        return histories.where(histories.events.kind >= self.events.kind.max(initial=0))
+
     def facts(self, predicate: str) -> Triples:
         """The triples of one relationship type, such as IN_CATEGORY."""
         return self.triples[self.triples.predicate == self.predicates.find([predicate])[0]]

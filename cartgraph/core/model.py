@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from cartgraph.core.columns import places
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
@@ -44,7 +45,7 @@ class Ranking(Pairs):
     @property
     def rank(self) -> np.ndarray:
         """Each row's place in its list, from 1."""
-        return np.arange(len(self)) - np.searchsorted(self.person, self.person) + 1
+        return places(self.person) + 1
 
     def frame(self) -> pd.DataFrame:
         return super().frame().assign(rank=self.rank, score=self.score)

@@ -10,7 +10,7 @@ from cartgraph.core.index import Ids, Pairs
 from cartgraph.core.model import Allowed
 from cartgraph.evaluation import pairs
 from cartgraph.evaluation.plan import Group, Plan
-from cartgraph.evaluation.splits import NothingToTest, Split, wanted
+from cartgraph.evaluation.splits import NothingToTest, Split
 from cartgraph.lists.ranking import touched
 from cartgraph.models.validation import with_negatives
 
@@ -71,9 +71,7 @@ def ask(split: Split, plan: Plan, seed: int) -> dict[Group, Question]:
 def validation_pairs(split: Split, seed: int) -> Labelled | None:
     if not split.validation:
         return None
-    return _labelled(
-        pairs.compact(wanted(split.validation, split.train).pairs()), split, split.train.products, seed + 1
-    )
+    return _labelled(pairs.compact(split.train.wanted(split.validation).pairs()), split, split.train.products, seed + 1)
 
 
 def _sampled(answers: Pairs, most: int | None, seed: int) -> Pairs:

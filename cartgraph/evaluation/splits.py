@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 
+from cartgraph.core.columns import places
 from cartgraph.core.errors import InputError
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
@@ -49,7 +50,7 @@ def make_split(graph: Graph, method: str | None = None, cut: int | None = None, 
         raise InputError(f"There is no split called {method}; choose one of {', '.join(METHODS)}.")
     if cut is not None and method not in (None, "date"):
         raise InputError(f"The {method} split takes no date; leave out --cut or --split.")
-    times = wanted(graph.histories).events.time
+    times = graph.wanted(graph.histories).events.time
     times = times[times != UNDATED]
     if method == "random":
         return at_random(graph, seed)
@@ -83,7 +84,7 @@ def per_customer(graph: Graph, seed: int) -> Split:
     bought = _answers(graph.histories, graph)
     shuffled = pairs.take(bought, np.lexsort((np.random.default_rng(seed).random(len(bought)), bought.person)))
     person = shuffled.person
-    held = np.arange(len(person)) - np.searchsorted(person, person) < (3 * np.bincount(person)[person] + 5) // 10
+    held = places(person) < (3 * np.bincount(person)[person] + 5) // 10
     return _hiding("70/30 per customer", graph, pairs.take(shuffled, held))
 
 
@@ -101,15 +102,9 @@ def fixed(graph: Graph, test: Histories, validation: Histories | None = None) ->
     return Split(description, train, test, _answers(test, graph), repeats=False, validation=validation)
 
 
-def wanted(histories: Histories, graph: Graph | None = None) -> Histories:
-    """The purchases, or the strongest kind of event that the shop's log has if it has none."""
-    strongest = (histories.events if graph is None else graph.events).kind.max(initial=0)
-    return histories.where(histories.events.kind >= strongest)
-
-
 def _answers(histories: Histories, graph: Graph) -> Pairs:
     """Guests get no list, so they have no answers."""
-    found = wanted(histories, graph).pairs()
+    found = graph.wanted(histories).pairs()
     guests = graph.customers.rows_of(found.people)
     return pairs.take(found, ~((guests >= 0) & graph.guest[guests])[found.person])
 

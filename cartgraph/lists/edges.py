@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from cartgraph.core.columns import places
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids
@@ -14,7 +15,6 @@ from cartgraph.lists.evidence import Evidence
 from cartgraph.lists.links import Links, category_links
 from cartgraph.lists.ranking import PERSONAL
 from cartgraph.lists.reasoned import for_people
-from cartgraph.lists.sources import places
 
 TYPES = {"similar": "SIMILAR_TO", "bought_with": "BOUGHT_WITH", "viewed_with": "VIEWED_WITH"}
 # The whole shop's charts are long, because they fill everyone's short lists.

@@ -6,9 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from cartgraph.core.columns import Columns, spans
+from cartgraph.core.columns import Columns, places, spans
 from cartgraph.core.graph import Graph
-from cartgraph.lists.sources import places
 from cartgraph.models.cooccurrence import baskets, partners
 from cartgraph.models.kcf.facts import members
 

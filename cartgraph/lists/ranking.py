@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cartgraph.core.columns import Columns
+from cartgraph.core.columns import Columns, places
 from cartgraph.core.errors import ModelError
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
 from cartgraph.core.model import EVERYTHING, Allowed, Model, Ranking
 from cartgraph.core.vocabulary import PURCHASE
-from cartgraph.lists.sources import Among, Personal, Scorer, Source, places
+from cartgraph.lists.sources import Among, Personal, Scorer, Source
 
 PERSONAL = "personal"
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from cartgraph.core.columns import spans
+from cartgraph.core.columns import places, spans
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
 from cartgraph.core.model import Allowed, Model, Ranking
@@ -84,11 +84,6 @@ class Among:
         rows = rows[(_open(products, allowed)[product] & (score != -np.inf))[rows]]
         ranking = Ranking(people, products, person[rows], product[rows], score[rows])
         return _first(ranking, n, _barred(people, products, allowed))
-
-
-def places(groups: np.ndarray) -> np.ndarray:
-    """Each row's place within its group, from 0. `groups` is sorted."""
-    return np.arange(len(groups)) - np.searchsorted(groups, groups)
 
 
 def _open(products: Ids, allowed: Allowed) -> np.ndarray:

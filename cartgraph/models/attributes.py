@@ -5,12 +5,14 @@ import pandas as pd
 from scipy import sparse
 
 from cartgraph.core.graph import Graph
+from cartgraph.core.index import Ids
 from cartgraph.models.nearest import unit_rows
 
 
-def word_matrix(graph: Graph) -> sparse.csr_array:
-    """Products by the words that two or more names share, weighted by rarity, with unit rows."""
-    return unit_rows(_by_rarity(_words(graph)))
+def word_matrix(graph: Graph) -> tuple[sparse.csr_array, Ids]:
+    """Products by the words that two or more names share, weighted by rarity, with unit rows; and those words."""
+    present, words = _words(graph)
+    return unit_rows(_by_rarity(present)), Ids(words[present.sum(axis=0) > 1])
 
 
 def attribute_matrix(graph: Graph) -> sparse.csr_array:
@@ -19,13 +21,13 @@ def attribute_matrix(graph: Graph) -> sparse.csr_array:
     ends = np.concatenate([triples.subject, triples.object]), np.concatenate([triples.object, triples.subject])
     mine = (ends[0] < len(graph.products)) & (ends[1] < graph.first_customer)
     facts = _present(ends[0][mine], ends[1][mine], (len(graph.products), graph.first_customer))
-    return unit_rows(_by_rarity(sparse.hstack([facts, _words(graph)], format="csr")))
+    return unit_rows(_by_rarity(sparse.hstack([facts, _words(graph)[0]], format="csr")))
 
 
-def _words(graph: Graph) -> sparse.csr_array:
+def _words(graph: Graph) -> tuple[sparse.csr_array, Ids]:
     words = pd.Series(graph.catalogue.name, dtype=object).str.casefold().str.findall(r"\w\w+").explode().dropna()
-    columns, distinct = pd.factorize(words, sort=True)
-    return _present(words.index.to_numpy(), columns, (len(graph.products), len(distinct)))
+    distinct, columns = Ids.encode(words)
+    return _present(words.index.to_numpy(), columns, (len(graph.products), len(distinct))), distinct
 
 
 def _present(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

@@ -15,6 +15,7 @@ from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
 from cartgraph.core.model import EVERYTHING, Allowed, Attended, Ranking, Training
 from cartgraph.core.settings.section import Section
+from cartgraph.models.selection import Barred, best
 from cartgraph.models.validation import hold_out, logistic_scale, with_negatives
 
 MODEL_FORMAT = 1
@@ -58,6 +59,10 @@ class Recommender(ABC, Generic[S]):
         """Fit again, on the graph that the one just fitted was cut from. A model may keep work that still holds."""
         self.fit(graph, training)
 
+    def update(self, graph: Graph, training: Training) -> None:
+        """Catch up with a graph that has grown a little since this model was fitted, and perhaps saved."""
+        self.fit(graph, training)
+
     def _fit_on(self, graph: Graph, training: Training) -> None:
         if not len(graph.events):
             raise ModelError("There are no events to learn from; load some with `cartgraph load events FILE`.")
@@ -77,11 +82,11 @@ class Recommender(ABC, Generic[S]):
         person, place = np.nonzero(score > -np.inf)
         return Ranking(histories.people, self.products, person, product[person, place], score[person, place])
 
-    def _best(self, batch: Histories, barred: "Barred", n: int) -> tuple[torch.Tensor, torch.Tensor]:
+    def _best(self, batch: Histories, barred: Barred, n: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Scores and products, [people, n] each. A place that nothing may fill scores minus infinity."""
         return best(barred.strike(torch.as_tensor(self.scores(batch), dtype=torch.float32)), n)
 
-    def _barred_batches(self, histories: Histories, allowed: Allowed) -> Iterator[tuple[Histories, "Barred"]]:
+    def _barred_batches(self, histories: Histories, allowed: Allowed) -> Iterator[tuple[Histories, Barred]]:
         closed = np.zeros(len(self.products), bool)
         if allowed.products is not None:
             rows = self.products.rows_of(allowed.products)
@@ -96,10 +101,15 @@ class Recommender(ABC, Generic[S]):
         """Each batch, its first person, and the positions in `person` that fall within it."""
         order = np.argsort(person, kind="stable")
         ordered = person[order]
-        size = max(CELLS[self.device.type] // max(len(self.products), 1), 16)
+        size = max(CELLS[self.device.type] // max(self._width, 1), 16)
         for rows, batch in histories.over(self.products).batches(size):
             first, stop = np.searchsorted(ordered, [rows.start, rows.stop])
             yield batch, rows.start, order[first:stop]
+
+    @property
+    def _width(self) -> int:
+        """How many products are scored for every person."""
+        return len(self.products)
 
     def raw_score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
         """`score` before calibration."""
@@ -146,37 +156,6 @@ class Recommender(ABC, Generic[S]):
 
     def save(self, folder: Path) -> None:
         storage.save(folder, "model", MODEL_FORMAT, self.state())
-
-
-class Barred:
-    """What one batch's lists must not hold: whole products, and pairs of a person and a product."""
-
-    def __init__(self, closed: np.ndarray, person: np.ndarray, product: np.ndarray) -> None:
-        self.closed, self.person, self.product = closed, person, product
-
-    def allows(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        width = len(self.closed)
-        return ~(self.closed[product] | np.isin(person * width + product, self.person * width + self.product))
-
-    def strike(self, scores: torch.Tensor) -> torch.Tensor:
-        """Set the barred cells to minus infinity, in place."""
-        if self.closed.any():
-            scores.masked_fill_(torch.as_tensor(self.closed, device=scores.device), -torch.inf)
-        scores[self.person, self.product] = -torch.inf
-        return scores
-
-
-def best(scores: torch.Tensor, n: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """Each row's `n` highest scores and their columns. Of equal scores the first column wins, so that a shorter list
-    is the start of a longer one."""
-    values, columns = scores.topk(min(n + 1, scores.shape[1]))
-    tied = ((values[:, 1:] == values[:, :-1]) & (values[:, 1:] > -torch.inf)).any(1).nonzero()[:, 0]
-    if len(tied):
-        # Floats order as their bits do once the negative ones are mirrored, which leaves room for the column.
-        bits = (scores[tied] + 0.0).view(torch.int32).long()
-        keys = torch.where(bits < 0, bits ^ 0x7FFFFFFF, bits) * 2**32 - torch.arange(bits.shape[1], device=bits.device)
-        columns[tied] = keys.topk(columns.shape[1]).indices
-    return values[:, :n], columns[:, :n]
 
 
 def as_shares(parts: dict[str, float]) -> dict[str, float]:

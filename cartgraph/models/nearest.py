@@ -6,6 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
 
+from cartgraph.core.columns import places
+
 # A block of the product has about this many entries at most, before it is thinned.
 ENTRIES = 2**22
 
@@ -19,23 +21,31 @@ def nearest(left: csr_array, right: csr_array, top: int, weigh: Weigh | None = N
     starts = np.flatnonzero(np.diff(np.cumsum(work) // ENTRIES)) + 1
     blocks = []
     for first, stop in pairwise([0, *starts, left.shape[0]]):
-        block = (left[first:stop] @ right).tocoo()
-        values = block.data if weigh is None else weigh(block.row + first, block.col, block.data)
-        kept = _largest(block.row, block.col, values.astype(np.float32), top)
-        blocks.append(csr_array((values[kept], (block.row[kept], block.col[kept])), block.shape, np.float32))
+        block = left[first:stop] @ right
+        if weigh is not None:
+            block.data = weigh(rows_of(block) + first, block.indices, block.data)
+        blocks.append(largest(block, top))
     return vstack(blocks, format="csr")
 
 
-def _largest(row: np.ndarray, column: np.ndarray, values: np.ndarray, top: int) -> np.ndarray:
-    """The positions of each row's `top` largest positive values. `row` is sorted."""
-    kept = np.flatnonzero(values > 0)
-    # Positive floats order as their bits do, so one fast sort of integers finds every row's threshold.
-    keys = (row[kept].astype(np.int64) << 32) - values[kept].view(np.int32)
-    sizes = np.bincount(row[kept])
-    last = np.cumsum(sizes) - np.maximum(sizes - top, 0) - 1
-    within = keys <= np.sort(keys)[last[row[kept]]]
-    kept = kept[within][np.lexsort((column[kept[within]], keys[within]))]
-    return kept[np.arange(len(kept)) - np.searchsorted(row[kept], row[kept]) < top]
+def largest(matrix: csr_array, top: int) -> csr_array:
+    """The `top` largest positive entries in each row. Ties go to the first column."""
+    values, starts, sizes = matrix.data.astype(np.float32, copy=False), matrix.indptr, np.diff(matrix.indptr)
+    least = np.full(len(sizes), np.finfo(np.float32).smallest_subnormal)
+    # Selecting within each long row is several times quicker than one sort of them all.
+    for row in np.flatnonzero(sizes > top).tolist():
+        least[row] = max(least[row], np.partition(values[starts[row] : starts[row + 1]], -top)[-top])
+    kept = np.flatnonzero(values >= np.repeat(least, sizes))
+    rows = np.repeat(np.arange(len(sizes)), np.diff(np.searchsorted(kept, starts)))
+    tied = np.flatnonzero((np.bincount(rows) > top)[rows])
+    tied = tied[np.lexsort((matrix.indices[kept[tied]], -values[kept[tied]], rows[tied]))]
+    kept = np.delete(kept, tied[places(rows[tied]) >= top])
+    return csr_array((values[kept], matrix.indices[kept], np.searchsorted(kept, starts)), matrix.shape)
+
+
+def rows_of(matrix: csr_array) -> np.ndarray:
+    """The row of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
 
 def off_diagonal(row: np.ndarray, column: np.ndarray, values: np.ndarray) -> np.ndarray:

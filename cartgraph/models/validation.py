@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cartgraph.core.columns import places
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
@@ -17,7 +18,7 @@ def hold_out(graph: Graph, seed: int, share: float = 0.2, people: float = 0.3, m
     rows = np.flatnonzero(np.isin(pairs.person, chosen))
     rows = rows[np.lexsort((rng.random(len(rows)), pairs.person[rows]))]
     person = pairs.person[rows]
-    held = np.arange(len(rows)) - np.searchsorted(person, person) < np.maximum(share * sizes[person], 1).astype(int)
+    held = places(person) < np.maximum(share * sizes[person], 1).astype(int)
     return Pairs(
         Ids(graph.customers[chosen]), graph.products, np.searchsorted(chosen, person[held]), pairs.product[rows[held]]
     )

@@ -41,8 +41,12 @@ class Ease(Recommender[EaseSettings]):
         np.fill_diagonal(inverse, 0)
         self.weights = inverse
 
+    def covered_scores(self, histories: Histories) -> np.ndarray:
+        """[people, covered products]. Every other product scores 0."""
+        return interest(histories, self.now, self.settings.half_life)[:, self.covered] @ self.weights
+
     def scores(self, histories: Histories) -> np.ndarray:
-        found = interest(histories, self.now, self.settings.half_life)[:, self.covered] @ self.weights
+        found = self.covered_scores(histories)
         if len(self.covered) < len(self.products):
             found, covered = np.zeros((len(histories), len(self.products)), np.float32), found
             found[:, self.covered] = covered

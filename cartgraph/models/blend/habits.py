@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from cartgraph.core.columns import positions
 from cartgraph.core.histories import Histories
 from cartgraph.core.vocabulary import CART, EVENT_WEIGHTS, PURCHASE, VIEW
 from cartgraph.models.blend.signals import moments_since
@@ -62,6 +63,9 @@ class Habits:
             "units": a_pair(events.quantity * bought) / np.maximum(purchases, 1),
         }
         people = {
+            "events": np.diff(histories.starts),
+            "carts": a_person(events.kind == CART),
+            "last kind": np.append(events.kind, -1)[np.where(trips > 0, histories.starts[1:] - 1, -1)],
             "products": np.bincount(person, minlength=len(histories)),
             "visits": trips,
             "visits 30": a_person(opens * np.exp2(-ages / 30)),
@@ -73,6 +77,10 @@ class Habits:
             "usual season": mean(statistics["season"]),
         }
         return cls(person, product, pairs, people)
+
+    def rows(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        """Each pair's row among the touched ones, or -1."""
+        return positions(self.person << 32 | self.product, person << 32 | product)
 
 
 def _least(group: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:

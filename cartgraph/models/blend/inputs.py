@@ -1,8 +1,8 @@
 """The blend's inputs, fitted on one graph."""
 
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, Self, cast
+from functools import cache, cached_property
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 
@@ -12,11 +12,15 @@ from cartgraph.core.vocabulary import UNDATED, VIEW
 from cartgraph.models.base import Recommender
 from cartgraph.models.baselines.ease import Ease
 from cartgraph.models.blend.settings import BlendSettings
-from cartgraph.models.blend.signals import Alike, Next, by_visit
+from cartgraph.models.blend.signals import Alike, Next, Partners, by_visit
 from cartgraph.models.blend.statistics import product_statistics
 from cartgraph.models.kcf.item_knn import ItemKnn
 from cartgraph.models.kcf.user_knn import UserKnn
 from cartgraph.models.nacf.tuned import Nacf
+
+# Of a larger catalogue, NACF and `alike` search only so many of the most popular products. The rest are found through
+# the sparse inputs and a person's own history, and are then scored like any other.
+HEAD = 16_384
 
 
 @dataclass(frozen=True)
@@ -24,12 +28,13 @@ class Input:
     kind: type[Recommender[Any]]
     settings: dict[str, Any]
     candidates: int  # how many untouched products it puts forward
-    by_visit: bool = False  # it learns from single orders and sessions, so it needs times
-    needs_browsing: bool = False
+    needs: Literal["nothing", "no times", "times", "views"] = "nothing"  # of the log; views need times too
+    by_visit: bool = False  # it learns from single orders and sessions
 
     def suits(self, graph: Graph) -> bool:
         dated = graph.now != UNDATED
-        return dated and bool((graph.events.kind == VIEW).any()) if self.needs_browsing else dated or not self.by_visit
+        browsed = dated and bool((graph.events.kind == VIEW).any())
+        return {"nothing": True, "no times": not dated, "times": dated, "views": browsed}[self.needs]
 
 
 class QuickNacf(Nacf):
@@ -41,14 +46,15 @@ class QuickNacf(Nacf):
 SESSION_NACF = {"dimension": 64, "epochs": 14, "temperature": 0.11, "half_life": 30, "hidden": 0.7, "neighbours": 16}
 INPUTS = {
     "nacf": Input(QuickNacf, {}, 60),
-    "ease": Input(Ease, {"products": 6000}, 30),
+    "ease": Input(Ease, {"products": 6000}, 30, "no times"),
     "item-knn": Input(ItemKnn, {"half_life": 60}, 20),
     "user-knn": Input(UserKnn, {"half_life": 60}, 20),
     "alike": Input(Alike, {}, 20),
-    "visit-ease": Input(Ease, {"products": 3000, "half_life": 45}, 30, by_visit=True),
-    "visit-knn": Input(UserKnn, {"half_life": 45}, 20, by_visit=True),
-    "visit-nacf": Input(QuickNacf, SESSION_NACF, 30, by_visit=True, needs_browsing=True),
-    "next": Input(Next, {}, 10, needs_browsing=True),
+    "partners": Input(Partners, {}, 20),
+    "visit-ease": Input(Ease, {"products": 3000, "half_life": 45}, 30, "times", by_visit=True),
+    "visit-knn": Input(UserKnn, {"half_life": 45}, 20, "times", by_visit=True),
+    "visit-nacf": Input(QuickNacf, SESSION_NACF, 30, "views", by_visit=True),
+    "next": Input(Next, {}, 10, "views"),
 }
 
 
@@ -60,16 +66,41 @@ class Inputs:
     without: tuple[str, ...] = ()  # signals that an ablation leaves out
 
     @classmethod
-    def fit(cls, graph: Graph, settings: BlendSettings, training: Training) -> Self:
+    def fit(
+        cls, graph: Graph, settings: BlendSettings, training: Training, earlier: Self | None = None, verb: str = "refit"
+    ) -> Self:
+        """The models of `earlier` go on from where they are, by their method `verb`, and are used up."""
         training, models = replace(training, calibrate=False), {}
         visits = cache(lambda: by_visit(graph))
         for name, one in INPUTS.items():
             if one.suits(graph):
-                models[name] = _make(name, settings)
+                known = earlier.models.get(name) if earlier else None
+                models[name] = known or _make(name, settings)
+                learn = getattr(models[name], verb if known else "fit")
                 # Neo4j holds customers, not visits, so those are sampled in memory.
-                models[name].fit(*((visits(), replace(training, sampler=None)) if one.by_visit else (graph, training)))
+                learn(*((visits(), replace(training, sampler=None)) if one.by_visit else (graph, training)))
         sold = np.bincount(graph.events.product, minlength=len(graph.products)) > 0
         return cls(models, product_statistics(graph), sold)
+
+    @cached_property
+    def chart(self) -> np.ndarray:
+        """The products, from the one that draws most people now."""
+        return np.argsort(-self.statistics["popularity 7"], kind="stable")
+
+    @cached_property
+    def _by_fame(self) -> np.ndarray:
+        return np.argsort(-self.statistics["popularity 30"] - self.statistics["audience"], kind="stable")
+
+    @cached_property
+    def head(self) -> np.ndarray:
+        """The products that are scored for everyone, in order."""
+        return np.sort(self._by_fame[:HEAD])
+
+    def shelf(self, closed: np.ndarray) -> np.ndarray | None:
+        """The products to search instead, in order, if a filter closes most of the head and leaves others."""
+        if closed[self.head].mean() <= 0.5 or closed[self._by_fame[HEAD:]].all():
+            return None
+        return np.sort(self._by_fame[~closed[self._by_fame]][:HEAD])
 
     def state(self) -> dict[str, Any]:
         models = {name: model.state() for name, model in self.models.items()}

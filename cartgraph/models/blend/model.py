@@ -1,6 +1,7 @@
 """`blend`: candidates from the inputs, ranked by trees that learned on the shop's own past."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -8,21 +9,22 @@ from typing import Any
 import numpy as np
 import torch
 
+from cartgraph.core.columns import places
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.model import Allowed, Attended, Training
-from cartgraph.core.progress import log
+from cartgraph.core.progress import log, progress
 from cartgraph.core.vocabulary import NEVER, PURCHASE
-from cartgraph.models.base import Barred, Recommender, as_shares, best
+from cartgraph.models.base import Recommender, as_shares
+from cartgraph.models.blend.features import Examples, Features
 from cartgraph.models.blend.inputs import Inputs
-from cartgraph.models.blend.opinions import Features, Opinions
-from cartgraph.models.blend.practice import Kind, Question, folds, what_followed
-from cartgraph.models.blend.ranker import Examples, Ranker, rule_of_thumb
+from cartgraph.models.blend.opinions import Opinions
+from cartgraph.models.blend.practice import Kind, Question, folds, what_followed, what_was_hidden
+from cartgraph.models.blend.ranker import Rankers, rule_of_thumb
 from cartgraph.models.blend.settings import BlendSettings
+from cartgraph.models.selection import Barred, best
 
 MISSES_KEPT = 0.4  # most candidates are misses, and the trees learn as much from a share of them
-# Whose ranker answers when a kind of request had too few examples for one of its own.
-STAND_INS = {Kind.VISITOR: Kind.CUSTOMER, Kind.VISITOR_NEW: Kind.CUSTOMER_NEW, Kind.CUSTOMER_NEW: Kind.CUSTOMER}
 
 
 class Blend(Recommender[BlendSettings]):
@@ -39,66 +41,84 @@ class Blend(Recommender[BlendSettings]):
         self._rng = np.random.default_rng(training.seed)
         self._examples: dict[Kind, list[Examples]] = defaultdict(list)
         questions: list[Question] = []
+        earlier = None
         for number, (past, questions) in enumerate(folds(graph, self.settings, self._rng), 1):
             log.info("blend: practising on part %d of the past", number)
-            self._take(past, replace(training, sampler=None))
+            # A window's inputs go on from the last one's. Those would know the pairs that a fold hides.
+            self._take(past, replace(training, sampler=None), earlier if past.hidden is graph.hidden else None)
             self._practise(questions)
-        self._finish(graph, training, questions)
+            earlier = self.inputs
+        self._finish(graph, training, questions, earlier)
 
     def refit(self, graph: Graph, training: Training) -> None:
-        """What followed the backtest's cut is one more window, whose inputs are fitted already."""
-        if self._graph.cut == NEVER or self._graph.hidden is not None:
-            return self.fit(graph, training)
-        self._practise(questions := what_followed(self._graph, graph, NEVER, self._rng))
-        return self._finish(graph, training, questions)
+        """What the backtest kept back is one more part to practise on, whose inputs are fitted already."""
+        if self._graph.hidden is None:
+            questions = what_followed(self._graph, graph, NEVER, self._rng)
+        else:
+            questions = [one for one in what_was_hidden(self._graph, graph, self._rng) if one.among is None]
+        self._practise(questions)
+        self._finish(graph, training, questions, self.inputs)
 
-    def _finish(self, graph: Graph, training: Training, latest: list[Question]) -> None:
-        log.info("blend: fitting the rankers, and the inputs on everything")
-        self.rankers = self._rankers(training.seed)
+    def update(self, graph: Graph, training: Training) -> None:
+        """The rankers stay. They judge signals, whose meaning a day does not change."""
+        self._take(graph, training, self.inputs, "update")
+
+    def _finish(self, graph: Graph, training: Training, latest: list[Question], earlier: Inputs | None) -> None:
+        log.info("blend: fitting the inputs on everything")
+        self.rankers = Rankers(self._examples, training.seed)
         if training.calibrate and latest:
-            self.calibrate(latest[0].given, latest[0].answers.pairs(), training.seed)
-        self._take(graph, training)
-
-    def _rankers(self, seed: int, without: tuple[str, ...] = ()) -> dict[Kind, Ranker]:
-        rankers = {kind: Ranker.fit(parts, seed, without) for kind, parts in self._examples.items()}
-        return {kind: ranker for kind, ranker in rankers.items() if ranker}
+            answers = max(latest[0].answers.values(), key=lambda theirs: len(theirs.events))
+            self.calibrate(latest[0].given, answers.pairs(), training.seed)
+        self._take(graph, training, earlier)
 
     def without(self, signals: tuple[str, ...], seed: int = 0) -> "Blend":
         """For an ablation, straight after a fit: this blend, with no candidates or features from some signals."""
         rest = copy(self)
-        rest.inputs, rest.rankers = replace(self.inputs, without=signals), self._rankers(seed, signals)
+        rest.inputs, rest.rankers = replace(self.inputs, without=signals), Rankers(self._examples, seed, signals)
         return rest
 
-    def _take(self, graph: Graph, training: Training) -> None:
+    def _take(self, graph: Graph, training: Training, earlier: Inputs | None, verb: str = "refit") -> None:
         self._graph, self.products, self.customers, self.now = graph, graph.products, graph.customers, graph.now
-        self.inputs = Inputs.fit(graph, self.settings, training)
+        self.inputs = Inputs.fit(graph, self.settings, training, earlier, verb)
 
     def _practise(self, questions: list[Question]) -> None:
-        width = len(self.products)
-        for question in questions:
-            own = (question.given.pairs(),) if question.kind.new_only else ()
-            for batch, barred in self._barred_batches(question.given, Allowed(question.among, own)):
-                opinions = Opinions(self.inputs, batch)
-                person, product = opinions.candidates(barred, 1)
-                answers = question.answers.of(batch.people).over(self.products).events
-                right = np.isin(person * width + product, answers.person * width + answers.product)
-                # A list with no answer among its candidates has no order to teach.
-                hits = np.bincount(person, right, len(batch))[person]
-                kept = (hits > 0) & (right | (self._rng.random(len(right)) < MISSES_KEPT))
-                if kept.any():
-                    features = opinions.features(person[kept], product[kept])
-                    self._examples[question.kind].append(Examples(features, right[kept], hits[kept]))
+        with progress("Practising", sum(len(question.given) for question in questions)) as advance:
+            for question in questions:
+                for batch, barred in self._barred_batches(question.given, Allowed(question.among)):
+                    for kind, examples in self._lessons(question, Opinions(self.inputs, batch), barred):
+                        self._examples[kind].append(examples)
+                    advance(len(batch))
+
+    def _lessons(self, question: Question, opinions: Opinions, barred: Barred) -> Iterator[tuple[Kind, Examples]]:
+        batch, (person, product) = opinions.batch, opinions.candidates(barred, 1)
+        new, drawn = opinions.habits.rows(person, product) < 0, self._rng.random(len(person)) < MISSES_KEPT
+        found = {}
+        for kind, answers in question.answers.items():
+            events = answers.of(batch.people).over(self.products).events
+            right = np.isin(person << 32 | product, events.person << 32 | events.product)
+            # A list with no answer among its candidates has no order to teach.
+            some = np.bincount(person, right, len(batch))[person] > 0
+            found[kind] = right, some & (right | drawn) & (new | (not kind.new_only))
+        needed = np.any([kept for _, kept in found.values()], axis=0)
+        features = opinions.features(person[needed], product[needed])
+        for kind, (right, kept) in found.items():
+            if kept.any():
+                yield kind, Examples(features[kept[needed]], right[kept], np.unique_counts(person[kept]).counts)
+
+    @property
+    def _width(self) -> int:
+        return len(self.inputs.head)
 
     def _best(self, batch: Histories, barred: Barred, n: int) -> tuple[torch.Tensor, torch.Tensor]:
         opinions = Opinions(self.inputs, batch)
         person, product = opinions.candidates(barred, n)
-        place = np.arange(len(person)) - np.searchsorted(person, person)
+        place = places(person)
         shape = (len(batch), max(place.max(initial=0) + 1, n))
         scores, products = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.int64)
         scores[person, place] = self._rank(opinions.features(person, product), self._kinds(opinions, barred)[person])
         products[person, place] = product
-        values, places = best(torch.from_numpy(scores), n)
-        return values, torch.from_numpy(products).gather(1, places)
+        values, chosen = best(torch.from_numpy(scores), n)
+        return values, torch.from_numpy(products).gather(1, chosen)
 
     def _kinds(self, opinions: Opinions, barred: Barred | None = None) -> np.ndarray:
         """The kind of each person's request. A visitor is someone unknown who has bought nothing."""
@@ -112,15 +132,10 @@ class Blend(Recommender[BlendSettings]):
         own_allowed = np.bincount(habits.person, barred.allows(habits.person, habits.product), len(batch)) > 0
         return np.where(own_allowed, self._kinds(opinions), np.where(customer, Kind.CUSTOMER_NEW, Kind.VISITOR_NEW))
 
-    def _ranker(self, kind: Kind | None) -> Ranker | None:
-        while kind is not None and kind not in self.rankers:
-            kind = STAND_INS.get(kind)
-        return None if kind is None else self.rankers[kind]
-
     def _rank(self, features: Features, kinds: np.ndarray) -> np.ndarray:
         scores = np.empty(len(kinds), np.float32)
-        for kind in np.unique(kinds):
-            rows, ranker = kinds == kind, self._ranker(Kind(kind))
+        for kind in (distinct := np.flatnonzero(np.bincount(kinds))):
+            rows, ranker = kinds == kind if len(distinct) > 1 else slice(None), self.rankers.answering(Kind(kind))
             scores[rows] = ranker.scores(features[rows]) if ranker else rule_of_thumb(features[rows])
         return scores
 
@@ -142,16 +157,14 @@ class Blend(Recommender[BlendSettings]):
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:
         opinions, row = Opinions(self.inputs, history.over(self.products)), self.products.find([product])
-        ranker = self._ranker(Kind(self._kinds(opinions)[0]))
+        ranker = self.rankers.answering(Kind(self._kinds(opinions)[0]))
         if ranker is None or row[0] < 0:
             return self.inputs.nacf.shares(history, product)
         return as_shares(ranker.contributions(opinions.features(np.zeros(1, np.int64), row)))
 
     def state(self) -> dict[str, Any]:
-        rankers = {kind.name: ranker.state() for kind, ranker in self.rankers.items()}
-        return super().state() | {"inputs": self.inputs.state(), "rankers": rankers}
+        return super().state() | {"inputs": self.inputs.state(), "rankers": self.rankers.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        self.inputs = Inputs.restored(state["inputs"])
-        self.rankers = {Kind[name]: Ranker.restored(ranker) for name, ranker in state["rankers"].items()}
+        self.inputs, self.rankers = Inputs.restored(state["inputs"]), Rankers.restored(state["rankers"])

@@ -6,10 +6,11 @@ from enum import IntEnum
 
 import numpy as np
 
+from cartgraph.core.columns import places
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids, Pairs
-from cartgraph.core.vocabulary import CART, DAY, PURCHASE, UNDATED
+from cartgraph.core.index import Ids
+from cartgraph.core.vocabulary import CART, DAY, NEVER, PURCHASE, UNDATED
 from cartgraph.models.blend.settings import BlendSettings
 from cartgraph.models.cooccurrence import visits
 from cartgraph.models.validation import hold_out
@@ -29,109 +30,114 @@ class Kind(IntEnum):
         return self not in (Kind.CUSTOMER, Kind.VISITOR)
 
 
-MOST_PEOPLE = 3000  # in one question
+MOST_PEOPLE = 3000  # of one kind in one question
 FEW_CUSTOMERS = 500  # with fewer than this in the windows, products are hidden at random as well
 ERASED = 0.08  # the share of products that then play ones that never sold
 LONGEST_CART = 6
+STOPS = 4  # a visit is stopped at up to so many places, which stretches a small shop's
 
 
 @dataclass(frozen=True)
 class Question:
-    kind: Kind
+    """One set of histories, which the inputs score once for all the kinds of request that it teaches."""
+
     given: Histories
-    answers: Histories  # the same people; a stronger event is a better answer
+    answers: dict[Kind, Histories]  # the same people, of whom some have no answer of a kind
     among: Ids | None = None  # the only products that may be listed
+
+    def people(self, kind: Kind) -> int:
+        return int(np.count_nonzero(np.diff(self.answers[kind].starts))) if kind in self.answers else 0
 
 
 def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> Iterator[tuple[Graph, list[Question]]]:
-    """Graphs to fit the inputs on, each with questions whose answers it does not hold."""
+    """Graphs to fit the inputs on, each with questions whose answers it does not hold. Windows come in order."""
     dated, customers = graph.events.time[graph.events.time != UNDATED], 0
     length = int(min(settings.window * DAY, np.ptp(dated) / 6)) if len(dated) else 0
     for window in range(settings.windows if length else 0, 0, -1):
         past = graph.before(graph.now + 1 - window * length)
         if len(past.events) and (questions := what_followed(past, graph, past.cut + length, rng)):
-            customers += sum(len(one.given) for one in questions if one.kind == Kind.CUSTOMER_NEW)
+            customers += sum(one.people(Kind.CUSTOMER_NEW) for one in questions)
             yield past, questions
     if customers < FEW_CUSTOMERS:
         hidden = hold_out(graph, int(rng.integers(2**31)), share=0.3, people=0.5, most=3 * MOST_PEOPLE)
         if len(hidden):
-            rest, questions = _hiding(graph, hidden, rng)
-            # A hidden product is never a repeat, so this would unteach what the windows taught of buying again.
-            yield rest, [one for one in questions if one.kind != Kind.CUSTOMER or not length]
+            erased = graph.catalogue.listed & (rng.random(len(graph.products)) < ERASED)
+            unsold = graph.histories.where(erased[graph.events.product])
+            rest = graph.hiding(hidden).hiding(unsold.pairs())
+            # A hidden product is never a repeat, so it would unteach what the windows taught of buying again.
+            yield rest, what_was_hidden(rest, graph, rng, repeats=not length)
 
 
 def what_followed(past: Graph, graph: Graph, end: int, rng: np.random.Generator) -> list[Question]:
     """Questions on the events of `graph` from the cut of `past` until `end`."""
     future = graph.histories.where((graph.events.time >= past.cut) & (graph.events.time < end))
-    questions = list(_customers(past, future, rng))
-    # A visit can be stopped at several places, which stretches a small shop's.
-    for _ in range(4):
-        if sum(len(one.given) for one in questions if one.kind == Kind.VISITOR_NEW) < MOST_PEOPLE / 2:
-            questions += _visitors(past, future, rng)
+    answers = {Kind.CUSTOMER: past.wanted(future), Kind.CUSTOMER_NEW: future}
+    questions = list(_asked(past.histories.of(future.people), answers, rng))
+    for _ in range(STOPS):
+        kinds = (Kind.VISITOR, Kind.VISITOR_NEW)
+        if not (short := [kind for kind in kinds if sum(one.people(kind) for one in questions) < MOST_PEOPLE * 2 / 3]):
+            break
+        given, whole = _visits_begun(past, future, rng)
+        questions += _asked(given, {kind: whole if kind.new_only else past.wanted(whole) for kind in short}, rng)
     return questions
 
 
-def _customers(past: Graph, future: Histories, rng: np.random.Generator) -> Iterator[Question]:
-    given = past.histories.of(future.people)
-    yield from _asked(Kind.CUSTOMER, given, _strongest(future, past), rng)
-    yield from _asked(Kind.CUSTOMER_NEW, given, future, rng)
+def what_was_hidden(rest: Graph, graph: Graph, rng: np.random.Generator, repeats: bool = True) -> list[Question]:
+    """Questions on the pairs of `graph` that `rest` lacks. A product that lost all its events plays an unsold one."""
+    histories, width = graph.histories, len(graph.products)
+    person, product = rest.histories.pairs().rows_in(graph.customers, graph.products)
+    held = ~np.isin(graph.events.person * width + graph.events.product, person * width + product)
+    unsold = np.bincount(product, minlength=width) == 0
+    of_sold = ~unsold[graph.events.product]
+    answers, given = histories.where(held & of_sold), histories.where(~held)
+    asked, weaker = {Kind.CUSTOMER_NEW: answers}, graph.events.kind < graph.events.kind.max()
+    if repeats and not weaker.any():
+        asked[Kind.CUSTOMER] = answers
+    questions = [*_asked(given, asked, rng, 2 * MOST_PEOPLE)]
+    if repeats and weaker.any():
+        # The views and carts that led to a hidden purchase are fair evidence when its own products may be listed.
+        questions += _asked(histories.where(of_sold & (weaker | ~held)), {Kind.CUSTOMER: graph.wanted(answers)}, rng)
+    cold = _asked(given, {Kind.UNSOLD: histories.where(~of_sold)}, rng)
+    return questions + [replace(one, among=Ids(graph.products[unsold])) for one in cold]
 
 
-def _visitors(past: Graph, future: Histories, rng: np.random.Generator) -> Iterator[Question]:
-    """A newcomer is one visitor, and so is each visit of a known customer. The start of it is given."""
+def _visits_begun(past: Graph, future: Histories, rng: np.random.Generator) -> tuple[Histories, Histories]:
+    """The start of each visitor's events, and the whole. A newcomer is one visitor, and so is a customer's visit."""
     events = future.events
     known = past.customers.rows_of(future.people)[events.person] >= 0
     who, visitor = np.unique(np.where(known, len(future) + visits(events), events.person), return_inverse=True)
     # The lines of one order share a time, so any of them may have come first.
     events = replace(events, person=visitor)[np.lexsort((rng.random(len(events)), events.time, visitor))]
     whole = Histories(Ids(who), future.products, events)
-    place, sizes = np.arange(len(events)) - whole.starts[events.person], np.diff(whole.starts)
-    ordered = np.full(len(whole), np.iinfo(np.int64).max)
-    np.minimum.at(ordered, events.person[events.kind == PURCHASE], events.time[events.kind == PURCHASE])
-    browsed = np.bincount(events.person, events.time < ordered[events.person], len(whole))
-    in_order = np.bincount(events.person, events.time == ordered[events.person], len(whole))
+
+    def around_first(kind: int) -> tuple[np.ndarray, np.ndarray]:
+        """How many of each visitor's events come before their first one of at least this kind, and how many with it."""
+        first = np.full(len(whole), NEVER)
+        np.minimum.at(first, events.person[events.kind >= kind], events.time[events.kind >= kind])
+        before, at = events.time < first[events.person], events.time == first[events.person]
+        return np.bincount(events.person, before, len(whole)), np.bincount(events.person, at, len(whole))
+
+    (browsed, in_order), (undecided, decides) = around_first(PURCHASE), around_first(CART)
     # Stop somewhere in the browsing or, where a log has none, part of the way through filling the cart.
-    most = np.where(browsed > 0, np.minimum(browsed, sizes - 1), np.minimum(in_order - 1, LONGEST_CART))
-    shown = place < np.ceil(rng.random(len(whole)) * most)[events.person]
-    given = Histories(whole.people, whole.products, replace(events, kind=np.minimum(events.kind, CART))[shown])
-    yield from _asked(Kind.VISITOR, given, _strongest(whole, past), rng)
-    yield from _asked(Kind.VISITOR_NEW, given, whole, rng)
-
-
-def _hiding(graph: Graph, hidden: Pairs, rng: np.random.Generator) -> tuple[Graph, list[Question]]:
-    """With no dates to cut at, hide some of each customer's products, and every event of a few products."""
-    histories, width = graph.histories, len(graph.products)
-    erased = graph.catalogue.listed & (rng.random(width) < ERASED)
-    unsold = histories.where(erased[graph.events.product])
-    rest = graph.hiding(hidden).hiding(unsold.pairs())
-    person, product = hidden.rows_in(graph.customers, graph.products)
-    held = np.isin(graph.events.person * width + graph.events.product, person * width + product)
-    answers = histories.where(held & ~erased[graph.events.product])
-    bought = _strongest(answers, graph)
-    # The views and carts that led to a hidden purchase are fair evidence when its own products may be listed.
-    led = histories.where(~erased[graph.events.product] & ~(held & (graph.events.kind == graph.events.kind.max())))
-    never_sold = Ids(graph.products[np.bincount(rest.events.product, minlength=width) == 0])
-    return rest, [
-        *_asked(Kind.CUSTOMER, led, bought, rng),
-        *_asked(Kind.CUSTOMER_NEW, rest.histories, answers, rng, 3 * MOST_PEOPLE),
-        *(replace(one, among=never_sold) for one in _asked(Kind.UNSOLD, rest.histories, unsold, rng)),
-    ]
-
-
-def _strongest(histories: Histories, graph: Graph) -> Histories:
-    """The purchases, or the strongest kind of event that the shop has."""
-    return histories.where(histories.events.kind >= graph.events.kind.max(initial=0))
+    most = np.where(browsed > 0, np.minimum(browsed, np.diff(whole.starts) - 1), np.minimum(in_order - 1, LONGEST_CART))
+    stop = np.ceil(rng.random(len(whole)) * most)
+    # The page on which someone makes up their mind is where a list counts most, so half stop there.
+    stop = np.where((undecided > 0) & (decides > 0) & (rng.random(len(whole)) < 0.5), undecided, stop)
+    begun = replace(events, kind=np.minimum(events.kind, CART))[places(events.person) < stop[events.person]]
+    return Histories(whole.people, whole.products, begun), whole
 
 
 def _asked(
-    kind: Kind, given: Histories, answers: Histories, rng: np.random.Generator, most: int = MOST_PEOPLE
+    given: Histories, answers: dict[Kind, Histories], rng: np.random.Generator, most: int = MOST_PEOPLE
 ) -> Iterator[Question]:
-    """The question, put to those who have both a history and an answer, if any do."""
-    if kind.new_only:
-        width, seen = len(answers.products), given.over(answers.products).events
-        events = answers.events
-        answers = answers.where(~np.isin(events.person * width + events.product, seen.person * width + seen.product))
-    able = np.flatnonzero((np.diff(given.starts) > 0) & (np.diff(answers.starts) > 0))
-    if len(able):
-        people = Ids(given.people[np.sort(rng.permutation(able)[:most])])
-        yield Question(kind, given.of(people), answers.of(people))
+    """The question, put for each kind to `most` of those who have both a history and an answer, if any do."""
+    answers = {kind: _untouched(theirs, given) if kind.new_only else theirs for kind, theirs in answers.items()}
+    order = rng.permutation(np.flatnonzero(np.diff(given.starts)))
+    able = [order[np.diff(theirs.starts)[order] > 0][:most] for theirs in answers.values()]
+    if len(people := Ids(given.people[np.unique(np.concatenate(able))])):
+        yield Question(given.of(people), {kind: theirs.of(people) for kind, theirs in answers.items()})
+
+
+def _untouched(answers: Histories, given: Histories) -> Histories:
+    width, events, seen = len(answers.products), answers.events, given.over(answers.products).events
+    return answers.where(~np.isin(events.person * width + events.product, seen.person * width + seen.product))

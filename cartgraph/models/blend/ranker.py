@@ -1,7 +1,6 @@
-"""One LightGBM ranker: the examples that it learns from, and its scores."""
+"""The rankers. Each is the mean of LightGBM's trees and a small net."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,19 +8,22 @@ import lightgbm
 import numpy as np
 import torch
 
-from cartgraph.models.blend.opinions import Features, signal_of
+from cartgraph.models.blend.features import Examples, Features, signal_of
+from cartgraph.models.blend.net import Net
+from cartgraph.models.blend.practice import Kind
 
 FEWEST_LISTS = 100  # with fewer to learn from, the rule of thumb does better than trees
-TREES = 100
+TREES = 80
 PARAMETERS = {
     "objective": "binary",
-    "learning_rate": 0.1,
+    "learning_rate": 0.12,
     "num_leaves": 24,
     "min_data_in_leaf": 100,
     "lambda_l2": 10,
     "feature_fraction": 0.5,
     "extra_trees": True,
     "max_bin": 63,
+    "bin_construct_sample_cnt": 30_000,
     "deterministic": True,
     "force_col_wise": True,
     "verbosity": -1,
@@ -29,60 +31,79 @@ PARAMETERS = {
 # The trees start from this much of NACF's opinion. They see only short lists, so on their own they could not tell the
 # unlikely from the hopeless.
 NACF_SHARE = 0.3
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Candidates from lists that hold an answer."""
-
-    features: Features
-    right: np.ndarray  # whether each is an answer
-    hits: np.ndarray  # how many answers its list holds
+# Whose ranker answers when a kind of request had too few examples for one of its own.
+STAND_INS = {Kind.VISITOR: Kind.CUSTOMER, Kind.VISITOR_NEW: Kind.CUSTOMER_NEW, Kind.CUSTOMER_NEW: Kind.CUSTOMER}
 
 
 @dataclass(frozen=True)
 class Ranker:
     names: list[str]
     trees: lightgbm.Booster
-    usual_start: float
+    net: Net
+    doubt: float  # the weight of the rule of thumb, which fades as there are more lists to learn from
 
     @classmethod
-    def fit(cls, parts: Sequence[Examples], seed: int, without: tuple[str, ...] = ()) -> Self | None:
-        # An earlier window has other features if the shop's views or times began after it.
-        parts = [part for part in parts if part.features.names == parts[-1].features.names]
-        if sum((part.right / part.hits).sum() for part in parts) < FEWEST_LISTS:
-            return None
-        right, hits = np.concatenate([part.right for part in parts]), np.concatenate([part.hits for part in parts])
-        table = np.concatenate([part.features.table for part in parts])
-        features = Features(parts[0].features.names, table).without(without)
-        start = _start(features)
-        # A long order says more than a short one, but not in proportion.
-        data = lightgbm.Dataset(features.table, right, weight=hits**-0.5, init_score=start)
-        parameters = PARAMETERS | {"seed": seed, "num_threads": torch.get_num_threads()}
-        return cls(features.names, lightgbm.train(parameters, data, TREES), float(start.mean()))
+    def fit(cls, examples: Examples, seed: int) -> Self:
+        features, start = examples.features, _start(examples.features)
+        data = lightgbm.Dataset(features.table, examples.right, weight=examples.weight, init_score=start)
+        trees = lightgbm.train(PARAMETERS | {"seed": seed, "num_threads": torch.get_num_threads()}, data, TREES)
+        return cls(features.names, trees, Net.fit(examples, start, seed), FEWEST_LISTS / examples.lists)
 
     def scores(self, features: Features) -> np.ndarray:
-        return self._predict(features, raw_score=True) + _start(features)
+        features = features.named(self.names)
+        return self._predict(features.table, raw_score=True) / 2 + self._smooth(features)
 
     def contributions(self, features: Features) -> dict[str, float]:
-        """What each signal adds to the first candidate's score, beside the mean candidate's."""
-        found: defaultdict[str, float] = defaultdict(float, nacf=_start(features)[0] - self.usual_start)
-        for name, value in zip(self.names, self._predict(features, pred_contrib=True)[0], strict=False):
-            found[signal_of(name)] += value
-        return {signal: float(value) for signal, value in found.items() if value}
+        """What each signal adds to the first candidate's score, beside a usual candidate's."""
+        table, signals = features.named(self.names).table[:1], np.array(list(map(signal_of, self.names)))
+        from_trees, found = self._predict(table, pred_contrib=True)[0, :-1] / 2, {}
+        for signal in dict.fromkeys(signals.tolist()):
+            # The rest of its part is what the score loses when its features take their medians.
+            usual = np.where((signals == signal) & ~np.isnan(table), self.net.centre, table)
+            whole, less = self._smooth(Features(self.names, np.concatenate([table, usual])))
+            found[signal] = float(from_trees[signals == signal].sum() + whole - less)
+        return {signal: value for signal, value in found.items() if value}
 
-    def _predict(self, features: Features, **options: Any) -> np.ndarray:
-        table = features.table
-        if features.names != self.names:  # views or times began after the part practised on
-            table = table[:, [features.names.index(name) for name in self.names]]
+    def _smooth(self, features: Features) -> np.ndarray:
+        return self.net.scores(features.table) / 2 + _start(features) + self.doubt * rule_of_thumb(features)
+
+    def _predict(self, table: np.ndarray, **options: Any) -> np.ndarray:
         return np.asarray(self.trees.predict(table, num_threads=torch.get_num_threads(), **options))
 
     def state(self) -> dict[str, Any]:
-        return {"names": self.names, "trees": self.trees.model_to_string(), "usual_start": self.usual_start}
+        return vars(self) | {"trees": self.trees.model_to_string(), "net": vars(self.net)}
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
-        return cls(state["names"], lightgbm.Booster(model_str=state["trees"]), state["usual_start"])
+        return cls(**state | {"trees": lightgbm.Booster(model_str=state["trees"]), "net": Net(**state["net"])})
+
+
+class Rankers:
+    """A ranker for each kind of request, fitted when it is first needed: a backtest asks for only one."""
+
+    def __init__(self, examples: Mapping[Kind, Sequence[Examples]], seed: int, without: tuple[str, ...] = ()) -> None:
+        self._examples, self._seed, self._without = examples, seed, without
+        self._fitted: dict[Kind, Ranker | None] = {}
+
+    def own(self, kind: Kind) -> Ranker | None:
+        if kind not in self._fitted:
+            parts = self._examples.get(kind)
+            examples = Examples.joined(parts, self._without) if parts else None
+            enough = examples and examples.lists >= FEWEST_LISTS
+            self._fitted[kind] = Ranker.fit(examples, self._seed) if examples and enough else None
+        return self._fitted[kind]
+
+    def answering(self, kind: Kind) -> Ranker | None:
+        return self.own(kind) or (self.answering(STAND_INS[kind]) if kind in STAND_INS else None)
+
+    def state(self) -> dict[str, Any]:
+        return {kind.name: ranker.state() for kind in Kind if (ranker := self.own(kind))}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any]) -> Self:
+        rankers = cls({}, 0)
+        rankers._fitted = {Kind[name]: Ranker.restored(ranker) for name, ranker in state.items()}
+        return rankers
 
 
 def _start(features: Features) -> np.ndarray:
@@ -91,7 +112,7 @@ def _start(features: Features) -> np.ndarray:
 
 def rule_of_thumb(features: Features) -> np.ndarray:
     """The score when there are no trees: how far the inputs agree, NACF above all, and the person's own interest."""
-    agreement = np.minimum(features.matching("*: beside the best"), 1.5).mean(axis=1)
+    agreement = np.fmin(features.matching("*: beside the best"), 1.5).mean(axis=1)
     nacf = np.minimum(features.matching("nacf: beside the best"), 1.5).sum(axis=1)
     own = np.log1p(4 * np.nan_to_num(features.matching("history: strength 60"))).sum(axis=1)
     return agreement + 2 * nacf + 5 * own

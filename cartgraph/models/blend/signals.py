@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
+import torch
+from scipy.sparse import csr_array, diags_array
 
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
@@ -12,9 +13,10 @@ from cartgraph.core.model import Training
 from cartgraph.core.settings.section import Section
 from cartgraph.models.attributes import attribute_matrix
 from cartgraph.models.base import Recommender
-from cartgraph.models.cooccurrence import visits
-from cartgraph.models.interest import interest
+from cartgraph.models.cooccurrence import visit_matrix, visits
+from cartgraph.models.interest import interest, popularity, strengths
 from cartgraph.models.nearest import nearest, off_diagonal, unit_rows
+from cartgraph.models.sparse import SparseRecommender
 
 HALF_LIFE = 60
 STEPS_AHEAD = 3
@@ -25,23 +27,32 @@ class Alike(Recommender[Section]):
 
     name = "alike"
     Settings = Section
-    stored = ("attributes", "having")
+    stored = ("attributes",)
 
     def _fit(self, graph: Graph, training: Training) -> None:
         self.attributes = attribute_matrix(graph)
-        self.having = self.attributes.T.tocsr()
+
+    def tastes(self, histories: Histories) -> np.ndarray:
+        """[attributes, people], with unit columns."""
+        return unit_rows(interest(histories, self.now, HALF_LIFE) @ self.attributes).T.toarray(order="C")
 
     def scores(self, histories: Histories) -> np.ndarray:
-        taste = unit_rows(interest(histories, self.now, HALF_LIFE) @ self.attributes)
-        return (taste @ self.having).toarray()
+        return self.scores_over(self.tastes(histories), slice(None))
+
+    def scores_over(self, tastes: np.ndarray, products: np.ndarray | slice) -> np.ndarray:
+        return torch.from_numpy(self.attributes[products] @ tastes).T.contiguous().numpy()
+
+    def scores_at(self, tastes: np.ndarray, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        theirs = self.attributes[product].tocoo()
+        return np.bincount(theirs.row, theirs.data * tastes[theirs.col, person[theirs.row]], len(product))
 
 
-class Next(Recommender[Section]):
+class Next(SparseRecommender[Section]):
     """Where people went straight after the person's last few products."""
 
     name = "next"
     Settings = Section
-    stored = ("onward",)
+    stored = ("popularity", "onward")
 
     def _fit(self, graph: Graph, training: Training) -> None:
         events, size = graph.events, len(graph.products)
@@ -52,11 +63,42 @@ class Next(Recommender[Section]):
             # The lines of one order share a time, and so have no order.
             moved = (here.person == there.person) & (here.time < there.time)
             moves += csr_array((fading[step:][moved] / step, (here.product[moved], there.product[moved])), (size, size))
-        shares = csr_array((1 / (moves.sum(axis=1) + 5), (np.arange(size), np.arange(size))))
-        self.onward = nearest(shares, moves, 100, off_diagonal)
+        shares = diags_array(1 / (moves.sum(axis=1) + 5), format="csr")
+        self.onward, self.popularity = nearest(shares, moves, 100, off_diagonal), popularity(graph)
 
-    def scores(self, histories: Histories) -> np.ndarray:
-        return (histories.matrix(0.7 ** moments_since(histories)) @ self.onward).toarray()
+    def sparse_scores(self, histories: Histories) -> csr_array:
+        return histories.matrix(0.7 ** moments_since(histories)) @ self.onward
+
+
+class Partners(SparseRecommender[Section]):
+    """What has lately shared a visit with one of the person's products, beyond chance.
+
+    The other inputs add a person's products up. This takes a mean of cubes, in which one close partner counts most.
+    """
+
+    name = "partners"
+    Settings = Section
+    stored = ("popularity", "cubes")
+
+    def _fit(self, graph: Graph, training: Training) -> None:
+        held = visit_matrix(graph.histories)
+        sizes, ages = np.diff(held.indptr), np.zeros(held.shape[0])
+        ages[visits(graph.events)] = graph.histories.ages(graph.now)
+        weights = ((0.1 + np.exp2(-ages / 21)) / np.sqrt(sizes) * (sizes > 1)).astype(np.float32)
+        votes = diags_array(weights) @ held
+        totals = votes.sum(axis=0)
+        prior, shares = np.median(totals[totals > 0]) / 2 if totals.any() else 1, totals / (weights.sum() or 1)
+
+        def beyond_chance(row: np.ndarray, column: np.ndarray, together: np.ndarray) -> np.ndarray:
+            return off_diagonal(row, column, (together - totals[row] * shares[column]) / (totals[row] + prior))
+
+        self.cubes, self.popularity = nearest(held.T.tocsr(), votes, 100, beyond_chance).power(3), popularity(graph)
+
+    def sparse_scores(self, histories: Histories) -> csr_array:
+        weights = 0.8 ** np.minimum(moments_since(histories), 10) * strengths(histories, self.now, HALF_LIFE)
+        found = unit_rows(histories.matrix(weights), order=1) @ self.cubes
+        found.data **= 1 / 3
+        return found
 
 
 def by_visit(graph: Graph) -> Graph:

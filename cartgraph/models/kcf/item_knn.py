@@ -1,27 +1,30 @@
 """KCF's product-product filter (section 3.4.2)."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.model import Training
-from cartgraph.models.base import Recommender
-from cartgraph.models.interest import interest, popularity, with_ties_broken
+from cartgraph.models.interest import interest, popularity
 from cartgraph.models.kcf.settings import KnnSettings
-from cartgraph.models.nearest import nearest, off_diagonal
+from cartgraph.models.nearest import largest, nearest, off_diagonal
+from cartgraph.models.sparse import SparseRecommender
 
 # Added to a cosine's denominator, in mean squared preferences, so that one shared customer proves little.
 SHRINK = 50
+# Only a customer's strongest preferences relate products, since the work grows with the square of their number.
+LONGEST = 200
 
 
-class ItemKnn(Recommender[KnnSettings]):
+class ItemKnn(SparseRecommender[KnnSettings]):
     name = "item-knn"
     Settings = KnnSettings
     stored = ("popularity", "similar")
 
     def _fit(self, graph: Graph, training: Training) -> None:
         self.popularity = popularity(graph, weights=self.settings.weights)
-        ratings = interest(graph.histories, self.now, self.settings.half_life, self.settings.weights)
+        ratings = largest(interest(graph.histories, self.now, self.settings.half_life, self.settings.weights), LONGEST)
         squares = ratings.power(2).sum(axis=0)
         lengths, shrink = np.sqrt(squares), SHRINK * squares.sum() / max(ratings.nnz, 1)
 
@@ -32,6 +35,5 @@ class ItemKnn(Recommender[KnnSettings]):
         neighbours = self.settings.neighbours
         self.similar = nearest(ratings.T.tocsr(), ratings, neighbours, cosine).T.tocsr() / np.float32(neighbours)
 
-    def scores(self, histories: Histories) -> np.ndarray:
-        ratings = interest(histories, self.now, self.settings.half_life, self.settings.weights)
-        return with_ties_broken(ratings @ self.similar, self.popularity)  # eq. 7
+    def sparse_scores(self, histories: Histories) -> csr_array:
+        return interest(histories, self.now, self.settings.half_life, self.settings.weights) @ self.similar  # eq. 7

@@ -1,16 +1,16 @@
 """KCF's customer-customer filter (section 3.4.1)."""
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, eye_array
+from scipy.sparse import csr_array, diags_array
 
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.model import Training
-from cartgraph.models.base import Recommender
-from cartgraph.models.interest import interest, popularity, with_ties_broken
+from cartgraph.models.interest import interest, popularity
 from cartgraph.models.kcf.facts import rows_for, segments
 from cartgraph.models.kcf.settings import KnnSettings
-from cartgraph.models.nearest import nearest, unit_rows
+from cartgraph.models.nearest import largest, nearest, unit_rows
+from cartgraph.models.sparse import SparseRecommender
 
 # Neighbours are sought among this many customers of each product, which bounds the work that a best seller causes.
 AUDIENCE = 2000
@@ -18,7 +18,7 @@ AUDIENCE = 2000
 SAME_SEGMENTS = 0.5
 
 
-class UserKnn(Recommender[KnnSettings]):
+class UserKnn(SparseRecommender[KnnSettings]):
     """Neighbours are found when a person is scored, so a visitor has them too and no pair of customers is stored."""
 
     name = "user-knn"
@@ -30,10 +30,9 @@ class UserKnn(Recommender[KnnSettings]):
         self.customers, self.segments = graph.customers, unit_rows(segments(graph))
         self.ratings = self._ratings(graph.histories)
         self.rarity = np.log1p(len(self.customers) / self.ratings.sign().sum(axis=0).clip(min=1))
-        products = eye_array(len(self.products), dtype=np.float32, format="csr")
-        self.audiences = nearest(products, self._profiles(self.ratings).T.tocsr(), AUDIENCE)
+        self.audiences = largest(self._profiles(self.ratings).T.tocsr(), AUDIENCE)
 
-    def scores(self, histories: Histories) -> np.ndarray:
+    def sparse_scores(self, histories: Histories) -> csr_array:
         own, neighbours = self.customers.rows_of(histories.people), self.settings.neighbours
 
         def others(row: np.ndarray, column: np.ndarray, cosine: np.ndarray) -> np.ndarray:
@@ -43,7 +42,7 @@ class UserKnn(Recommender[KnnSettings]):
         if self.segments.nnz:
             theirs = rows_for(histories.people, self.customers, self.segments)[similar.tocoo().row]
             similar.data *= 1 + SAME_SEGMENTS * (theirs * self.segments[similar.indices]).sum(axis=1)
-        return with_ties_broken(similar / np.float32(neighbours) @ self.ratings, self.popularity)  # eq. 6
+        return similar / np.float32(neighbours) @ self.ratings  # eq. 6
 
     def _profiles(self, ratings: csr_array) -> csr_array:
         """What Sim(u, k) is the dot product of. Sharing a rare product says more than sharing a best seller."""

@@ -55,22 +55,26 @@ class FactAttention(nn.Module):
 
 
 class Likeness(NamedTuple):
-    """The cosine between each candidate and its person's other products, summed up in three ways."""
+    """The cosine between each candidate and its person's other products, summed up in four ways."""
 
     mean: np.ndarray  # by the person's own attention
+    latest: np.ndarray  # the mean over their newest events
     attended: np.ndarray  # when the candidate steers the attention too: a soft maximum, never below the mean
     nearest: np.ndarray
 
 
 def likeness(layer: Layer, weights: Tensor, vectors: np.ndarray, person: np.ndarray, product: np.ndarray) -> Likeness:
     """One small matrix product for each person, which beats padding very unequal histories. `person` is sorted."""
-    attention, sources = weights.cpu().numpy(), layer.source.cpu().numpy()
+    newest = (layer.age == -layer.largest(-layer.age)).float()
+    attention = torch.stack([weights, newest / layer.total(newest)[layer.destination]]).cpu().numpy()
+    sources = layer.source.cpu().numpy()
     edges = np.append(layer.starts.cpu().numpy(), len(sources))
     candidates = np.searchsorted(person, np.arange(len(edges)))
-    found = np.zeros((3, len(person)), np.float32)
-    for i in np.flatnonzero((np.diff(edges) > 0) & (np.diff(candidates) > 0)):
+    found = np.zeros((4, len(person)), np.float32)
+    for i in np.flatnonzero((np.diff(edges) > 0) & (np.diff(candidates) > 0)).tolist():
         own, asked = slice(edges[i], edges[i + 1]), slice(candidates[i], candidates[i + 1])
-        cosines = vectors[sources[own]] @ vectors[product[asked]].T * (sources[own, None] != product[asked])
-        attended = np.log(attention[own] @ np.exp(SHARPNESS * cosines)) / SHARPNESS
-        found[:, asked] = attention[own] @ cosines, attended, cosines.max(axis=0)
+        cosines = vectors.take(sources[own], axis=0) @ vectors.take(product[asked], axis=0).T
+        cosines *= sources[own, None] != product[asked]
+        found[:2, asked], found[3, asked] = attention[:, own] @ cosines, cosines.max(axis=0)
+        found[2, asked] = np.log(attention[0, own] @ np.exp(SHARPNESS * cosines)) / SHARPNESS
     return Likeness(*found)

@@ -1,6 +1,7 @@
 """The network of `nacf`: blocks in, a unit vector for each seed out."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, normalize
 
 from cartgraph.core.graph import Graph
+from cartgraph.core.index import Ids
 from cartgraph.models.attributes import word_matrix
 from cartgraph.models.interest import interest
 from cartgraph.models.nacf.aggregation import Layer, pick
@@ -15,6 +17,9 @@ from cartgraph.models.nacf.attention import EventAttention, FactAttention
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.sampling.blocks import NODE, Block
 from cartgraph.models.sampling.memory import places
+
+# Dropout picks one of so many masks for a node, which is far quicker than drawing a number for each dimension.
+MASKS = 4096
 
 
 class Reader(nn.Module):
@@ -37,6 +42,7 @@ class Network(nn.Module):
     own: Tensor  # [nodes]: how far a node's own vector counts
     fame: Tensor  # [products, 3]: the logarithms of popularity, overall and lately
     rarity: Tensor  # [nodes]
+    masks: Tensor
     word_starts: Tensor
     word_rows: Tensor
     word_weights: Tensor
@@ -44,12 +50,23 @@ class Network(nn.Module):
     def __init__(self, graph: Graph, settings: NacfSettings) -> None:
         super().__init__()
         self.settings = settings
-        words = word_matrix(graph)[:, : None if settings.words else 0]
+        words, spelt = word_matrix(graph)
+        words = words[:, : None if settings.words else 0]
+        directions = Ids(f"{way}{relation}" for relation in graph.relations for way in "><")
+        # What the rows of each weight stand for, where they differ from one graph to the next.
+        self.rows = {
+            "table": Ids(np.concatenate(["Product:" + graph.products.values, graph.entities.values])),
+            "words": Ids(spelt[: words.shape[1]]),
+            "liking": graph.products,
+            "attention.relation": directions,
+            "attention.rarity": directions,
+        }
         degrees = np.bincount(np.concatenate([graph.triples.subject, graph.triples.object]), minlength=graph.nodes)
         self._hold("rarity", np.log(np.log1p(len(graph.products) / np.maximum(degrees, 1))))
         self._hold("word_starts", np.pad(words.indptr, (0, graph.nodes - len(graph.products)), "edge"), torch.int64)
         self._hold("word_rows", words.indices, torch.int64)
         self._hold("word_weights", words.data)
+        self._hold("masks", torch.rand(MASKS, settings.dimension).ge_(settings.dropout) / (1 - settings.dropout))
         self.observe(graph)
 
         self.table = nn.Parameter(0.1 * torch.randn(graph.first_customer, settings.dimension))
@@ -60,6 +77,22 @@ class Network(nn.Module):
         self.attention = FactAttention(len(graph.relations)) if settings.attention == "att" else None
         self.reader = Reader(settings)
 
+    def learned(self) -> dict[str, Any]:
+        """The weights, as `inherit` takes them."""
+        weights = {name: weight.detach().cpu().numpy() for name, weight in self.named_parameters()}
+        return {"weights": weights, "rows": self.rows}
+
+    @torch.no_grad()
+    def inherit(self, learned: dict[str, Any]) -> None:
+        """Start from the weights of another graph's network. What that one lacked keeps its random start."""
+        for name, weight in self.named_parameters():
+            theirs = torch.as_tensor(learned["weights"][name], device=weight.device)
+            if name in self.rows:
+                rows = torch.as_tensor(learned["rows"][name].rows_of(self.rows[name]), device=weight.device)
+                weight[rows >= 0] = theirs[rows[rows >= 0]]
+            else:
+                weight.copy_(theirs)
+
     def observe(self, graph: Graph) -> None:
         """Take the counts from this graph's events."""
         audience = np.bincount(graph.histories.pairs().product, minlength=len(graph.products))
@@ -69,7 +102,7 @@ class Network(nn.Module):
         # Nothing has taught the own vector of a product with no events, so it is its attributes alone.
         self._hold("own", np.concatenate([audience > 0, np.ones(len(graph.entities)), np.zeros(len(graph.customers))]))
 
-    def _hold(self, name: str, values: np.ndarray, dtype: torch.dtype = torch.float32) -> None:
+    def _hold(self, name: str, values: np.ndarray | Tensor, dtype: torch.dtype = torch.float32) -> None:
         device = next(self.buffers(), torch.empty(0)).device
         self.register_buffer(name, torch.as_tensor(values, dtype=dtype, device=device))
 
@@ -90,9 +123,9 @@ class Network(nn.Module):
         vectors = pick(self.table, nodes.clamp(max=len(self.table) - 1))
         share = self.own[nodes, None]
         if self.training:
-            dropout, is_product = self.settings.dropout, nodes[:, None] < len(self.fame)
+            is_product = nodes[:, None] < len(self.fame)
             share = share * ~(is_product & (torch.rand_like(share) < self.settings.unsold))
-            share = torch.rand_like(vectors).ge_(dropout).mul_(share / (1 - dropout))
+            share = pick(self.masks, torch.randint_like(nodes, MASKS)).mul_(share)
         vectors = vectors * share
         if not len(self.words):
             return vectors

@@ -6,6 +6,7 @@ import torch
 
 from cartgraph.core.graph import Graph
 from cartgraph.core.sampling import Sampler
+from cartgraph.models.adam import Adam
 from cartgraph.models.nacf.lessons import Course
 from cartgraph.models.nacf.network import Network
 from cartgraph.models.sampling.neighbourhood import ahead
@@ -20,7 +21,7 @@ class Trainer:
         self.generator = torch.Generator().manual_seed(seed)
         vectors = [network.table, network.words]
         others = [weight for weight in network.parameters() if all(weight is not other for other in vectors)]
-        self.optimiser = torch.optim.Adam([{"params": vectors}, {"params": others}], fused=True)
+        self.optimisers = {1: Adam(vectors), HASTE: Adam(others)}
 
     def epochs(self, graph: Graph, sampler: Sampler, count: int, fading: bool = False) -> Generator[None, None, None]:
         """Train, pausing after each epoch. With `fading`, the rate falls to nothing on the way."""
@@ -31,11 +32,9 @@ class Trainer:
         for one in ahead(one for _ in range(count if total else 0) for one in course.draw(self.generator)):
             for lesson in course.lessons(one):
                 rate = network.settings.rate * (1 - fading * seen / (count * total))
-                for group, haste in zip(self.optimiser.param_groups, (1, HASTE), strict=True):
-                    group["lr"] = rate * haste
-                self.optimiser.zero_grad()
                 lesson.loss(network).backward()
-                self.optimiser.step()
+                for haste, optimiser in self.optimisers.items():
+                    optimiser.step(rate * haste)
                 seen += lesson.blocks[-1].num_dst_nodes() - len(lesson.products)
             if seen % total == 0:
                 yield

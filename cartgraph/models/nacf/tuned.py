@@ -16,7 +16,7 @@ from cartgraph.core.model import Allowed, Attended, Training
 from cartgraph.core.progress import progress
 from cartgraph.core.sampling import Sampler
 from cartgraph.core.vocabulary import EVENT_NAMES
-from cartgraph.models.base import Barred, Recommender, as_shares, best
+from cartgraph.models.base import Recommender, as_shares
 from cartgraph.models.device import choose_device
 from cartgraph.models.nacf.aggregation import Layer
 from cartgraph.models.nacf.attention import SHARPNESS, Likeness, likeness
@@ -27,11 +27,13 @@ from cartgraph.models.nacf.trainer import Trainer
 from cartgraph.models.sampling.blocks import Block, plain_block
 from cartgraph.models.sampling.memory import event_edges, joined
 from cartgraph.models.sampling.neighbourhood import Neighbourhood
+from cartgraph.models.selection import Barred, best
 from cartgraph.models.validation import hold_out
 
 GAIN = 1.005  # on validation, anything less than this factor is noise
 # Attention that depends on the candidate costs a pass over the history for each, so only so many get it.
 SHORT_LIST = 100
+UPDATE_EPOCHS = 2
 
 
 @dataclass(frozen=True)
@@ -50,27 +52,42 @@ class Nacf(Recommender[NacfSettings]):
     # Training goes on until `patience` epochs bring validation no gain. Then it ends on all the data, for this share
     # of the epochs, while the rate falls to nothing.
     patience, ending = 5, 0.45
-    stored = ("epochs", "vectors", "bias", "weights", "described", "description", "descriptions")
+    stored = ("epochs", "learned", "vectors", "bias", "weights", "described", "description", "descriptions")
 
     def fit(self, graph: Graph, training: Training) -> None:
         # Early stopping holds pairs out anyway, so calibration needs no fit of its own.
+        self._resuming = 0
+        self._fit_on(graph, training)
+
+    def refit(self, graph: Graph, training: Training) -> None:
+        """Go on from the weights so far, for as long as a fit's ending. The calibration stays."""
+        self._resuming = max(round(self.epochs * self.ending), min(self.epochs, 2))
+        self._fit_on(graph, training)
+
+    def update(self, graph: Graph, training: Training) -> None:
+        self._resuming = min(self.epochs, UPDATE_EPOCHS)
         self._fit_on(graph, training)
 
     def _fit(self, graph: Graph, training: Training) -> None:
         self.device = choose_device(training.device)
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(training.seed)
-            trainer = Trainer(Network(graph, self.settings).to(self.device), training.seed)
+            trainer = Trainer(network := Network(graph, self.settings).to(self.device), training.seed)
             sampler = sampler_for(graph, training, self.device)
             described = self._describe(graph, sampler)
-            with progress("Training nacf", self.settings.epochs) as advance:
-                epochs = self._until_no_gain(trainer, graph, training, described, advance)
-                ending = min(max(round(epochs * self.ending / (1 - self.ending)), 2), self.settings.epochs - epochs)
-                for _ in trainer.epochs(graph, sampler, ending if epochs else self.settings.epochs, fading=True):
-                    epochs += 1
+            with progress("Training nacf", self._resuming or self.settings.epochs) as advance:
+                if ending := self._resuming:
+                    network.inherit(self.learned)
+                else:
+                    first = self._until_no_gain(trainer, graph, training, described, advance)
+                    wanted = max(round(first * self.ending / (1 - self.ending)), 2) if first else self.settings.epochs
+                    ending = min(wanted, self.settings.epochs - first)
+                    self.epochs = first + ending
+                    advance(self.settings.epochs - self.epochs)
+                for _ in trainer.epochs(graph, sampler, ending, fading=True):
                     advance(1)
-            self.epochs = epochs
-            self._keep(trainer.network, described)
+            self.learned = network.learned()
+            self._keep(network, described)
 
     def _until_no_gain(
         self, trainer: Trainer, graph: Graph, training: Training, described: Described, advance: Callable[[int], None]
@@ -116,7 +133,9 @@ class Nacf(Recommender[NacfSettings]):
         self.bias = network.bias(torch.arange(len(self.products), device=self.device)).cpu().numpy()
         self.weights = {name: value.cpu().numpy() for name, value in network.reader.state_dict().items()}
         # Customers in the same segments share a row. The last row is for everyone else.
-        rows, self.description = np.unique(vectors[len(self.products) :], axis=0, return_inverse=True)
+        theirs = vectors[len(self.products) :]
+        _, first, self.description = np.unique(theirs.sum(axis=1, dtype=float), True, True)
+        rows = theirs[first]
         self.described, self.descriptions = described.customers, np.pad(rows, ((0, 1), (0, 0)))
         self.description = np.append(self.description, len(rows))
         self._wake()
@@ -141,7 +160,16 @@ class Nacf(Recommender[NacfSettings]):
         return self.reader(self.layer(histories), torch.as_tensor(own, device=self.device), self._vectors)
 
     def scores(self, histories: Histories) -> Tensor:
-        return torch.addmm(self._bias, self.tastes(histories) / self.settings.temperature, self._vectors.T)
+        return self.scores_over(self.tastes(histories), slice(None))
+
+    def scores_over(self, tastes: Tensor, products: np.ndarray | slice) -> Tensor:
+        """[people, products], before the candidates have their say."""
+        return torch.addmm(self._bias[products], tastes / self.settings.temperature, self._vectors[products].T)
+
+    def scores_at(self, tastes: Tensor, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        """The same for some pairs."""
+        cosines = torch.linalg.vecdot(tastes[person], self._vectors[product])
+        return (cosines / self.settings.temperature + self._bias[product]).cpu().numpy()
 
     def _best(self, batch: Histories, barred: Barred, n: int) -> tuple[Tensor, Tensor]:
         """The candidate's say only ever raises a score, so the short list stays ahead of the rest."""

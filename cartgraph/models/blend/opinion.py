@@ -1,0 +1,161 @@
+"""What one input thinks of one batch of people. None scores more of the catalogue than its head.
+
+A candidate is one number: its person's row times the number of products, plus its product's row.
+"""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+
+from cartgraph.core.columns import positions
+from cartgraph.core.histories import Histories
+from cartgraph.models.base import Recommender
+from cartgraph.models.baselines.ease import Ease
+from cartgraph.models.blend.signals import Alike
+from cartgraph.models.nacf.tuned import Nacf
+from cartgraph.models.nearest import largest, rows_of
+from cartgraph.models.selection import Barred, highest
+from cartgraph.models.sparse import SparseRecommender
+
+Measures = dict[str, np.ndarray]
+
+
+class Opinion(Protocol):
+    def offers(self, count: int, barred: Barred, shelf: np.ndarray | None) -> np.ndarray:
+        """Each person's best candidates that are not barred. A `shelf` of products is searched instead of the head."""
+        ...
+
+    def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
+        """Each pair's score, and where that stands among the products that the person has not touched."""
+        ...
+
+
+def opinion(model: Recommender[Any], batch: Histories, touched: Barred, head: np.ndarray) -> Opinion:
+    match model:
+        case SparseRecommender():
+            return _Sparse(model.sparse_scores(batch), touched, model.popularity)
+        case Ease():
+            return _Dense(model.covered, model.covered_scores(batch), touched, lambda person, _: np.zeros(len(person)))
+        case Alike():
+            return _Alike(model, batch, touched, head)
+        case Nacf():
+            return _Nacf(model, batch, touched, head)
+    raise TypeError(f"{model.name} cannot be an input of the blend.")
+
+
+def top_cells(cells: torch.Tensor, products: np.ndarray, count: int, barred: Barred) -> np.ndarray:
+    """The best candidates by scores that have a column for each of `products`, and are overwritten."""
+    values, columns = highest(barred.within(products).strike(cells), count)
+    person, place = np.nonzero(values.numpy() > -np.inf)
+    return person * len(barred.closed) + products[columns.numpy()[person, place]]
+
+
+class _Sparse:
+    def __init__(self, scores: csr_array, touched: Barred, popularity: np.ndarray) -> None:
+        # Many of these scores are equal, and the more popular product is then the better guess.
+        scores.data *= (1 + 1e-3 * popularity).astype(np.float32)[scores.indices]
+        self.scores, self.untouched = scores, _without(scores, touched)
+        self.best, some = np.zeros(scores.shape[0], np.float32), np.diff(self.untouched.indptr) > 0
+        self.best[some] = np.maximum.reduceat(self.untouched.data, self.untouched.indptr[:-1][some])
+        self.touched = len(touched.person)
+
+    def offers(self, count: int, barred: Barred, shelf: np.ndarray | None) -> np.ndarray:
+        allowed = self.untouched if len(barred.person) == self.touched else _without(self.scores, barred)
+        if barred.closed.any():
+            allowed = csr_array(
+                (allowed.data * ~barred.closed[allowed.indices], allowed.indices, allowed.indptr), allowed.shape
+            )
+        return _keys(largest(allowed, count))
+
+    def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
+        found = self.scores * _ones(person, product, self.scores.shape)
+        found.sort_indices()
+        score = np.append(found.data, np.float32(0))[positions(_keys(found), person * found.shape[1] + product)]
+        return {
+            "score": score,
+            "beside the best": score / np.maximum(self.best, 1e-9)[person],
+            "best": self.best[person],
+        }
+
+
+class _Dense:
+    def __init__(
+        self,
+        products: np.ndarray,
+        cells: np.ndarray | torch.Tensor,
+        touched: Barred,
+        elsewhere: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    ) -> None:
+        """`cells` has a column for each of `products`, and `elsewhere` scores any other pair."""
+        self.products, self.cells, self.elsewhere = products, torch.as_tensor(cells).cpu(), elsewhere
+        self.column = np.full(len(touched.closed), -1, np.int32)
+        self.column[products] = np.arange(len(products))
+        own, self.mean = touched.within(products), self.cells.mean(1).numpy()
+        kept = self.cells[own.person, own.product]
+        self.spread = np.maximum(own.strike(self.cells).amax(1).numpy() - self.mean, 1e-9)
+        self.cells[own.person, own.product] = kept
+
+    def over(self, shelf: np.ndarray) -> torch.Tensor | None:
+        return None
+
+    def offers(self, count: int, barred: Barred, shelf: np.ndarray | None) -> np.ndarray:
+        if shelf is not None and (cells := self.over(shelf)) is not None:
+            return top_cells(cells, shelf, count, barred)
+        return top_cells(self.cells.clone(), self.products, count, barred)
+
+    def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
+        column = self.column[product]
+        score, outside = self.cells.numpy()[person, column], np.flatnonzero(column < 0)
+        if len(outside):
+            score[outside] = self.elsewhere(person[outside], product[outside])
+        spread = self.spread[person]
+        return {"score": score, "beside the best": (score - self.mean[person]) / spread, "best": spread}
+
+
+class _Alike(_Dense):
+    def __init__(self, model: Alike, batch: Histories, touched: Barred, head: np.ndarray) -> None:
+        self.model, self.tastes = model, model.tastes(batch)
+        super().__init__(head, self.over(head), touched, self._at)
+
+    def over(self, shelf: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(self.model.scores_over(self.tastes, shelf))
+
+    def _at(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        return self.model.scores_at(self.tastes, person, product)
+
+
+class _Nacf(_Dense):
+    def __init__(self, model: Nacf, batch: Histories, touched: Barred, head: np.ndarray) -> None:
+        self.model, self.batch, self.tastes = model, batch, model.tastes(batch)
+        super().__init__(head, self.over(head), touched, self._at)
+        self.total = self.cells.logsumexp(1).numpy()
+
+    def over(self, shelf: np.ndarray) -> torch.Tensor:
+        return self.model.scores_over(
+            self.tastes, slice(None) if len(shelf) == len(self.batch.products) else shelf
+        ).cpu()
+
+    def _at(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        return self.model.scores_at(self.tastes, person, product)
+
+    def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
+        found = super().measures(person, product)
+        found["log chance"] = found["score"] - self.total[person]
+        return found | self.model.likeness(self.batch, person, product)._asdict()
+
+
+def _keys(matrix: csr_array) -> np.ndarray:
+    return rows_of(matrix).astype(np.int64) * matrix.shape[1] + matrix.indices
+
+
+def _ones(person: np.ndarray, product: np.ndarray, shape: tuple[int, int]) -> csr_array:
+    ones = csr_array((np.ones(len(person), np.float32), (person.astype(np.int32), product.astype(np.int32))), shape)
+    ones.data[:] = 1
+    return ones
+
+
+def _without(scores: csr_array, barred: Barred) -> csr_array:
+    return scores - scores * _ones(barred.person, barred.product, scores.shape)
