@@ -19,6 +19,8 @@ from cartgraph.loaders.spool import Spool
 
 # Fields that only a declared layout fills.
 LAYOUT_FIELDS = {"products": ("variant_name", "gift_card", "time")}
+# DuckDB takes rows ten times faster in inserts of this size than a batch at a time.
+BYTES_AN_INSERT = 2**24
 # Where a date and its hour are in two columns.
 DATE_AND_HOUR = r"if(regexp_matches(`time`, '^\d\d?:'), `date|day` || ' ' || `time`, `time`)"
 
@@ -70,7 +72,13 @@ def _spool_raw(
     """Fill `raw`, in which the n-th column is called cn, and `broken`. `check` sees the first columns at once."""
     spool.run("CREATE OR REPLACE TABLE raw (line BIGINT); CREATE OR REPLACE TABLE broken (line BIGINT, fault VARCHAR)")
     columns: list[str] = []
-    delimiter = ""
+    delimiter, waiting = "", list[pa.Table]()
+
+    def insert() -> None:
+        if waiting:
+            spool.db.from_arrow(pa.concat_tables(waiting)).insert_into("raw")
+            waiting.clear()
+
     for batch in batches:
         if FAULT in batch.column_names:
             spool.db.from_arrow(batch.rename_columns(["line", "fault"])).insert_into("broken")
@@ -81,11 +89,15 @@ def _spool_raw(
             delimiter = (batch.schema.metadata or {}).get(b"delimiter", b"").decode()
         for name in names:
             if name not in columns and len(columns) <= MAX_COLUMNS:
+                insert()
                 spool.run(f"ALTER TABLE raw ADD c{len(columns)} VARCHAR")
                 columns.append(name)
         cells = [_trimmed(batch[name]) if name in names else pa.nulls(len(batch), pa.string()) for name in columns]
-        table = pa.table([batch[LINE], *cells], names=["line", *(f"c{at}" for at in range(len(cells)))])
-        spool.db.from_arrow(table).insert_into("raw")
+        cells = [batch[LINE].cast(pa.int64()), *(cell.cast(pa.string()) for cell in cells)]
+        waiting.append(pa.table(cells, names=["line", *(f"c{at}" for at in range(len(columns)))]))
+        if sum(table.nbytes for table in waiting) > BYTES_AN_INSERT:
+            insert()
+    insert()
     return columns, delimiter
 
 

@@ -18,6 +18,8 @@ class Finder:
                 self._owners[key] = product.id if self._owners.get(key, product.id) == product.id else None
 
     def find(self, mention: Mention, by_name: bool = True) -> str | None:
+        if not self._owners:
+            return None
         tries = chain(_ids(mention), _names(mention) if by_name else ())
         return next(filter(None, map(self._owners.get, tries)), None)
 

@@ -4,6 +4,7 @@ import json
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Self
 
 from cartgraph.core.settings.load import LoadSettings
@@ -34,18 +35,13 @@ class Product:
 
     @classmethod
     def from_sources(cls, id: str, sources: str | None) -> Self:
-        return cls(id, **json.loads(sources or "{}"))
+        return cls(id, **json.loads(sources)) if sources else cls(id)
 
     @property
     def sources(self) -> str | None:
         """All that was said of it, as its node keeps it."""
-        said = {
-            "catalogue": self.catalogue,
-            "hints": self.hints or None,
-            "skus": self.skus or None,
-            "dropped": self.dropped or None,
-        }
-        said = {name: value for name, value in said.items() if value is not None}
+        said: dict[str, Any] = {} if self.catalogue is None else {"catalogue": self.catalogue}
+        said |= {name: value for name in ("hints", "skus", "dropped") if (value := getattr(self, name))}
         return ENCODER.encode(said) if said else None
 
     def mention(self) -> Mention:
@@ -59,10 +55,13 @@ class Product:
     def with_mention(self, mention: Mention) -> Self:
         """The best-supported hint wins, so neither the order of files nor a repeat makes a difference."""
         hints = {**self.hints, **{name: max(hint, self.hints.get(name, hint)) for name, hint in mention.hints.items()}}
-        return replace(self, hints=hints, skus=sorted({*self.skus, *mention.skus}) if self.catalogue is None else ())
+        skus = sorted({*self.skus, *mention.skus}) if self.catalogue is None else ()
+        return type(self)(self.id, self.catalogue, hints, skus, self.dropped)
 
     def get(self, name: str) -> Any:
-        return (self.catalogue or {}).get(name, self.hints.get(name, (0, None))[1])
+        if self.catalogue and name in self.catalogue:
+            return self.catalogue[name]
+        return self.hints[name][1] if name in self.hints else None
 
     def is_fee(self, settings: LoadSettings) -> bool:
         if self.id in settings.fees or self.id in settings.not_fees:
@@ -90,7 +89,8 @@ class Product:
         }
 
 
-def price_range(price: float, bounds: Sequence[float]) -> str:
+@lru_cache(maxsize=2**16)
+def price_range(price: float, bounds: tuple[float, ...]) -> str:
     """Such as `10-15`, which holds 10 and not 15."""
     ends = [0, *sorted(bounds or USUAL_BOUNDS)]
     at = bisect_right(ends, price)

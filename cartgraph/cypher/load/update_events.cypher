@@ -4,12 +4,12 @@ UNWIND range(0, size($customers) - 1) AS i
 MATCH (c:Customer {id: $customers[i]})
 USING INDEX c:Customer(id)
 UNWIND range($starts[i], $starts[i + 1] - 1) AS j
-MATCH (p:Product {id: $products[j]})
+MATCH (p:Product {id: $products[$product[j]]})
 USING INDEX p:Product(id)
 MATCH (c)-[r:`TYPE`]->(p)
 SET r += {
   count: $count[j], times: $times[j], sessions: $sessions[j], quantities: $quantities[j], prices: $prices[j],
   undone: $undone[j],
-  first: CASE WHEN $first[j] IS NOT NULL THEN datetime({epochMillis: $first[j]}) END,
-  last: CASE WHEN $last[j] IS NOT NULL THEN datetime({epochMillis: $last[j]}) END
+  first: CASE WHEN $first[j] IS NOT NULL THEN datetime.fromEpochMillis($first[j]) END,
+  last: CASE WHEN $last[j] IS NOT NULL THEN datetime.fromEpochMillis($last[j]) END
 }

@@ -112,7 +112,7 @@ def _by_edge(edges: pa.Table) -> dict[tuple[object, ...], tuple[object, ...]]:
 
 def _parameters(edges: pa.Table) -> dict[str, list[object]]:
     starts = starts_of(edges, "customer_id")
-    customers = edges.take(starts[:-1])
+    customers, products = edges.take(starts[:-1]), edges["product_id"].combine_chunks().dictionary_encode()
     # A property that no edge has goes as an empty list, in which every position reads as null.
     properties: dict[str, list[object]] = {
         name: edges[name].to_pylist() if edges[name].null_count < len(edges) else [] for name in PROPERTIES
@@ -121,5 +121,6 @@ def _parameters(edges: pa.Table) -> dict[str, list[object]]:
         "customers": customers["customer_id"].to_pylist(),
         "guests": customers["guest"].to_pylist(),
         "starts": starts.tolist(),
-        "products": edges["product_id"].to_pylist(),
+        "products": products.dictionary.to_pylist(),
+        "product": products.indices.to_pylist(),
     }

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,14 +27,12 @@ def read_delimited(text: TextIO, known: Known, header: Sequence[str] = ()) -> It
     first, rest = skip + 1, list[str]()
     for chunk in chain([lines[skip:]], chunks, [None]):
         lines = rest + (chunk or [])
-        if any('"' in line for line in lines):
-            numbers, rows, broken, done = _quoted(lines, delimiter, len(names), more=chunk is not None)
-            batches = from_cells(names, [first + n for n in numbers], pa.array(rows, CELLS))
+        if (cells := _plain(lines, delimiter)) is not None:
+            broken, done = list[int](), len(lines)
+            batches = from_cells(names, np.arange(first, first + done), cells)
         else:
-            # With no quotes a line is a row, and Arrow splits them several times faster.
-            broken, done = [], len(lines)
-            cells = pc.split_pattern(pa.array(lines, pa.string()), delimiter)
-            batches = from_cells(names, range(first, first + done), cells)
+            numbers, rows, broken, done = _quoted(lines, delimiter, len(names), more=chunk is not None)
+            batches = from_cells(names, np.add(first, numbers), pa.array(rows, CELLS))
         for batch in batches:
             yield batch.replace_schema_metadata({"delimiter": delimiter})
         if broken:
@@ -50,6 +49,16 @@ def _sniff(lines: list[str], known: Known) -> tuple[str, int]:
     found = {mark: find_header([_cells(line, mark) for line in lines], known) for mark in DELIMITERS}
     delimiter = max(found, key=lambda mark: found[mark][0])
     return delimiter, found[delimiter][1]
+
+
+def _plain(lines: list[str], delimiter: str) -> pa.ListArray | None:
+    """Each line's cells, unless a quote does more than wrap a cell. Arrow splits such lines several times faster."""
+    text, cell = pa.array(lines, pa.string()), f'(?:"[^"{delimiter}]*"|[^"{delimiter}]*)'
+    if pc.any(pc.match_substring(text, '"')).as_py():
+        if not pc.all(pc.match_substring_regex(text, f"^{cell}(?:[{delimiter}]{cell})*$")).as_py():
+            return None
+        text = pc.replace_substring(text, '"', "")
+    return pc.split_pattern(text, delimiter)
 
 
 def _quoted(

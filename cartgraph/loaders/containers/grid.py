@@ -27,7 +27,7 @@ def header_names(header: Sequence[str]) -> list[str]:
     return column_names(header[: max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=0)])
 
 
-def from_cells(names: list[str], lines: Sequence[int], cells: pa.ListArray) -> Iterable[pa.Table]:
+def from_cells(names: list[str], lines: Sequence[int] | np.ndarray, cells: pa.ListArray) -> Iterable[pa.Table]:
     """The rows that fit the header, then those that do not. Empty rows and repeats of the header are neither."""
     line = np.asarray(lines, np.int64)
     text = pc.utf8_trim_whitespace(cells.values)
