@@ -10,6 +10,7 @@ import click
 
 from cartgraph.cli.common import home_option, show_notes
 from cartgraph.cli.output import printable
+from cartgraph.core import ranks
 from cartgraph.core.errors import CartgraphError
 
 
@@ -22,7 +23,7 @@ class Entry:
 
 COMMANDS = {
     "demo": Entry("Try it all on a simulated shop."),
-    "load": Entry("Import events, products, customers or triples."),
+    "load": Entry("Import events, products, customers, triples, aliases or rules."),
     "run": Entry("Train, check against baselines and publish: the nightly job."),
     "train": Entry("Fit a model and save it."),
     "evaluate": Entry("Backtest models side by side."),
@@ -35,6 +36,9 @@ COMMANDS = {
     "query": Entry("List, print or run the named Cypher queries.", light=True),
     "serve": Entry("Serve the graph browser and the HTTP API."),
     "status": Entry("Show counts, the published model and its backtest.", light=True),
+    "rules": Entry("List the merchandising rules.", light=True),
+    "impact": Entry("Compare sales with those of the control group."),
+    "forget": Entry("Erase customers, for good."),
     "export": Entry("Write the graph as a snapshot, triples or GraphML."),
     "db": Entry("Start, stop, back up or restore the database.", light=True),
 }
@@ -74,7 +78,8 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except CartgraphError as error:
-            raise click.ClickException(printable(str(error))) from error
+            click.ClickException(printable(str(error))).show()
+            ctx.exit(error.exit_code)
         except OSError as error:
             if error.errno in (None, errno.EPIPE):  # click ends quietly when a pipe's reader has left
                 raise
@@ -90,4 +95,4 @@ class Commands(click.Group):
 @click.version_option(package_name="cartgraph")
 def main(quiet: bool) -> None:
     """A recommender for online shops that lives in Neo4j."""
-    show_notes(quiet)
+    show_notes(quiet or not ranks.leads())

@@ -17,7 +17,12 @@ OPTIONS = [
     click.option("--min-price", type=float, help="The lowest price."),
     click.option("--max-price", type=float, help="The highest price."),
     click.option("--only", type=FILE, help="Only this file's products, or its customer-product pairs."),
-    click.option("--exclude", type=FILE, help="Not this file's products, or its customer-product pairs."),
+    click.option(
+        "--exclude",
+        type=FILE,
+        multiple=True,
+        help="Not this file's products, its pairs, or what its --wide rows sent. Repeatable.",
+    ),
     click.option("--per-category", type=int, help="At most this many rows from one category."),
     click.option("--live", is_flag=True, help="Work the list out now, even if a stored one would do."),
 ]

@@ -14,7 +14,16 @@ from cartgraph.shop.workspace import Workspace
 if TYPE_CHECKING:
     from cartgraph.loaders.report import LoadReport
 
-MOST_FEES_SHOWN = 30
+DATES = click.option(
+    "--dates", type=click.Choice(["day-first", "month-first"]), help="Where 01/02/2024 leaves it open."
+)
+CYPHER = click.option("--cypher", metavar="QUERY", help="Load this query's rows, with their columns named as a file's.")
+FROM = click.option(
+    "--from",
+    "from_",
+    metavar="URI",
+    help="The Neo4j that --cypher reads, with NEO4J_FROM_USERNAME and NEO4J_FROM_PASSWORD.",
+)
 
 
 def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
@@ -30,7 +39,7 @@ def _pairs_option(name: str, metavar: str, help: str) -> Callable[..., Any]:
 
 def _file_options(command: Callable[..., Any]) -> Callable[..., Any]:
     options = (
-        click.argument("files", nargs=-1, required=True, metavar="FILE..."),
+        click.argument("files", nargs=-1, metavar="FILE..."),
         _pairs_option("--map", "FIELD=COLUMN", "The column that holds a field; leave COLUMN empty for none."),
         click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 leaves it open."),
         click.option("--encoding", default="utf-8-sig", metavar="NAME", help="Of text files.  [default: UTF-8]"),
@@ -56,7 +65,9 @@ def command() -> None:
 @click.option("--event", metavar="EVENT", help="view, cart, purchase or refund, for rows that name none.")
 @_pairs_option("--event-map", "NAME=EVENT", "What one of the file's event names is, or skip; * is any other.")
 @_pairs_option("--url", "EVENT=ADDRESS", "A web log's address for an event, as in view=/p/{product}.")
-@click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="Where 01/02/2024 leaves it open.")
+@DATES
+@CYPHER
+@FROM
 @_file_options
 def events(workspace: Workspace, event_map: list[tuple[str, str]], url: list[tuple[str, str]], **options: Any) -> None:
     """Add views, carts, purchases and refunds."""
@@ -66,6 +77,8 @@ def events(workspace: Workspace, event_map: list[tuple[str, str]], url: list[tup
 
 @command.command()
 @click.option("--complete", is_flag=True, help="Make every product that the files do not list unavailable.")
+@CYPHER
+@FROM
 @_file_options
 def products(workspace: Workspace, **options: Any) -> None:
     """Add or update the catalogue."""
@@ -84,6 +97,22 @@ def customers(workspace: Workspace, **options: Any) -> None:
 def triples(workspace: Workspace, **options: Any) -> None:
     """Add subject-predicate-object facts."""
     _load(workspace, "triples", **options)
+
+
+@command.command()
+@_file_options
+def aliases(workspace: Workspace, **options: Any) -> None:
+    """Merge ids of people or of products: alias, id and an optional kind."""
+    _load(workspace, "aliases", **options)
+
+
+@command.command()
+@click.option("--complete", is_flag=True, help="Delete every rule that the files do not hold.")
+@DATES
+@_file_options
+def rules(workspace: Workspace, **options: Any) -> None:
+    """Block, pin, boost or pair products: action, target, and optional kind, with, weight, start and end."""
+    _load(workspace, "rules", **options)
 
 
 def _load(
@@ -114,6 +143,8 @@ def _understood(report: "LoadReport") -> list[str]:
 
 
 def _outcome(report: "LoadReport") -> list[str]:
+    from cartgraph.loaders.report import some_of
+
     stored = "to store" if report.dry_run else "stored"
     lines = [f"{report.read:,} rows read, {report.stored:,} {stored}, {report.read - report.stored:,} skipped"]
     lines += [f"  {count:,} skipped: {reason}" for reason, count in report.skipped.items()]
@@ -124,8 +155,7 @@ def _outcome(report: "LoadReport") -> list[str]:
         lines.append(f"{report.matched:.1%} of events found a catalogue product")
     if report.fees:
         fees = [id if id == name else f"{id} ({name})" for id, name in report.fees.items()]
-        more = f", and {len(fees) - MOST_FEES_SHOWN} more" if len(fees) > MOST_FEES_SHOWN else ""
-        lines.append(f"Fees, postage and gift cards, never recommended: {', '.join(fees[:MOST_FEES_SHOWN])}{more}")
+        lines.append(f"Fees, postage and gift cards, never recommended: {some_of(fees)}")
         lines.append("  The settings fees and not_fees under [load] overrule this.")
     if report.dry_run or not report.changed:
         return [

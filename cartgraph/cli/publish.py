@@ -6,18 +6,22 @@ import click
 
 from cartgraph.cli.common import format_option, with_workspace
 from cartgraph.cli.output import show_record
+from cartgraph.core import ranks
 from cartgraph.shop.workspace import Workspace
 
 
 @click.command()
 @click.argument("model", required=False)
+@click.option("--rollback", is_flag=True, help="Return to the model that was published before this one.")
 @format_option
 @with_workspace
-def command(workspace: Workspace, model: str | None, format: str) -> None:
+def command(workspace: Workspace, model: str | None, rollback: bool, format: str) -> None:
     """Write the lists of the model trained last to the graph.
 
     MODEL names another: a version in this home, or the folder of a model that was trained elsewhere from a snapshot.
     """
     from cartgraph.shop.publish import publish
 
-    show_record(asdict(publish(workspace, model)), format)
+    published = publish(workspace, model, rollback=rollback)
+    if ranks.leads():
+        show_record(asdict(published), format)

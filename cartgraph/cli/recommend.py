@@ -21,6 +21,7 @@ from cartgraph.shop.workspace import Workspace
 @click.option("--cart", multiple=True, metavar="ID", help="A product in a cart. Repeatable.")
 @click.option("--not-bought", is_flag=True, help="Leave out what the person has bought.")
 @click.option("--new-only", is_flag=True, help="Leave out what they have bought, carted or viewed.")
+@click.option("--wide", is_flag=True, help="A row a customer, as a mailing tool imports it.")
 @list_options
 @format_option
 @with_workspace
@@ -33,6 +34,7 @@ def command(
     cart: tuple[str, ...],
     not_bought: bool,
     new_only: bool,
+    wide: bool,
     format: str,
     **options: Any,
 ) -> None:
@@ -41,10 +43,10 @@ def command(
     `source` says which list a row came from: `personal` is the model's, and the others are fallbacks.
     """
     from cartgraph.shop.asking import addressed, request_for
-    from cartgraph.shop.recommend import COLUMNS, echoed
+    from cartgraph.shop.recommend import table
 
     if ids and customers:
         raise InputError("Customers are named both as arguments and with --customers; give one or the other.")
     request = replace(request_for(workspace, **options), not_bought=not_bought, new_only=new_only)
     asked = addressed(workspace, request, ids or customers, everyone, visitors, cart or None)
-    show(COLUMNS, echoed(workspace, *asked), format)
+    show(*table(workspace, *asked, wide), format)

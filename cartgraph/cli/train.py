@@ -1,7 +1,6 @@
 """`cartgraph train`."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,12 @@ import click
 
 from cartgraph.cli.common import format_option, with_workspace
 from cartgraph.cli.output import show_record
+from cartgraph.core import ranks
 from cartgraph.models.registry import DEFAULT_MODEL, MODELS
 from cartgraph.shop.archive import Archive
 from cartgraph.shop.workspace import Workspace
 
+SHOWN = ("version", "model", "trained", "events", "seconds", "sampler", "device")
 OPTIONS = [
     click.option("--model", metavar="NAME", help=f"One of {', '.join(MODELS)}.  [default: {DEFAULT_MODEL}]"),
     click.option("--sampler", type=click.Choice(["cypher", "memory"]), help="Where NACF draws.  [default: cypher]"),
@@ -38,5 +39,6 @@ def command(workspace: Workspace, model: str | None, format: str, **options: Any
     from cartgraph.shop.train import train
 
     trained = train(workspace, model or DEFAULT_MODEL, **options)
-    record = {name: value for name, value in asdict(trained).items() if name != "backtest"}
-    show_record(record | {"folder": str(Archive(workspace.home).folder / trained.version)}, format)
+    if ranks.leads():
+        record = {name: getattr(trained, name) for name in SHOWN}
+        show_record(record | {"folder": str(Archive(workspace.home).folder / trained.version)}, format)

@@ -1,5 +1,6 @@
 """Tables of equally long arrays: events and triples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -16,6 +17,10 @@ class Columns:
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(part.arrays().values() for part in parts), strict=True)))
 
     def __getitem__(self, rows: Any) -> Self:
         return type(self)(**{name: column[rows] for name, column in self.arrays().items()})

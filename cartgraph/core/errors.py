@@ -4,6 +4,8 @@
 class CartgraphError(Exception):
     """The base of every error that the command line shows without a traceback."""
 
+    exit_code = 1
+
 
 class InputError(CartgraphError):
     """A file, an id or an argument is wrong."""
@@ -19,3 +21,15 @@ class DatabaseError(CartgraphError):
 
 class ModelError(CartgraphError):
     """A model cannot be trained, found or opened."""
+
+
+class NotPublished(CartgraphError):
+    """`run` found the data or the model worse than what is published, and left the lists as they were."""
+
+    exit_code = 3
+
+
+class Busy(DatabaseError):
+    """Another job holds the writers' lock."""
+
+    exit_code = 4

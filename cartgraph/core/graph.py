@@ -1,5 +1,7 @@
 """A shop's facts as immutable arrays. Saved, they are the snapshot."""
 
+import hashlib
+import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -162,6 +164,16 @@ class Graph:
             catalogue=self.catalogue[keep[:width]],
             guest=self.guest[keep[first:]],
         )
+
+    def fingerprint(self) -> str:
+        """Equal for two graphs with the same facts."""
+        digest = hashlib.sha256()
+        for table in (self.log, self.triples, self.catalogue):
+            for column in table.arrays().values():
+                digest.update(json.dumps(column.tolist()).encode() if column.dtype == object else column.tobytes())
+        for ids in (self.products, self.entities, self.customers, self.predicates):
+            digest.update(json.dumps(ids.values.tolist()).encode())
+        return digest.hexdigest()[:16]
 
     def save(self, folder: Path) -> None:
         plain = {name: getattr(self, name) for name in ("products", "entities", "customers", "predicates", "guest")}

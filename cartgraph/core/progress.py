@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 # The command line prints this logger's records; a Python caller turns them on with the level INFO.
 log = logging.getLogger("cartgraph")
 
-SECONDS_BETWEEN_LINES = 5
+FIRST_LINE_SECONDS, SECONDS_BETWEEN_LINES = 2, 5
 
 
 @cache
@@ -42,7 +42,8 @@ def progress(title: str, total: float | None = None) -> Iterator[Callable[[float
 
 
 def _lines(title: str, total: float | None) -> Callable[[float], None]:
-    started = spoke = time.monotonic()
+    started = time.monotonic()
+    spoke = started + FIRST_LINE_SECONDS - SECONDS_BETWEEN_LINES
     done = 0.0
 
     def advance(amount: float) -> None:

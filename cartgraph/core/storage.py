@@ -1,6 +1,8 @@
 """Models and snapshots on disk: arrays in safetensors, the rest in JSON, never pickle."""
 
 import json
+import secrets
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -39,11 +41,34 @@ def save(folder: Path, kind: str, format: int, parts: dict[str, Any]) -> None:
     text = json.dumps({"format": format, **describe(parts)})
     folder.mkdir(parents=True, exist_ok=True)
     # The JSON file goes first and comes back last, so a folder that has it is whole.
-    index, draft = folder / f"{kind}.json", folder / f"{kind}.json.part"
-    index.unlink(missing_ok=True)
-    save_file(arrays, folder / f"{kind}.safetensors")
+    (folder / f"{kind}.json").unlink(missing_ok=True)
+    try:
+        save_file(arrays, folder / f"{kind}.safetensors")
+    except SafetensorError as error:
+        raise ModelError(f"The {kind} cannot be saved in {folder} ({error}); check the disk's free space.") from None
+    _write_index(folder, kind, text)
+
+
+def unname(folder: Path, kind: str, parts: Collection[str], among: Callable[[list[str]], Collection[str]]) -> None:
+    """In the `Ids` of these names, at any depth, replace those that `among` picks with ids that nobody has."""
+    changed = False
+
+    def visit(entry: dict[str, Any]) -> None:
+        nonlocal changed
+        for name, inner in entry.get("parts", {}).items():
+            if name in parts and "ids" in inner and (gone := among(inner["ids"])):
+                inner["ids"], changed = [secrets.token_hex(16) if id in gone else id for id in inner["ids"]], True
+            visit(inner)
+
+    visit(index := json.loads((folder / f"{kind}.json").read_text(encoding="utf-8")))
+    if changed:
+        _write_index(folder, kind, json.dumps(index))
+
+
+def _write_index(folder: Path, kind: str, text: str) -> None:
+    draft = folder / f"{kind}.json.part"
     draft.write_text(text, encoding="utf-8")
-    draft.replace(index)
+    draft.replace(folder / f"{kind}.json")
 
 
 def load(folder: Path, kind: str, format: int) -> dict[str, Any]:

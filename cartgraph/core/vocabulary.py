@@ -7,14 +7,21 @@ EVENT_WEIGHTS = (0.25, 0.5, 1.0)
 VIEW, CART, PURCHASE = range(3)
 
 REFUND_TYPE = "RETURNED"
-# What `publish` writes. These never feed training, and no triple may use them as its predicate.
-RESULT_TYPES = ("RECOMMENDED", "SIMILAR_TO", "BOUGHT_WITH", "VIEWED_WITH", "ASSOCIATED_WITH", "BEST_SELLER", "TRENDING")
+RULE_TYPES = ("BLOCK_RULE", "PIN_RULE", "BOOST_RULE", "PAIR_RULE")
+# What `publish` and the rules write. These never feed training, and no triple may use them as its predicate.
+RESULT_TYPES = (
+    *("RECOMMENDED", "SIMILAR_TO", "BOUGHT_WITH", "VIEWED_WITH", "ASSOCIATED_WITH", "BEST_SELLER", "TRENDING"),
+    *RULE_TYPES,
+)
 
 ATTRIBUTE_LABELS = ("Brand", "Category", "Entity", "PriceRange", "Segment", "Tag")
 LABELS = ("Customer", "Product", *ATTRIBUTE_LABELS)
+# What the shop has told cartgraph, as opposed to the facts that it learns from.
+KEEPING_LABELS = ("Alias", "Forgotten", "Rule")
 
 # Times are milliseconds since 1970, UTC.
 DAY = 86_400_000
 UNDATED = -(2**62)  # precedes every cut
+DUPLICATE = UNDATED - 1  # when an event is undone that came from two sources: it never counted twice
 NEVER = 2**62  # follows every cut
 UNKNOWN_PRICE = -1.0  # inside Neo4j's lists, which cannot hold null

@@ -4,7 +4,8 @@
 //
 // $product (text): the product's id
 // $n (integer, 10): the most rows
-MATCH (p:Product {id: $product})
+OPTIONAL MATCH (other:Alias {id: 'product:' + $product})
+MATCH (p:Product {id: coalesce(other.means, $product)})
 WITH p, COUNT { (p)<-[:RECOMMENDED]-() } > 1000 AS sampled
 CALL (p) {
   MATCH (p)<-[r:RECOMMENDED]-(c) RETURN r, c LIMIT 1000

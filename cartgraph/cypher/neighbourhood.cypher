@@ -4,7 +4,8 @@
 //
 // $customer (text): the customer's id
 // $k (integer, 5): the most edges of one type from one node
-MATCH (c:Customer {id: $customer})-[r]->(near) WHERE r.version IS NULL OR r.version = c.version
+OPTIONAL MATCH (alias:Alias {id: 'customer:' + $customer})
+MATCH (c:Customer {id: coalesce(alias.means, $customer)})-[r]->(near) WHERE r.version IS NULL OR r.version = c.version
 WITH c, r, near ORDER BY r.rank, r.times[-1] DESC, near.id
 WITH c, type(r) AS type, collect(r) AS edges
 UNWIND edges[..toInteger($k)] AS r

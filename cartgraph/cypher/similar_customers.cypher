@@ -4,7 +4,8 @@
 //
 // $customer (text): the customer's id
 // $n (integer, 10): the most rows
-MATCH (c:Customer {id: $customer})-[e:VIEWED|CARTED|BOUGHT]->(p) WHERE e.count > 0
+OPTIONAL MATCH (alias:Alias {id: 'customer:' + $customer})
+MATCH (c:Customer {id: coalesce(alias.means, $customer)})-[e:VIEWED|CARTED|BOUGHT]->(p) WHERE e.count > 0
 WITH c, p, max(e.times[-1]) AS time ORDER BY time DESC, p.id
 WITH c, collect({p: p, audience: COUNT { (p)<-[:VIEWED|CARTED|BOUGHT]-() }}) AS history
 WITH c, history[..20] AS latest, size(history) > 20 OR any(one IN history WHERE one.audience > 100) AS sampled

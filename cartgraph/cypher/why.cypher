@@ -3,8 +3,10 @@
 // $customer (text): the customer's id
 // $product (text): the product's id
 // $n (integer, 3): the most paths of each kind
-MATCH (c:Customer {id: $customer})
-MATCH (p:Product {id: $product})
+OPTIONAL MATCH (alias:Alias {id: 'customer:' + $customer})
+MATCH (c:Customer {id: coalesce(alias.means, $customer)})
+OPTIONAL MATCH (other:Alias {id: 'product:' + $product})
+MATCH (p:Product {id: coalesce(other.means, $product)})
 WITH c, p, COLLECT {
   MATCH (p)-[r]->(end) WHERE r.derived IS NULL AND (r.version IS NULL OR r.version = p.version)
   RETURN {r: r, end: end}

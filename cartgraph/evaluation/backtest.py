@@ -34,6 +34,7 @@ class Trial:
     model: Recommender[Any]
     variant: str = ""
     reduced: Callable[[Graph], Graph] | None = None
+    fitted: bool = False  # it is tested as it is, having seen nothing of what the split keeps back
 
     @property
     def label(self) -> str:
@@ -57,7 +58,8 @@ def backtest(
         log.info("Backtesting %s (%d of %d)", trial.label, number, len(trials))
         graph = split.train if trial.reduced is None else trial.reduced(split.train)
         model, started = trial.model, time.perf_counter()
-        model.fit(graph, training)
+        if not trial.fitted:
+            model.fit(graph, training)
         fitted = time.perf_counter()
         lists = {question: _lists(model, graph, question, max(plan.k)) for question in set(questions.values())}
         ranked = time.perf_counter()

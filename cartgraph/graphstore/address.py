@@ -18,15 +18,11 @@ class Address:
         return {f"NEO4J_{name}": value for name, value in values.items() if value}
 
 
-def address_from_environment() -> Address | None:
-    """The outside server that `NEO4J_URI` names, if it is set."""
-    if not (uri := os.environ.get("NEO4J_URI", "").strip()):
+def address_from_environment(prefix: str = "NEO4J_", uri: str = "") -> Address | None:
+    """The outside server that `uri` names, or else `NEO4J_URI` if it is set."""
+    if not (uri := (uri or os.environ.get(f"{prefix}URI", "")).strip()):
         return None
     if "@" in uri:  # the driver refuses these too, but messages would then show the password
         raise SettingsError("NEO4J_URI holds a user name or password; put them in NEO4J_USERNAME and NEO4J_PASSWORD.")
-    return Address(
-        uri,
-        os.environ.get("NEO4J_USERNAME") or "neo4j",
-        os.environ.get("NEO4J_PASSWORD") or None,
-        os.environ.get("NEO4J_DATABASE") or None,
-    )
+    username, password, database = (os.environ.get(prefix + name) for name in ("USERNAME", "PASSWORD", "DATABASE"))
+    return Address(uri, username or "neo4j", password or None, database or None)

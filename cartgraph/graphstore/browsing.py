@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
-from cartgraph.core.vocabulary import EVENT_TYPES, LABELS, REFUND_TYPE, RESULT_TYPES
+from cartgraph.core.vocabulary import EVENT_TYPES, LABELS, REFUND_TYPE, RESULT_TYPES, RULE_TYPES
 from cartgraph.cypher import query
 from cartgraph.graphstore.picture import Edge, Picture, Vertex
 from cartgraph.graphstore.store import Store
@@ -25,7 +25,7 @@ class Around(NamedTuple):
 
 
 def relation_types(store: Store) -> list[str]:
-    return sorted(store.read(query("read/types"))[0]["types"])
+    return sorted(set(store.read(query("read/types"))[0]["types"]) - set(RULE_TYPES) - {"ALIAS_OF"})
 
 
 def vertices(store: Store, keys: Iterable[str]) -> list[Vertex]:

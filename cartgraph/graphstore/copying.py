@@ -6,9 +6,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from cartgraph.core.errors import DatabaseError
-from cartgraph.core.vocabulary import LABELS
 from cartgraph.cypher import query
-from cartgraph.graphstore.schema import CLAIM_LABEL, OUR_LABELS
+from cartgraph.graphstore.schema import CLAIM_LABEL, OUR_LABELS, SHOP_LABELS
 from cartgraph.graphstore.store import Store
 
 ROWS = 5000
@@ -29,7 +28,7 @@ class Batch(NamedTuple):
 
 def read_batches(store: Store) -> Iterator[Batch]:
     """The whole graph, in the order to write it. The claim is last, so that half a copy names no published model."""
-    for label in LABELS:
+    for label in SHOP_LABELS:
         yield from _nodes(store, label)
     waiting: dict[tuple[str, ...], list[list[Any]]] = defaultdict(list)
     for record in store.stream(query("backup/read_edges", Ours=OUR_LABELS), ours=OUR_LABELS):

@@ -2,19 +2,29 @@
 
 from typing import Any
 
-from cartgraph.core.vocabulary import EVENT_NAMES, EVENT_TYPES, LABELS
+from cartgraph.core.vocabulary import EVENT_NAMES, EVENT_TYPES, KEEPING_LABELS, LABELS
 from cartgraph.cypher import query
 from cartgraph.graphstore.store import Store
 
 
+def count(store: Store, label: str) -> int:
+    return store.read(query("status/nodes", Label=label))[0]["count"]
+
+
 def count_nodes(store: Store) -> dict[str, int]:
-    return {label: store.read(query("status/nodes", Label=label))[0]["count"] for label in LABELS}
+    """By label. Those that many shops never have are left out when there are none."""
+    counts = {label: count(store, label) for label in (*LABELS, *KEEPING_LABELS)}
+    return {label: found for label, found in counts.items() if found or label in LABELS}
+
+
+def count_edges(store: Store, type: str) -> int:
+    return store.read(query("status/relationships", TYPE=type))[0]["count"]
 
 
 def count_relationships(store: Store) -> dict[str, int]:
     """By type, without those of other people's nodes."""
     types = [record["type"] for record in store.read(query("status/types"))]
-    counts = {type: store.read(query("status/relationships", TYPE=type))[0]["count"] for type in types}
+    counts = {type: count_edges(store, type) for type in types}
     return {type: count for type, count in counts.items() if count}
 
 

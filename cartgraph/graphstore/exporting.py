@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cartgraph.core.vocabulary import LABELS, RESULT_TYPES, UNDATED, UNKNOWN_PRICE
+from cartgraph.core.vocabulary import DUPLICATE, LABELS, RESULT_TYPES, UNDATED, UNKNOWN_PRICE
 from cartgraph.cypher import query
 from cartgraph.graphstore.picture import Edge, Vertex
 from cartgraph.graphstore.store import Store
@@ -26,4 +26,6 @@ def all_edges(store: Store) -> Iterator[Edge]:
 def all_triples(store: Store) -> Iterator[tuple[Any, ...]]:
     """Rows of `TRIPLE_COLUMNS` and `EVENT_COLUMNS`."""
     cypher = query("export/triples", Ours=LABELS)
-    return store.stream(cypher, labels=LABELS, results=RESULT_TYPES, undated=UNDATED, unknown_price=UNKNOWN_PRICE)
+    return store.stream(
+        cypher, labels=LABELS, results=RESULT_TYPES, undated=UNDATED, duplicate=DUPLICATE, unknown_price=UNKNOWN_PRICE
+    )

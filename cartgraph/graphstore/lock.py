@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from neo4j.exceptions import DriverError, Neo4jError
 
-from cartgraph.core.errors import DatabaseError
+from cartgraph.core.errors import Busy
 from cartgraph.cypher import query
 from cartgraph.graphstore.schema import constrain
 
@@ -37,7 +37,7 @@ def writers_lock(store: "Store", job: str) -> Iterator[None]:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while other := holder(store):
         if time.monotonic() > deadline:
-            raise DatabaseError(f"The database is being written by {other}; run this again when that has finished.")
+            raise Busy(f"The database is being written by {other}; run this again when that has finished.")
         time.sleep(POLL_SECONDS)
     name = f"`{job}` (process {os.getpid()} on {socket.gethostname()})"
     with store.session() as session, ExitStack() as held:

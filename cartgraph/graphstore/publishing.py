@@ -15,7 +15,7 @@ import pandas as pd
 from cartgraph.core.progress import progress
 from cartgraph.cypher import query
 from cartgraph.graphstore.serving import Publication
-from cartgraph.graphstore.store import Store
+from cartgraph.graphstore.store import Store, pages
 
 # The labels that own lists, and the types of those lists.
 OWNERS = {
@@ -43,12 +43,12 @@ class Change:
 
 
 def replace_lists(
-    store: Store, lists: Mapping[str, pd.DataFrame], publication: Publication, pause: float
+    store: Store, lists: Mapping[str, pd.DataFrame], publication: Publication, pause: float, remembered: int = 2
 ) -> dict[str, Change]:
     """Publish each label's lists. Call it under the writers' lock.
 
     A table has `owner`, `type`, `product`, `rank` and `score`, and a customer's also `reason` and `bought`. A list's
-    rows are adjacent and in order.
+    rows are adjacent and in order. The graph keeps the names of the last `remembered` models, for a rollback.
     """
     if interrupted := store.write(query("publish/begin"))[0]["interrupted"]:
         time.sleep(pause)
@@ -67,7 +67,7 @@ def replace_lists(
 
     # Customers last: their lists' reasons rest on the products' edges.
     for label, change in reversed(changes.items()):
-        for owners in _pages(list(change.versions), EDGES_A_BATCH):
+        for owners in pages(list(change.versions), EDGES_A_BATCH):
             versions = [change.versions[owner] for owner in owners]
             store.write(query("publish/flip", Label=label), owners=owners, versions=versions)
     store.write(query("publish/announce"), publication=asdict(publication))
@@ -79,7 +79,7 @@ def replace_lists(
         time.sleep(max(flipped + pause - time.monotonic(), 0))
         for label, change in changes.items():
             _clear(store, label, change.replaced)
-    store.write(query("publish/finish"))
+    store.write(query("publish/finish"), remembered=remembered)
     return changes
 
 
@@ -124,17 +124,13 @@ def _batches(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 
 def _derive(store: Store, products: Sequence[str]) -> None:
-    for owners in _pages(products, 5 * OWNERS_A_BATCH):
+    for owners in pages(products, 5 * OWNERS_A_BATCH):
         for partner, fact in DERIVED.items():
             store.write(query("publish/derive", PARTNER=partner, FACT=fact), owners=owners, most=DERIVED_A_PRODUCT)
 
 
 def _clear(store: Store, label: str, owners: Sequence[str]) -> None:
     with progress("Deleting old lists", len(owners)) as advance:
-        for page in _pages(owners, OWNERS_A_BATCH):
+        for page in pages(owners, OWNERS_A_BATCH):
             store.write(query("publish/clear", Label=label, TYPES=OWNERS[label]), owners=page)
             advance(len(page))
-
-
-def _pages(ids: Sequence[str], size: int) -> Iterator[Sequence[str]]:
-    return (ids[first : first + size] for first in range(0, len(ids), size))

@@ -9,18 +9,27 @@ import pandas as pd
 
 from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
 from cartgraph.core.histories import Histories
+from cartgraph.core.memory import require_memory
 from cartgraph.core.progress import progress
 from cartgraph.core.vocabulary import EVENT_NAMES, EVENT_TYPES, LABELS, NEVER, REFUND_TYPE, RESULT_TYPES
 from cartgraph.cypher import query
-from cartgraph.graphstore.store import Store
+from cartgraph.graphstore import counting
+from cartgraph.graphstore.store import Store, pages
 
 # A page comes back as one record. Customers' pages are smaller because each may own thousands of edges.
 PRODUCTS_A_PAGE = 20_000
 CUSTOMERS_A_PAGE = 2_000
+BYTES_AN_EDGE = 500  # at the peak, while ids are still text
 
 
 def read_graph(store: Store) -> Graph:
     """Every loaded fact, and none of the results."""
+    edges = sum(counting.count_edges(store, type) for type in EVENT_TYPES)
+    require_memory(
+        edges * BYTES_AN_EDGE,
+        f"Reading {edges:,} edges",
+        "lower page_cache_mb and heap_mb under [database], or use a larger machine",
+    )
     events = _paged("Reading events", _ids(store, "Customer"), CUSTOMERS_A_PAGE, lambda ids: _events(store, ids))
     products = _paged("Reading products", _ids(store, "Product"), PRODUCTS_A_PAGE, lambda ids: _products(store, ids))
     triples = [pd.DataFrame(columns=TRIPLE_COLUMNS), *_triples(store)]
@@ -40,20 +49,19 @@ def _ids(store: Store, label: str) -> list[str]:
     return ids
 
 
-def _paged(title: str, ids: list[str], size: int, read: Callable[[list[str]], pd.DataFrame]) -> pd.DataFrame:
+def _paged(title: str, ids: list[str], size: int, read: Callable[[Sequence[str]], pd.DataFrame]) -> pd.DataFrame:
     if len(ids) <= size:
         return read(ids)
-    pages = [ids[first : first + size] for first in range(0, len(ids), size)]
     frames = []
     # Two at a time, so that the server reads one page while Python unpacks another.
-    with progress(title, len(pages)) as advance, ThreadPoolExecutor(2) as pool:
-        for frame in pool.map(read, pages):
+    with progress(title, len(ids) / size) as advance, ThreadPoolExecutor(2) as pool:
+        for frame in pool.map(read, pages(ids, size)):
             frames.append(frame)
             advance(1)
     return pd.concat(frames, ignore_index=True)
 
 
-def _events(store: Store, customers: list[str]) -> pd.DataFrame:
+def _events(store: Store, customers: Sequence[str]) -> pd.DataFrame:
     [edges] = store.read(query("read/events"), ids=customers)
     sizes = np.fromiter(map(len, edges["times"]), np.int64)
 
@@ -85,7 +93,7 @@ def _events(store: Store, customers: list[str]) -> pd.DataFrame:
     )
 
 
-def _products(store: Store, ids: list[str]) -> pd.DataFrame:
+def _products(store: Store, ids: Sequence[str]) -> pd.DataFrame:
     products = pd.DataFrame(dict(store.read(query("read/products"), ids=ids)[0]))
     return products.assign(price=products["price"].where(products["price"] >= 0))
 

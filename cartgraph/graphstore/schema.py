@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from neo4j import ManagedTransaction
 
 from cartgraph.core.errors import DatabaseError
-from cartgraph.core.vocabulary import LABELS
+from cartgraph.core.vocabulary import KEEPING_LABELS, LABELS
 from cartgraph.cypher import query
 
 if TYPE_CHECKING:
@@ -14,18 +14,20 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 CLAIM_LABEL = "Cartgraph"
-OUR_LABELS = (CLAIM_LABEL, *LABELS)
+SHOP_LABELS = (*LABELS, *KEEPING_LABELS)
+OUR_LABELS = (CLAIM_LABEL, *SHOP_LABELS)
 RESTORE = "db restore"  # the one job that may write to a half-restored graph
 
 
 def check(store: "Store") -> None:
     """Refuse a database that a newer cartgraph wrote, or in which someone else uses our labels."""
-    (found,) = store.read(query("schema/owner", Ours=LABELS))
+    (found,) = store.read(query("schema/owner", Ours=SHOP_LABELS))
     if found["format"] is None:
-        if clashing := sorted(set(found["labels"]) & set(LABELS)):
+        if clashing := sorted(set(found["labels"]) & set(SHOP_LABELS)):
             raise DatabaseError(
                 f"{store.name} has {' and '.join(clashing)} nodes that cartgraph did not write; "
-                "give cartgraph an empty database, or unset NEO4J_URI to use the managed one."
+                "give cartgraph a database of its own, such as the managed one with NEO4J_URI unset, and read yours "
+                "with `cartgraph load events --cypher QUERY --from URI` (docs/existing-graph.md)."
             )
     elif found["format"] > FORMAT:
         raise DatabaseError(
@@ -62,7 +64,7 @@ def mark(store: "Store", **marks: object) -> None:
 
 def is_empty(store: "Store") -> bool:
     """Whether the database has none of a shop's nodes."""
-    return not store.read(query("schema/owner", Ours=LABELS))[0]["labels"]
+    return not store.read(query("schema/owner", Ours=SHOP_LABELS))[0]["labels"]
 
 
 def clear(store: "Store", **marks: object) -> None:
@@ -70,4 +72,4 @@ def clear(store: "Store", **marks: object) -> None:
     store.write(query("schema/reset"), marks=marks, format=FORMAT)
     with store.session() as session:
         session.run(query("schema/clear_edges", Ours=OUR_LABELS)).consume()
-        session.run(query("schema/clear_nodes", Ours=LABELS)).consume()
+        session.run(query("schema/clear_nodes", Ours=SHOP_LABELS)).consume()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from cartgraph.core.errors import ModelError
 from cartgraph.core.request import Filters
 from cartgraph.cypher import query
-from cartgraph.graphstore.store import Store
+from cartgraph.graphstore.store import Store, pages
 
 CUSTOMERS_A_QUERY = 500
 
@@ -38,20 +38,27 @@ class Publication:
     not_bought: bool
     new_only: bool
     per_category: int | None
+    holdout: float = 0
 
 
-def published(store: Store, with_stock: bool = False) -> tuple[Publication, list[Any] | None]:
-    """The publication and, if asked for, a value that changes whenever the available products do."""
-    for shop, stock in store.read(query("serve/published"), stock=with_stock):
-        return Publication(*(shop.get(field.name) for field in fields(Publication))), stock
+class State(NamedTuple):
+    publication: Publication
+    stock: list[Any] | None  # changes whenever the available products do
+    rules: list[Any] | None  # likewise for what the rules in force ask; None when there are none
+
+
+def published(store: Store, with_stock: bool = False) -> State:
+    """`stock` and `rules` are read only if asked for."""
+    for shop, stock, rules in store.read(query("serve/published"), stock=with_stock):
+        publication = Publication(*(shop.get(field.name) for field in fields(Publication)))
+        return State(publication, stock, rules and [*rules, shop.get("loaded")])
     raise ModelError("No lists have been published yet; run `cartgraph run`, or `cartgraph publish` after training.")
 
 
 def stored_lists(store: Store, customers: Sequence[str], n: int) -> Iterator[tuple[str, list[Row], bool]]:
     """Each customer, their rows from for_you.cypher, and whether they are in the graph with no list of their own."""
-    for first in range(0, len(customers), CUSTOMERS_A_QUERY):
-        asked = [{"id": id, "n": n} for id in customers[first : first + CUSTOMERS_A_QUERY]]
-        for id, rows, unlisted in store.read(_for_many(), customers=asked):
+    for page in pages(customers, CUSTOMERS_A_QUERY):
+        for id, rows, unlisted in store.read(_for_many(), customers=[{"id": id, "n": n} for id in page]):
             yield id, list(map(Row._make, rows)), unlisted
 
 

@@ -1,7 +1,7 @@
 """The connection to Neo4j, through which every query goes."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -136,6 +136,11 @@ class Store:
 
     def _explained(self) -> AbstractContextManager[None]:
         return explained(self.name, managed=self.folder is not None)
+
+
+def pages(items: Sequence[T], size: int = 20_000) -> Iterator[Sequence[T]]:
+    """As many as one query should take, at a time."""
+    return (items[first : first + size] for first in range(0, len(items), size))
 
 
 def _plain(parameters: dict[str, Any]) -> dict[str, Any]:

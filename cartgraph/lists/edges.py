@@ -5,7 +5,7 @@ import pandas as pd
 
 from cartgraph.core.columns import places
 from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
+from cartgraph.core.holdout import CONTROL, control_group
 from cartgraph.core.index import Ids
 from cartgraph.core.model import Model
 from cartgraph.core.request import Request
@@ -21,17 +21,26 @@ TYPES = {"similar": "SIMILAR_TO", "bought_with": "BOUGHT_WITH", "viewed_with": "
 CHART_LENGTH = 100
 
 
-def edge_tables(graph: Graph, model: Model, evidence: Evidence, settings: PublishSettings) -> dict[str, pd.DataFrame]:
-    available = graph.catalogue.available
+def customer_table(
+    graph: Graph, model: Model, evidence: Evidence, settings: PublishSettings, shard: int = 0, shards: int = 1
+) -> pd.DataFrame:
+    """The lists of one shard of the customers."""
     request = Request(
         n=settings.list_length,
         not_bought=settings.not_bought,
         new_only=settings.new_only,
         per_category=settings.per_category,
     )
-    histories = worth_storing(graph, model, settings.one_click_lists)
-    lists = for_people(model, evidence, histories, Ids(graph.products[available]), request)
-    customers = pd.DataFrame(lists[lists.source == PERSONAL].arrays(), copy=False).drop(columns="source")
+    people = Ids(worth_storing(graph, model, settings)[shard::shards])
+    products, control = Ids(graph.products[graph.catalogue.available]), Ids(control_group(people, settings.holdout))
+    lists = for_people(model, evidence, graph.histories.of(people), products, request, control)
+    own = lists[(lists.source == PERSONAL) | (lists.source == CONTROL)]
+    return pd.DataFrame(own.arrays(), copy=False).drop(columns="source").assign(type="RECOMMENDED")
+
+
+def chart_tables(graph: Graph, evidence: Evidence, settings: PublishSettings) -> dict[str, pd.DataFrame]:
+    """The lists of products, of categories and of the whole shop."""
+    available = graph.catalogue.available
 
     def table(owners: Ids, links: dict[str, Links]) -> pd.DataFrame:
         return pd.concat([_table(owners, type, rows, graph.products) for type, rows in links.items()])
@@ -43,25 +52,35 @@ def edge_tables(graph: Graph, model: Model, evidence: Evidence, settings: Publis
     charts = {"TRENDING": evidence.trending, "BEST_SELLER": evidence.buyers}
     by_category = {type: category_links(graph, scores, settings.list_length) for type, scores in charts.items()}
     return {
-        "Customer": customers.assign(type="RECOMMENDED"),
         "Product": table(graph.products, {TYPES[source]: links for source, links in evidence.published.items()}),
         "Category": table(graph.labelled["Category"][1], by_category),
         "Cartgraph": table(Ids(["shop"]), {type: overall(scores) for type, scores in charts.items()}),
     }
 
 
-def worth_storing(graph: Graph, model: Model, one_click_lists: int) -> Histories:
-    """The customers who get a list of their own: not guests, and only the latest of those who just viewed one product.
+def worth_storing(graph: Graph, model: Model, settings: PublishSettings) -> np.ndarray:
+    """The customers who get a list of their own: no guest, and only the latest of those who have only ever viewed.
 
-    In a web log those are most of the visitors, and for_you.cypher answers them from that product's edges.
+    In a web log those are most of the visitors, and for_you.cypher answers them from their products' edges.
     """
     histories, events = graph.histories, graph.events
     wanted = (np.diff(histories.over(model.products).starts) > 0) & ~graph.guest
-    more = (events.kind != VIEW) | (events.product != events.product[histories.starts[events.person]])
-    one_click = np.flatnonzero(wanted & (np.bincount(events.person[more], minlength=len(histories)) == 0))
-    latest_first = np.argsort(-events.time[histories.starts[one_click + 1] - 1], kind="stable")
-    wanted[one_click[latest_first[one_click_lists:]]] = False
-    return histories.of(Ids(graph.customers[wanted]))
+
+    def never(rows: np.ndarray) -> np.ndarray:
+        return np.bincount(events.person[rows], minlength=len(histories)) == 0
+
+    browser, one_product = (
+        never(events.kind != VIEW),
+        never(events.product != events.product[histories.starts[events.person]]),
+    )
+    for group, most in (
+        (browser & one_product, settings.one_click_lists),
+        (browser & ~one_product, settings.browser_lists),
+    ):
+        people = np.flatnonzero(wanted & group)
+        latest_first = np.argsort(-events.time[histories.starts[people + 1] - 1], kind="stable")
+        wanted[people[latest_first[most:]]] = False
+    return graph.customers[wanted]
 
 
 def _table(owners: Ids, type: str, links: Links, products: Ids) -> pd.DataFrame:

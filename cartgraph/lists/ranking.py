@@ -45,7 +45,7 @@ def touched(histories: Histories, not_bought: bool = False, new_only: bool = Fal
 
 
 def personal_lists(
-    model: Model,
+    model: Model | None,
     histories: Histories,
     n: int,
     allowed: Allowed = EVERYTHING,
@@ -55,9 +55,11 @@ def personal_lists(
     among: Pairs | None = None,
 ) -> Lists:
     """The model's lists, in its own order. Any fallbacks fill short ones, and answer for people it knows nothing of."""
-    scorers: dict[str, Scorer] = {PERSONAL: Personal(model), **fallbacks} if fallbacks else {PERSONAL: model}
+    scorers: dict[str, Scorer] = dict(fallbacks or {})
+    if model is not None:
+        scorers = {PERSONAL: Personal(model) if fallbacks else model, **scorers}
     sources = scorers if among is None else {name: Among(scorer, among) for name, scorer in scorers.items()}
-    products = model.products if allowed.products is None else allowed.products
+    products = allowed.products if allowed.products is not None else model.products if model else Ids(())
     return fill(sources, histories, n, products, allowed.excluded, cap)
 
 
@@ -94,7 +96,7 @@ def _merged(rows: _Rows, offered: _Rows, n: int, width: int, cap: Cap | None) ->
     """Each person's rows, and after them what was offered that is new and within the cap, up to `n`."""
     if len(rows):
         offered = offered[~np.isin(offered.person * width + offered.product, rows.person * width + rows.product)]
-        offered = _Rows(*map(np.concatenate, zip(rows.arrays().values(), offered.arrays().values(), strict=True)))
+        offered = _Rows.joined([rows, offered])
         offered = offered[np.argsort(offered.person, kind="stable")]
     if cap is not None:
         group = cap.group[offered.product]

@@ -1,11 +1,12 @@
 """Finished lists in the shop's own ids. Publishing and live requests both get theirs here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cartgraph.core.columns import Columns
 from cartgraph.core.histories import Histories
+from cartgraph.core.holdout import CONTROL
 from cartgraph.core.index import Ids
 from cartgraph.core.model import Allowed, Model
 from cartgraph.core.progress import progress
@@ -32,9 +33,28 @@ class Reasoned(Columns):
     bought: np.ndarray  # how many times the person has bought the product
 
 
-def for_people(model: Model, evidence: Evidence, histories: Histories, products: Ids, request: Request) -> Reasoned:
-    """Lists for the people of `histories`, out of `products`, which are those that pass the request's filters."""
+def for_people(
+    model: Model, evidence: Evidence, histories: Histories, products: Ids, request: Request, control: Ids | None = None
+) -> Reasoned:
+    """Lists for the people of `histories`, out of `products`, which are those that pass the request's filters.
+
+    Those in the `control` group get best sellers, and come last.
+    """
+    if not control:
+        return _for_group(model, evidence, histories, products, request)
+    held = control.rows_of(histories.people) >= 0
+    treated, untreated = (histories.of(Ids(histories.people[rows])) for rows in (~held, held))
+    plain = _for_group(None, evidence, untreated, products, request)
+    plain = replace(plain, source=np.full(len(plain), CONTROL, object))
+    return Reasoned.joined([_for_group(model, evidence, treated, products, request), plain])
+
+
+def _for_group(
+    model: Model | None, evidence: Evidence, histories: Histories, products: Ids, request: Request
+) -> Reasoned:
     fallbacks, cap = evidence.fallbacks(products), evidence.cap(products, request.per_category)
+    if model is None:
+        del fallbacks["trending"]
     size = 1 + min(ROWS_A_BATCH // request.n, EVENTS_A_BATCH * len(histories) // (len(histories.events) + 1))
     if cap is not None:
         size = min(size, 1 + CAPPED_CELLS // (len(products) + 1))

@@ -44,6 +44,7 @@ def spool_events(values: Values, keep_typed_ids: bool = False) -> None:
             "brand": "label(brand)",
             "category": "category",
             "sku": "sku",
+            "origin": "''",
         }
         | ({"as_typed": "customer_id"} if keep_typed_ids else {}),
         [
@@ -98,8 +99,10 @@ def mentions(spool: Spool) -> Iterator[Mention]:
 
 def event_rows(also: str = "") -> str:
     """The query for the events under their catalogue's ids (see `Spool.rename`)."""
-    return f"""SELECT customer_id, guest, coalesce(new, product_id) AS product_id, kind, time, session, quantity, price,
-        source {also} FROM events LEFT JOIN renamed ON old = product_id"""
+    return f"""
+        SELECT customer_id, guest, coalesce(new, product_id) AS product_id, kind, time, session, quantity, price,
+            source + (coalesce(apart, 0) << 20) AS source, origin {also}
+        FROM events LEFT JOIN renamed ON old = product_id"""
 
 
 def ordered_events(spool: Spool, size: int) -> Iterator[pa.Table]:

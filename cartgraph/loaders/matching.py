@@ -25,13 +25,13 @@ class Finder:
 
 
 def _keys(product: Product) -> Iterator[tuple[str, str]]:
-    entry = product.catalogue or {}
     yield "id", product.id
-    yield from (("sku", sku) for sku in entry.get("skus", ()))
-    for name in filter(None, [entry.get("name"), *entry.get("variants", ())]):
-        yield "name", _plain(name)
-        if entry.get(PLATFORM):
-            yield PLATFORM, _plain(name)
+    for entry in (product.catalogue or {}, *product.merged.values()):
+        yield from (("sku", sku) for sku in entry.get("skus", ()))
+        for name in filter(None, [entry.get("name"), *entry.get("variants", ())]):
+            yield "name", _plain(name)
+            if entry.get(PLATFORM):
+                yield PLATFORM, _plain(name)
 
 
 def _ids(mention: Mention) -> Iterator[tuple[str, str]]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
 
+from cartgraph.core.times import moment
 from cartgraph.core.vocabulary import UNDATED, UNKNOWN_PRICE
 from cartgraph.loaders import catalogues, events
 from cartgraph.loaders.intake import Intake
@@ -15,7 +15,13 @@ from cartgraph.loaders.report import LoadReport
 from cartgraph.loaders.spool import Spool
 
 ROWS = 5
-SHOWN = {"customers": "* EXCLUDE (source, line)", "triples": "subject_label, subject, type, object_label, object"}
+SHOWN = {
+    "customers": "* EXCLUDE (source, line)",
+    "triples": "subject_label, subject, type, object_label, object",
+    "aliases": 'old AS "alias", new AS id, sort AS kind',
+    "rules": '''verb AS "action", about AS kind, subject AS target, partner AS "with", force AS weight,
+        epoch_ms(begins) AS "start", epoch_ms(ends) AS "end"''',
+}
 
 
 def preview(spool: Spool, sources: Sequence[Intake], report: LoadReport) -> LoadReport:
@@ -45,10 +51,7 @@ def _events(spool: Spool) -> list[dict[str, Any]]:
         SELECT customer_id, product_id, {list(KINDS)}[kind + 1] AS event, nullif(time, {UNDATED}) AS time,
             session AS session_id, quantity, nullif(price, {UNKNOWN_PRICE}) AS price
         FROM given ORDER BY source, line LIMIT {ROWS}""").to_pylist()
-    start = datetime.fromtimestamp(0, UTC)
-    return [
-        row | {"time": None if row["time"] is None else start + timedelta(milliseconds=row["time"])} for row in rows
-    ]
+    return [row | {"time": None if row["time"] is None else moment(row["time"])} for row in rows]
 
 
 def _product(product: Product, spool: Spool) -> dict[str, Any]:

@@ -32,6 +32,7 @@ class Product:
     hints: Mapping[str, list[Any]] = field(default_factory=dict)
     skus: Sequence[str] = ()  # other ids that events gave it
     dropped: bool = False  # a complete catalogue no longer lists it
+    merged: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # what catalogues say of its aliases
 
     @classmethod
     def from_sources(cls, id: str, sources: str | None) -> Self:
@@ -41,26 +42,38 @@ class Product:
     def sources(self) -> str | None:
         """All that was said of it, as its node keeps it."""
         said: dict[str, Any] = {} if self.catalogue is None else {"catalogue": self.catalogue}
-        said |= {name: value for name in ("hints", "skus", "dropped") if (value := getattr(self, name))}
+        said |= {name: value for name in ("hints", "skus", "dropped", "merged") if (value := getattr(self, name))}
         return ENCODER.encode(said) if said else None
 
     def mention(self) -> Mention:
         return Mention(self.id, self.hints, self.skus)
 
-    def with_entry(self, entry: Mapping[str, Any]) -> Self:
-        merged = {**(self.catalogue or {}), **entry}
-        kept = {name: value for name, value in merged.items() if value is not None and value != []}
-        return replace(self, catalogue=kept, skus=(), dropped=False)
+    @property
+    def entry(self) -> Mapping[str, Any] | None:
+        """The catalogue's word: on its own id, or else on its first alias."""
+        return self.merged[min(self.merged)] if self.catalogue is None and self.merged else self.catalogue
+
+    def with_entry(self, entry: Mapping[str, Any], alias: str | None = None) -> Self:
+        said = {**((self.merged.get(alias) if alias else self.catalogue) or {}), **entry}
+        kept = {name: value for name, value in said.items() if value is not None and value != []}
+        listed = replace(self, merged={**self.merged, alias: kept}) if alias else replace(self, catalogue=kept)
+        return replace(listed, skus=(), dropped=False) if self.skus or self.dropped else listed
 
     def with_mention(self, mention: Mention) -> Self:
         """The best-supported hint wins, so neither the order of files nor a repeat makes a difference."""
         hints = {**self.hints, **{name: max(hint, self.hints.get(name, hint)) for name, hint in mention.hints.items()}}
-        skus = sorted({*self.skus, *mention.skus}) if self.catalogue is None else ()
-        return type(self)(self.id, self.catalogue, hints, skus, self.dropped)
+        skus = sorted({*self.skus, *mention.skus}) if self.entry is None else ()
+        return type(self)(self.id, self.catalogue, hints, skus, self.dropped, self.merged)
+
+    def with_alias(self, other: "Product") -> Self:
+        """With all that was said of a product that turned out to be this one."""
+        merged = {**self.merged, **other.merged, **({} if other.catalogue is None else {other.id: other.catalogue})}
+        dropped = other.dropped if self.entry is None and merged else self.dropped
+        return replace(self, merged=merged, dropped=dropped).with_mention(other.mention())
 
     def get(self, name: str) -> Any:
-        if self.catalogue and name in self.catalogue:
-            return self.catalogue[name]
+        if (entry := self.entry) and name in entry:
+            return entry[name]
         return self.hints[name][1] if name in self.hints else None
 
     def is_fee(self, settings: LoadSettings) -> bool:
@@ -71,9 +84,10 @@ class Product:
     def properties(self, settings: LoadSettings) -> dict[str, Any]:
         """Its node's properties. None removes one."""
         fee = self.is_fee(settings)
-        return {name: self.get(name) for name in ("name", "price", "url", "image")} | {
+        return {name: self.get(name) for name in ("name", "price", "image")} | {
+            "url": self.get("url") or settings.url_of(self.id),
             "available": not (fee or self.dropped or False in (self.get("available"), self.get("published"))),
-            "listed": self.catalogue is not None or None,
+            "listed": self.entry is not None or None,
             "fee": fee or None,
             "sources": self.sources,
         }

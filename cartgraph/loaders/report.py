@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from cartgraph.core.rules import ACTIONS
 from cartgraph.core.spreadsheet import inert
 from cartgraph.loaders.intake import Intake
 from cartgraph.loaders.spool import Spool
@@ -21,6 +22,9 @@ COUNTS = {
     "customers": "SELECT count(DISTINCT customer_id) AS customers FROM customers",
     "triples": """SELECT count(DISTINCT (subject, type, object)) AS triples, count(DISTINCT type) AS predicates
         FROM triples""",
+    "aliases": """SELECT count(DISTINCT old) FILTER (sort = 'customer') AS customers,
+        count(DISTINCT old) FILTER (sort = 'product') AS products FROM aliases""",
+    "rules": f"SELECT {', '.join(f'count(*) FILTER (verb = {one!r}) AS {one}s' for one in ACTIONS)} FROM rules",
 }
 
 
@@ -49,6 +53,10 @@ class LoadReport:
     fees: dict[str, str] = field(default_factory=dict)  # id -> name, of what will not be recommended
     notes: list[str] = field(default_factory=list)
     sample: list[dict[str, Any]] = field(default_factory=list)  # a dry run's first rows
+
+
+def some_of(texts: Sequence[str], most: int = 30) -> str:
+    return ", ".join(texts[:most]) + (f", and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def tally(spool: Spool, kind: str, sources: Sequence[Intake]) -> LoadReport:

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ PREFIX = "cartgraph-load-"
 MACROS = Path(__file__).with_name("values.sql")
 TABLES = """
     CREATE TABLE skipped (source INT, line BIGINT, reason VARCHAR, shown VARCHAR, fault BOOLEAN);
-    CREATE TABLE renamed (old VARCHAR, new VARCHAR)"""
+    CREATE TABLE renamed (old VARCHAR, new VARCHAR, apart BIGINT)"""
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,13 @@ class Spool:
         exists = self.rows("SELECT 1 FROM duckdb_tables() WHERE table_name = $table", table=table)
         self.run(f"INSERT INTO {table} {select}" if exists else f"CREATE TABLE {table} AS {select}", **parameters)
 
-    def rename(self, ids: Mapping[str, str]) -> None:
-        """Say which catalogue product each of these ids stands for."""
+    def rename(self, ids: Mapping[str, str], aliases: Collection[str] = ()) -> None:
+        """Say which product each of these ids stands for. The events of each of `aliases` are a source apart."""
         self.run("TRUNCATE renamed")
         if ids:
-            self.db.from_arrow(pa.table({"old": list(ids), "new": list(ids.values())})).insert_into("renamed")
+            apart = [number if id in aliases else 0 for number, id in enumerate(ids, 1)]
+            table = pa.table({"old": list(ids), "new": list(ids.values()), "apart": apart})
+            self.db.from_arrow(table).insert_into("renamed")
 
 
 @contextmanager

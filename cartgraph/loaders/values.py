@@ -15,7 +15,7 @@ from cartgraph.loaders.spool import Spool
 YEAR_1900, YEAR_2100 = -2_208_988_800_000, 4_102_444_800_000
 # A spreadsheet's count of days, from 1982 to 2064.
 SERIAL_DAY = r"[3-5]\d{4}([.,]\d+)?"
-NUMBERS = ("price", "sale_price", "quantity")
+NUMBERS = ("price", "sale_price", "quantity", "weight")
 DAY_AND_MONTH = r"^(\d\d?)[-./ ]+(\d\d?)[-./ ]+\d\d"
 
 
@@ -28,8 +28,10 @@ class Check(NamedTuple):
     fault: bool = True  # False for a row that is sound, and of no use to us
 
 
-def unreadable(field: str) -> Check:
-    return Check(f"{field} IS NULL AND stated(typed_{field}) IS NOT NULL", f"unreadable {field}", f"typed_{field}")
+def unreadable(field: str, value: str = "") -> Check:
+    """`value` is its value's name, where that is not the field's."""
+    missing = f"{value or field} IS NULL AND stated(typed_{field}) IS NOT NULL"
+    return Check(missing, f"unreadable {field}", f"typed_{field}")
 
 
 def totals(id: str) -> Check:
@@ -55,7 +57,7 @@ class Values:
         """`personal` is SQL that says whether the id may be a person's address."""
         if field not in self.source.mapping:
             return "NULL::VARCHAR"
-        return f"stored_id(revived({field}), {personal}, {self._all(field, FLOATED)})"
+        return f"stored_id(revived({_column(field)}), {personal}, {self._all(field, FLOATED)})"
 
     def number(self, field: str) -> str:
         if field not in self.source.mapping:
@@ -67,14 +69,20 @@ class Values:
         if field not in self.source.mapping:
             return "NULL::BIGINT"
         if self._all(field, SERIAL_DAY):
-            return f"if(regexp_full_match({field}, '{SERIAL_DAY}'), from_serial({field}), NULL)"
+            return f"if(regexp_full_match({_column(field)}, '{SERIAL_DAY}'), from_serial({_column(field)}), NULL)"
         day_first = self.options.dates == "day-first" if self.options.dates else self._day_first(field)
-        return f"bounded(moment(stated({field}), {day_first}), {YEAR_1900}, {YEAR_2100})"
+        return f"bounded(moment(stated({_column(field)}), {day_first}), {YEAR_1900}, {YEAR_2100})"
 
     def keep(
-        self, table: str, values: Mapping[str, str], checks: Sequence[Check], steps: Sequence[Mapping[str, str]] = ()
+        self,
+        table: str,
+        values: Mapping[str, str],
+        checks: Sequence[Check],
+        steps: Sequence[Mapping[str, str]] = (),
+        strict: bool = False,
     ) -> None:
-        """Add the source's values to `table`, and its skipped rows to `skipped`. Refuse it if most are faulty.
+        """Add the source's values to `table`, and its skipped rows to `skipped`. Refuse it if most are faulty,
+        or with `strict` if any is.
 
         `steps` are worked out first, one after another, for what the values use more than once.
         """
@@ -97,7 +105,17 @@ class Values:
             INSERT INTO skipped SELECT DISTINCT ON (line) source, line, verdict.* FROM all_{table}
             WHERE source = {number} AND verdict IS NOT NULL;
             DROP TABLE IF EXISTS raw; DROP TABLE IF EXISTS laid_out""")
+        if strict:
+            self._refuse_any_fault()
         self._refuse_if_mostly_faulty()
+
+    def _refuse_any_fault(self) -> None:
+        first = "SELECT line, reason, shown FROM skipped WHERE source = $n AND fault ORDER BY line LIMIT 1"
+        for line, reason, shown in self.spool.rows(first, n=self.source.number):
+            raise InputError(
+                f"{self.source.name}, line {line}: {reason}{f' ({shown!r})' if shown else ''}; correct it, "
+                "and load the file again."
+            )
 
     def _refuse_if_mostly_faulty(self) -> None:
         ((faulty, reason),) = self.spool.rows(
@@ -116,7 +134,7 @@ class Values:
             )
 
     def _all(self, field: str, pattern: str) -> bool:
-        odd = f"skip IS NULL AND NOT regexp_full_match({field}, '{pattern}')"
+        odd = f"skip IS NULL AND NOT regexp_full_match({_column(field)}, '{pattern}')"
         return not self.spool.rows(f"SELECT 1 FROM fields WHERE {odd} LIMIT 1")
 
     @cached_property
@@ -141,13 +159,16 @@ class Values:
         )
 
     def _day_first(self, field: str) -> bool:
+        # One day that settles it will do for a rule's start and its end.
+        alike = ("start", "end") if field in ("start", "end") else (field,)
+        texts = " UNION ALL ".join(f"SELECT line, {_column(one)} AS text FROM fields" for one in alike)
         ((day_first, month_first, line, text),) = self.spool.rows(f"""
             SELECT count(*) FILTER (a > 12 AND b <= 12), count(*) FILTER (b > 12 AND a <= 12),
                 min(line) FILTER (open), arg_min(text, line) FILTER (open)
             FROM (
-                SELECT line, {field} AS text, regexp_extract({field}, '{DAY_AND_MONTH}', 1)::INT AS a,
-                    regexp_extract({field}, '{DAY_AND_MONTH}', 2)::INT AS b, a != b AND greatest(a, b) <= 12 AS open
-                FROM fields WHERE regexp_matches({field}, '{DAY_AND_MONTH}'))""")
+                SELECT line, text, regexp_extract(text, '{DAY_AND_MONTH}', 1)::INT AS a,
+                    regexp_extract(text, '{DAY_AND_MONTH}', 2)::INT AS b, a != b AND greatest(a, b) <= 12 AS open
+                FROM ({texts}) WHERE regexp_matches(text, '{DAY_AND_MONTH}'))""")
         if bool(day_first) != bool(month_first) or not (line or day_first):
             return bool(day_first)
         cause = (
@@ -156,3 +177,7 @@ class Values:
             else f"has {text!r} on line {line}, which could be read two ways"
         )
         raise InputError(f"{self.source.name} {cause}; pass --dates day-first or --dates month-first.")
+
+
+def _column(field: str) -> str:
+    return f'"{field}"'  # `with` and `end` are words of SQL's

@@ -30,6 +30,9 @@ class Shop(Workspace):
     load_products = _Verb("load")
     load_customers = _Verb("load")
     load_triples = _Verb("load")
+    load_aliases = _Verb("load")
+    load_rules = _Verb("load")
+    forget = _Verb("forget")
 
     train = _Verb("train")
     evaluate = _Verb("evaluate")
@@ -43,6 +46,8 @@ class Shop(Workspace):
     explain = _Verb("explain")
     query = _Verb("query")
 
+    rules = _Verb("rules")
+    impact = _Verb("impact")
     status = _Verb("status")
     neighbourhood = _Verb("neighbourhood")
     subgraph = _Verb("neighbourhood")

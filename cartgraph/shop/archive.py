@@ -1,15 +1,23 @@
 """The home's trained models, a folder each under `models/`, named by version."""
 
 import json
+import shutil
+import time
+from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cartgraph.core import ranks
 from cartgraph.core.errors import ModelError
+from cartgraph.core.vocabulary import UNDATED
 
 if TYPE_CHECKING:
     from cartgraph.models.base import Recommender
+
+# The names under which models keep customers' ids.
+PEOPLE = ("customers", "described")
 
 
 @dataclass(frozen=True)
@@ -23,7 +31,14 @@ class Trained:
     seconds: float
     sampler: str | None = None
     device: str = "cpu"
-    backtest: dict[str, Any] = field(default_factory=dict)  # from `run`: model name -> metric name -> value
+    available: int = 0  # products
+    until: int = UNDATED  # the time of the latest event
+    fingerprint: str = ""  # the graph's
+    # The rest are from `run`.
+    recipe: dict[str, Any] = field(default_factory=dict)  # what was asked for
+    backtest: dict[str, Any] = field(default_factory=dict)  # model name -> metric name -> value
+    lift: dict[str, Any] = field(default_factory=dict)  # over best sellers in it: value, low and high
+    tested: dict[str, int] = field(default_factory=dict)  # `events` and `until` at the time of that backtest
 
 
 class Archive:
@@ -34,12 +49,35 @@ class Archive:
         now = datetime.now(UTC)
         version = f"{now:%Y%m%dT%H%M%S%f}-{model.name}"
         trained = Trained(version, model.name, now.isoformat(timespec="seconds"), **record)
+        if not ranks.leads():
+            return trained
         # Renamed once it is whole, so a kill leaves no half-written model to be found.
         draft = self.folder / f".{version}"
-        model.save(draft)
-        (draft / "record.json").write_text(json.dumps(asdict(trained), indent=2), encoding="utf-8")
-        draft.rename(self.folder / version)
+        try:
+            model.save(draft)
+            (draft / "record.json").write_text(json.dumps(asdict(trained), indent=2), encoding="utf-8")
+            draft.rename(self.folder / version)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
         return trained
+
+    def prune(self, newest: int, published: Collection[str]) -> None:
+        """Delete every model but the newest and the `published`."""
+        for version in set(self.versions()[:-newest]).difference(published):
+            shutil.rmtree((self.folder / version).rename(self.folder / f".{version}"))
+        self.drop_drafts(older_than=3600)  # a younger one may still be being written
+
+    def drop_drafts(self, older_than: float) -> None:
+        """Delete what killed jobs left."""
+        for draft in self.folder.glob(".[0-9]*"):
+            if time.time() - draft.stat().st_mtime >= older_than:
+                shutil.rmtree(draft, ignore_errors=True)
+
+    def unname(self, version: str, among: Callable[[list[str]], Collection[str]]) -> None:
+        """Take the customers that `among` picks out of a model's ids."""
+        from cartgraph.core import storage
+
+        storage.unname(self.folder / version, "model", PEOPLE, among)
 
     def versions(self) -> list[str]:
         return sorted(path.parent.name for path in self.folder.glob("[0-9]*/record.json"))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import stored_ids
 from cartgraph.core.request import Filters, Request
-from cartgraph.graphstore import serving
+from cartgraph.graphstore import aliases, serving
 from cartgraph.shop.naming import attribute_ids, customer_ids, product_ids
 from cartgraph.shop.workspace import Workspace
 
@@ -34,7 +34,7 @@ class ListOptions(TypedDict, total=False):
     min_price: float | None
     max_price: float | None
     only: "Table | Several | None"
-    exclude: "Table | Several | None"
+    exclude: "Table | Several | list[Table] | None"
     per_category: int | None
     live: bool
 
@@ -88,7 +88,7 @@ def addressed(
         return replace(request, visitors=history, new_only=True), {CART: CART}
     if visitors is not None:
         from cartgraph.core.histories import Histories
-        from cartgraph.shop.load import read_events
+        from cartgraph.shop.inputs import read_events
 
         events = read_events(workspace, visitors)
         people = dict(events[["typed_id", "customer_id"]].drop_duplicates().to_numpy())
@@ -117,23 +117,22 @@ def _is_table(given: Any) -> bool:
     return isinstance(given, os.PathLike) or hasattr(given, "columns")
 
 
-def _read(workspace: Workspace, table: Any, required: list[str], optional: tuple[str, ...] = ()) -> "pd.DataFrame":
-    from cartgraph.shop.load import read_table
+def _read(workspace: Workspace, table: Any, required: list[str]) -> "pd.DataFrame":
+    from cartgraph.shop.inputs import read_table
 
-    return read_table(workspace, table, required, optional)
+    return read_table(workspace, table, required)
 
 
 def _selection(workspace: Workspace, given: Any) -> "tuple[list[str] | None, Pairs | None]":
-    """Products, for everyone; or, from a table that names customers, pairs."""
+    """Products, for everyone; and, from tables that name customers, pairs. Text is a path, unless in a list."""
     if given is None:
         return None, None
-    if not isinstance(given, str) and not _is_table(given):
-        return stored_ids(several(given)), None
-    from cartgraph.core.index import Pairs
+    parts = [given] if isinstance(given, str) or _is_table(given) else several(given)
+    tables = parts if isinstance(given, str) else [one for one in parts if not isinstance(one, str) and _is_table(one)]
+    if not tables:
+        return aliases.resolved(workspace.store, "product", stored_ids(parts)), None
+    if len(tables) < len(parts):
+        raise InputError("only and exclude take products' ids, or tables, and not both at once; give one kind.")
+    from cartgraph.shop.inputs import read_selection
 
-    table = _read(workspace, given, ["product_id"], ("customer_id",))
-    if "customer_id" not in table or table["customer_id"].isna().all():
-        return table["product_id"].unique().tolist(), None
-    if table["customer_id"].isna().any():
-        raise InputError("Only some rows for --only or --exclude name a customer; name one in every row, or in none.")
-    return None, Pairs.from_ids(table["customer_id"], table["product_id"])
+    return read_selection(workspace, tables)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from cartgraph.core.progress import progress
 from cartgraph.core.settings.load import LoadSettings
+from cartgraph.graphstore import aliases, counting
 from cartgraph.graphstore.loading import nodes, triples
 from cartgraph.graphstore.loading.events import move_events
 from cartgraph.graphstore.store import Store
@@ -31,37 +32,91 @@ class Catalogue:
         self.changed = False
         self.fees: dict[str, str] = {}
         self.matched_events = 0
+        self.aliases: dict[str, str] = {}  # those that it has met
 
     @cached_property
     def finder(self) -> Finder:
         return Finder(Product.from_sources(*record) for record in nodes.all_products(self.store, listed=True))
 
     def find(self, mentions: Sequence[Mention], by_name: bool = True) -> dict[str, str]:
-        """The catalogue's id for each mention that has one."""
-        known = nodes.read_products(self.store, [mention.id for mention in mentions])
+        """The id that each mention stands for, if it is an alias or a catalogue has its product."""
+        return self._meant([one.id for one in mentions]) | self._listed(mentions, by_name)
+
+    def _meant(self, ids: Sequence[str]) -> dict[str, str]:
+        found = aliases.meant(self.store, "product", ids) if self._any_aliases else {}
+        self.aliases |= found
+        return found
+
+    @cached_property
+    def _any_aliases(self) -> bool:
+        return counting.count(self.store, "Alias") > 0
+
+    def _listed(self, mentions: Sequence[Mention], by_name: bool = True) -> dict[str, str]:
+        """The catalogue's id for each mention that has one. `_meant` has seen their ids."""
+        meant = {one.id: replace(one, id=self.aliases[one.id]) if one.id in self.aliases else one for one in mentions}
+        known = nodes.read_products(self.store, [mention.id for mention in meant.values()])
         listed = {id for id, record in known.items() if record["listed"]}
-        found = {one.id: one.id if one.id in listed else self.finder.find(one, by_name) for one in mentions}
+        found = {id: one.id if one.id in listed else self.finder.find(one, by_name) for id, one in meant.items()}
         return {id: target for id, target in found.items() if target}
 
     def find_any(self, ids: Sequence[str]) -> dict[str, str]:
-        """The product that each id stands for, whether or not a catalogue has it."""
-        return {id: id for id in nodes.read_products(self.store, ids)} | self.find(
-            [Mention(id) for id in ids], by_name=False
-        )
+        """The product in the graph that each id stands for, whether or not a catalogue has it."""
+        meant = {id: id for id in ids} | self._meant(ids)
+        there = nodes.read_products(self.store, list(meant.values()))
+        found = {id: target for id, target in meant.items() if target in there}
+        return found | self._listed([Mention(id) for id in ids], by_name=False)
 
     def meet(self, mentions: Iterable[Mention], count: int | None = None) -> dict[str, str]:
         """Make the products that are new and fill others' gaps. Returns the ids that stand for another product."""
         renamed: dict[str, str] = {}
         for batch in _batches(mentions, count):
-            found = self.find(batch)
+            meant, listed = self._meant([one.id for one in batch]), self._listed(batch)
+            found = meant | listed
             self._apply([(found.get(one.id, one.id), partial(Product.with_mention, mention=one)) for one in batch])
-            self.matched_events += sum(one.events for one in batch if one.id in found)
+            self.matched_events += sum(one.events for one in batch if one.id in listed)
             renamed |= {id: target for id, target in found.items() if id != target}
         return renamed
 
     def update(self, entries: Iterable[tuple[str, Mapping[str, Any]]], count: int) -> None:
         for batch in _batches(entries, count):
-            self._apply([(id, partial(Product.with_entry, entry=entry)) for id, entry in batch], afresh=True)
+            meant = self._meant([id for id, _ in batch])
+            changes: list[Change] = [
+                (meant.get(id, id), partial(Product.with_entry, entry=entry, alias=id if id in meant else None))
+                for id, entry in batch
+            ]
+            self._apply(changes, afresh=True)
+
+    def relink(self) -> None:
+        """Bring every product's URL in line with the settings."""
+        for ids in chunks([record["id"] for record in nodes.all_products(self.store)], BATCH):
+            nodes.set_properties(
+                self.store,
+                [
+                    {"id": id, "url": Product.from_sources(id, record["sources"]).properties(self.settings)["url"]}
+                    for id, record in nodes.read_products(self.store, ids).items()
+                ],
+            )
+
+    def merge(self, meanings: Mapping[str, str]) -> bool:
+        """Merge the products that have these aliases as ids into what they stand for. Returns whether any did."""
+        old = [
+            Product.from_sources(id, one["sources"])
+            for id, one in nodes.read_products(self.store, list(meanings)).items()
+        ]
+        targets = self.find([Mention(product.id) for product in old], by_name=False)
+        # An alias may name a variant of its own.
+        targets = {id: meanings[id] if target == id else target for id, target in targets.items()}
+        for batch in chunks(old, BATCH):
+            self._apply([(targets[one.id], partial(Product.with_alias, other=one)) for one in batch], afresh=True)
+        self._hand_over(targets, adding=False)
+        return bool(targets)
+
+    def _hand_over(self, targets: Mapping[str, str], adding: bool) -> None:
+        if targets:
+            move_events(self.store, targets, adding)
+            for ids in chunks(targets, BATCH):
+                triples.absorb_products(self.store, {id: targets[id] for id in ids})
+            self.changed = True
 
     def absorb(self) -> int:
         """Merge the products that events named into the catalogue products that they turn out to be."""
@@ -70,14 +125,11 @@ class Catalogue:
         targets = {stray.id: target for stray, target in found}
         for batch in chunks(found, BATCH):
             self._apply([(target, partial(Product.with_mention, mention=stray)) for stray, target in batch])
-        if targets:
-            move_events(self.store, targets)
-            for ids in chunks(targets, BATCH):
-                triples.absorb_products(self.store, {id: targets[id] for id in ids})
-            self.changed = True
+        self._hand_over(targets, adding=True)
         return len(targets)
 
     def drop_all_but(self, kept: set[str]) -> int:
+        kept = kept | set(self.aliases.values())
         dropped = [record["id"] for record in nodes.all_products(self.store) if record["id"] not in kept]
         for ids in chunks(dropped, BATCH):
             self._apply([(id, partial(replace, dropped=True)) for id in ids], afresh=True)

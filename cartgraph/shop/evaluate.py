@@ -15,6 +15,7 @@ from cartgraph.core.errors import InputError
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.progress import log
+from cartgraph.core.times import milliseconds
 from cartgraph.evaluation import saving
 from cartgraph.evaluation.backtest import Trial, backtest
 from cartgraph.evaluation.plan import Plan
@@ -65,7 +66,7 @@ def evaluate(
     `settings` override cartgraph.toml: `{"ease.l2": 4}` for one model, `{"epochs": 5}` for all that have the setting.
     A `study` is attention, dimension, neighbours, hops, data or events.
     """
-    job = Job(workspace, sampler, None, None, device, seed, snapshot)
+    job = Job(workspace, sampler, device=device, seed=seed, snapshot=snapshot)
     usual = [find_study(study).model] if study else USUAL_MODELS
     chosen = _settings(job, ([models] if isinstance(models, str) else list(models)) or usual, settings or {})
     plan = _plan(workspace, [k] if isinstance(k, int) else list(k), customers, not_bought, new_only)
@@ -73,7 +74,7 @@ def evaluate(
         raise InputError("--test fixes the split; leave out --split and --cut, or --test.")
     if study == "events" and sampler == "cypher":
         raise InputError("The events study is sampled in memory; leave out --sampler cypher.")
-    moment = None if cut is None else _milliseconds(cut)
+    moment = None if cut is None else milliseconds(cut, "The cut")
 
     graph = job.graph()
     divided = make_split(graph, split, moment, seed) if test is None else _given_split(workspace, graph, test)
@@ -116,14 +117,6 @@ def _plan(workspace: Workspace, k: list[int], customers: int | None, not_bought:
     lists = workspace.settings.publish
     values = {"not_bought": not_bought or lists.not_bought, "new_only": new_only or lists.new_only}
     return Plan.checked({**values, "customers": customers, **({"k": k} if k else {})}, "the options of evaluate")
-
-
-def _milliseconds(cut: str | date) -> int:
-    try:
-        moment = datetime.fromisoformat(str(cut))
-    except ValueError:
-        raise InputError(f"The cut {cut} is not a date; write it as 2024-11-30 or 2024-11-30T18:00.") from None
-    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
 
 
 def _given_split(workspace: Workspace, graph: Graph, test: Location | pd.DataFrame) -> Split:

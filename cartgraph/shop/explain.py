@@ -55,7 +55,7 @@ def explain(workspace: Workspace, customer: str | int, product: str | int, paths
     """The published model's score for a pair, with the `paths` best paths of each kind, its attention and signals."""
     store = workspace.store
     [person], [id] = customer_ids(workspace, [customer]), product_ids(workspace, [product])
-    opened, _ = current(workspace)
+    opened = current(workspace).opened
     if serving.missing(store, "Customer", [person]):
         raise InputError(
             f"There is no customer {str(customer)!r}, so no path to show; check the id, or load their events."

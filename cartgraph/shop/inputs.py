@@ -5,18 +5,24 @@ from typing import Unpack
 
 import pandas as pd
 
-from cartgraph.core.ids import key_of
+from cartgraph.core.errors import InputError
+from cartgraph.core.ids import key_of, stored_ids
+from cartgraph.core.index import Pairs
 from cartgraph.core.progress import log
+from cartgraph.core.spreadsheet import revived
 from cartgraph.core.vocabulary import EVENT_NAMES, UNKNOWN_PRICE
+from cartgraph.graphstore import aliases
 from cartgraph.graphstore.loading.edges import REFUND, settled
 from cartgraph.loaders import events
-from cartgraph.loaders.containers import Source
+from cartgraph.loaders.containers import Source, name_of
 from cartgraph.loaders.intake import Intake, take
 from cartgraph.loaders.mapping import Wanted
 from cartgraph.loaders.options import Options, OptionValues
 from cartgraph.loaders.spool import Spool, open_spool
 from cartgraph.loaders.values import Check, Values
 from cartgraph.shop.catalogue import Catalogue
+from cartgraph.shop.mailing import SENT
+from cartgraph.shop.people import follow_aliases
 from cartgraph.shop.workspace import Workspace
 
 
@@ -27,14 +33,16 @@ def read_events(workspace: Workspace, source: Source, **options: Unpack[OptionVa
         taken = take(spool, source, 0, Wanted.all_of("events"), given)
         events.spool_events(Values(spool, taken, given), keep_typed_ids=True)
         _warn_of_skipped(spool, taken)
-        spool.rename(Catalogue(workspace.store, spool.settings).find(list(events.mentions(spool))))
+        follow_aliases(workspace, spool, "events")
+        catalogue = Catalogue(workspace.store, spool.settings)
+        spool.rename(catalogue.find(list(events.mentions(spool))), catalogue.aliases)
         table = spool.table(events.event_rows(also=", coalesce(as_typed, customer_id) AS typed_id"))
     frame = settled(table).to_pandas().rename(columns={"session": "session_id"})
     frame = frame[frame["kind"] != REFUND].reset_index(drop=True)
     frame = frame.assign(
         event=frame["kind"].map(dict(enumerate(EVENT_NAMES))), price=frame["price"].replace(UNKNOWN_PRICE, float("nan"))
     )
-    return frame.drop(columns=["kind", "source"])
+    return frame.drop(columns=["kind", "source", "origin"])
 
 
 def read_table(
@@ -57,7 +65,34 @@ def read_table(
         values.keep("ids", ids | typed, [Check(f"{field} IS NULL", f"no {field}", fault=False) for field in required])
         _warn_of_skipped(spool, taken)
         table = spool.table("SELECT * EXCLUDE (source, line) FROM ids JOIN rest USING (line) ORDER BY line")
-    return table.to_pandas().rename(columns={f"as_{field}": f"typed_{field}" for field in fields} | rest)
+    frame = table.to_pandas().rename(columns={f"as_{field}": f"typed_{field}" for field in fields} | rest)
+    for field in fields:
+        if meant := aliases.meant(workspace.store, field.removesuffix("_id"), frame[field].dropna().unique().tolist()):
+            frame[field] = frame[field].map(meant).fillna(frame[field])
+    return frame
+
+
+def read_selection(workspace: Workspace, sources: Sequence[Source]) -> tuple[list[str] | None, Pairs | None]:
+    """What the tables of `--only` or `--exclude` name: products for everyone, and pairs of a customer and a product."""
+    rows = pd.concat([_selected(workspace, source) for source in sources])
+    general, paired = rows[rows["customer_id"].isna()], rows.dropna()
+    if paired.empty:
+        return general["product_id"].unique().tolist(), None
+    return general["product_id"].unique().tolist() or None, Pairs.from_ids(paired["customer_id"], paired["product_id"])
+
+
+def _selected(workspace: Workspace, source: Source) -> pd.DataFrame:
+    table = read_table(workspace, source, [], ["product_id", "customer_id"], others=True)
+    if "product_id" not in table:
+        if "customer_id" not in table or not (sent := [name for name in table if SENT.fullmatch(name.strip())]):
+            raise InputError(f"{name_of(source)} has no product_id column; give it a header line that has one.")
+        table = table.melt("customer_id", sent, value_name="product_id").dropna()
+        ids = table.groupby("variable")["product_id"].transform(lambda column: stored_ids(map(revived, column)))
+        table["product_id"] = aliases.resolved(workspace.store, "product", ids.tolist())
+    table = table.reindex(columns=["customer_id", "product_id"]).astype(object).dropna(subset="product_id")
+    if 0 < table["customer_id"].count() < len(table):
+        raise InputError(f"Only some rows of {name_of(source)} name a customer; name one in every row, or in none.")
+    return table
 
 
 def _warn_of_skipped(spool: Spool, source: Intake) -> None:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,12 +16,13 @@ from cartgraph.core.index import Ids
 from cartgraph.core.model import Model
 from cartgraph.core.request import Filters, Request
 from cartgraph.core.vocabulary import CART, NEVER, UNDATED
-from cartgraph.graphstore import serving
+from cartgraph.graphstore import holdout, rules, serving
 from cartgraph.graphstore.reading import read_histories
-from cartgraph.graphstore.serving import Publication, Row
+from cartgraph.graphstore.serving import Publication, Row, State
 from cartgraph.graphstore.store import Store
 from cartgraph.lists.evidence import Evidence
 from cartgraph.lists.reasoned import Reasoned, for_people, for_product
+from cartgraph.lists.rules import Lister, Merchandiser
 from cartgraph.shop.archive import Archive
 from cartgraph.shop.workspace import Workspace
 
@@ -47,48 +47,74 @@ class Opened:
 
 
 @dataclass(frozen=True, eq=False)
-class _Kept:
+class Current:
+    """What holds now."""
+
+    state: State
     opened: Opened
-    stock: list[Any] | None
-    available: Ids
+    products: Ids  # those that qualify
+    merchandiser: Merchandiser | None  # while any rule is in force
 
 
-_kept: WeakKeyDictionary[Workspace, _Kept] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[Workspace, Current] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
-def current(workspace: Workspace, filters: Filters | None = None) -> tuple[Opened, Ids]:
-    """What is published now, and the products that qualify now. Both are read again only after they have changed."""
+def current(workspace: Workspace, filters: Filters | None = None) -> Current:
+    """Each part is read again only after it has changed."""
     store = workspace.store
-    publication, stock = serving.published(store, with_stock=True)
+    state = serving.published(store, with_stock=True)
     with _lock:
         kept = _kept.get(workspace)
-        same = kept is not None and kept.opened.publication == publication
-        opened = kept.opened if kept and same else Opened(Archive(workspace.home), publication)
-        available = kept.available if kept and kept.stock == stock else Ids(serving.qualifying(store, Filters()))
-        _kept[workspace] = _Kept(opened, stock, available)
-    return opened, Ids(serving.qualifying(store, filters)) if filters else available
+        opened = kept.opened if kept and kept.state.publication == state.publication else None
+        available = (
+            kept.products if kept and kept.state.stock == state.stock else Ids(serving.qualifying(store, Filters()))
+        )
+        merchandiser = kept.merchandiser if kept and kept.state.rules == state.rules else None
+        if state.rules and merchandiser is None:
+            merchandiser = Merchandiser(rules.in_force(store))
+        opened = opened or Opened(Archive(workspace.home), state.publication)
+        now = _kept[workspace] = Current(state, opened, available, merchandiser)
+    return replace(now, products=Ids(serving.qualifying(store, filters))) if filters else now
 
 
 def live_lists(workspace: Workspace, request: Request) -> dict[str, list[Row]]:
     """Each person's rows, from their events as they stand."""
-    opened, products = current(workspace, request.filters)
-    histories = read_histories(workspace.store, request.customers) if request.visitors is None else request.visitors
-    shop = opened.publication
+    store, now = workspace.store, current(workspace, request.filters)
+    shop, visitors = now.state.publication, request.visitors
+    histories = read_histories(store, request.customers) if visitors is None else visitors
+    control = Ids(holdout.among(store, request.customers) if shop.holdout and visitors is None else ())
     settled = replace(
         request,
         not_bought=request.not_bought or shop.not_bought,
         new_only=request.new_only or shop.new_only,
         per_category=request.per_category or shop.per_category,
     )
-    lists = for_people(opened.model, opened.evidence, histories, products, settled)
-    return _detailed(workspace.store, lists)
+
+    def lister(products: Ids, n: int) -> Reasoned:
+        return for_people(now.opened.model, now.opened.evidence, histories, products, replace(settled, n=n), control)
+
+    carts = None if visitors is None or not now.merchandiser else visitors.where(visitors.events.kind == CART)
+    return _listed(store, now, lister, histories, carts, settled, shop.list_length)
 
 
 def live_product_list(workspace: Workspace, product: str, sources: tuple[str, ...], request: Request) -> list[Row]:
-    opened, products = current(workspace, request.filters)
-    lists = for_product(opened.evidence, cart_history(product, [product]), sources, products, request)
-    return _detailed(workspace.store, lists).get(product, [])
+    now, history = current(workspace, request.filters), cart_history(product, [product])
+    evidence, cart = now.opened.evidence, history if "bought_with" in sources else None
+
+    def lister(products: Ids, n: int) -> Reasoned:
+        return for_product(evidence, history, sources, products, replace(request, n=n))
+
+    lists = _listed(workspace.store, now, lister, history, cart, replace(request, new_only=True), evidence.length)
+    return lists.get(product, [])
+
+
+def _listed(
+    store: Store, now: Current, lister: Lister, people: Histories, carts: Histories | None, request: Request, reach: int
+) -> dict[str, list[Row]]:
+    if now.merchandiser is None:
+        return _detailed(store, lister(now.products, request.n))
+    return _detailed(store, now.merchandiser.arrange(lister, now.products, people, carts, request, reach))
 
 
 def cart_history(person: str, products: Sequence[str]) -> Histories:

@@ -5,28 +5,33 @@ from difflib import get_close_matches
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import key_of, stored_ids
-from cartgraph.graphstore import serving
+from cartgraph.graphstore import aliases, serving
 from cartgraph.shop.workspace import Workspace
 
 SUGGESTIONS = 3
 
 
 def customer_ids(workspace: Workspace, typed: Sequence[object]) -> list[str]:
-    return stored_ids(typed, key_of(workspace.home))
+    return aliases.resolved(workspace.store, "customer", stored_ids(typed, key_of(workspace.home)))
 
 
 def product_ids(workspace: Workspace, typed: Sequence[object]) -> list[str]:
     """The stored ids of products, all of which must be in the graph."""
-    ids = stored_ids(typed)
-    if not (missing := serving.missing(workspace.store, "Product", ids)):
-        return ids
-    from cartgraph.shop.catalogue import Catalogue  # slow to import, and seldom needed
-
-    # As in a load, a variant's id or SKU stands for its product.
-    meant = Catalogue(workspace.store, workspace.settings.load).find_any(missing)
-    if unknown := [id for id in missing if id not in meant]:
+    known = known_products(workspace, ids := stored_ids(typed))
+    if unknown := [id for id in ids if id not in known]:
         raise _unknown("Product", unknown[0], serving.names(workspace.store, "Product"))
-    return [meant.get(id, id) for id in ids]
+    return [known[id] for id in ids]
+
+
+def known_products(workspace: Workspace, ids: Sequence[str]) -> dict[str, str]:
+    """The product that each id means, if any. As in a load, an alias, a variant or a SKU means its product."""
+    missing = set(serving.missing(workspace.store, "Product", ids))
+    known = {id: id for id in ids if id not in missing}
+    if missing:
+        from cartgraph.shop.catalogue import Catalogue  # slow to import, and seldom needed
+
+        known |= Catalogue(workspace.store, workspace.settings.load).find_any(list(missing))
+    return known
 
 
 def attribute_ids(workspace: Workspace, label: str, typed: Sequence[object]) -> list[str]:
@@ -35,10 +40,20 @@ def attribute_ids(workspace: Workspace, label: str, typed: Sequence[object]) -> 
     if not (missing := serving.missing(workspace.store, label, ids)):
         return ids
     names, found = serving.names(workspace.store, label), [id for id in ids if id not in missing]
+    spellings = by_spelling(names)
     for text in missing:
-        if not (meant := [id for id, name in names.items() if _plain(text) in (_plain(id), _plain(name))]):
+        if plain(text) not in spellings:
             raise _unknown(label, text, names)
-        found += meant
+        found += spellings[plain(text)]
+    return found
+
+
+def by_spelling(names: dict[str, str]) -> dict[str, list[str]]:
+    """The ids that each `plain` id or name stands for."""
+    found: dict[str, list[str]] = {}
+    for id, name in sorted(names.items()):
+        for spelling in {plain(id), plain(name)}:
+            found.setdefault(spelling, []).append(id)
     return found
 
 
@@ -46,8 +61,8 @@ def _unknown(label: str, text: str, names: dict[str, str]) -> InputError:
     kind = label.lower()
     if not names:
         return InputError(f"There is no {kind} {text!r}, nor any other; load some with `cartgraph load products FILE`.")
-    spellings = {_plain(spelling): id for id, name in sorted(names.items()) for spelling in (id, name)}
-    wanted = _plain(text)[:100]
+    spellings = {plain(spelling): id for id, name in sorted(names.items()) for spelling in (id, name)}
+    wanted = plain(text)[:100]
     near = sorted((spelling for spelling in spellings if wanted in spelling), key=len)
     near = (
         near or get_close_matches(wanted, spellings, 2 * SUGGESTIONS) or get_close_matches(wanted, spellings, cutoff=0)
@@ -59,5 +74,5 @@ def _unknown(label: str, text: str, names: dict[str, str]) -> InputError:
     )
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return "".join(text.casefold().split())

@@ -3,20 +3,28 @@
 import os
 import shutil
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from cartgraph.core.errors import ModelError
+import pandas as pd
+
+from cartgraph.core import ranks
+from cartgraph.core.errors import InputError, ModelError
 from cartgraph.core.graph import Graph
+from cartgraph.core.holdout import control_group
 from cartgraph.core.model import Model
-from cartgraph.graphstore.publishing import replace_associations, replace_lists
+from cartgraph.graphstore import counting, holdout, schema, serving
+from cartgraph.graphstore.publishing import Change, replace_associations, replace_lists
 from cartgraph.graphstore.reading import read_graph
 from cartgraph.graphstore.serving import Publication
-from cartgraph.lists.edges import edge_tables
+from cartgraph.lists.edges import chart_tables, customer_table
 from cartgraph.lists.evidence import Evidence
 from cartgraph.models.kcf.rules import category_rules
 from cartgraph.models.registry import load_model, make_model
 from cartgraph.shop.archive import Archive, Trained
+from cartgraph.shop.forget import unname_forgotten
+from cartgraph.shop.links import relink
 from cartgraph.shop.workspace import Workspace
 
 
@@ -33,49 +41,90 @@ class Published:
     seconds: float
 
 
-def publish(workspace: Workspace, model: str | os.PathLike[str] | None = None) -> Published:
-    """Write lists from the model trained last, or from `model`: a version in this home, or a model's folder."""
-    archive = Archive(workspace.home)
-    if model is None or str(model) in archive.versions():
-        trained = archive.latest() if model is None else archive.record(str(model))
-        with workspace.store.writing("publish"):
-            return publish_model(workspace, trained, archive.open(trained.version), read_graph(workspace.store))
-    opened = load_model(Path(model))
-    with workspace.store.writing("publish"):
-        graph = read_graph(workspace.store)
+def publish(workspace: Workspace, model: str | os.PathLike[str] | None = None, *, rollback: bool = False) -> Published:
+    """Write lists from the model trained last, or from `model`: a version in this home, or a model's folder.
+
+    `rollback` takes the model that was published before the present one.
+    """
+    if rollback and model is not None:
+        raise InputError("--rollback chooses the model itself; leave out one or the other.")
+    archive, store = Archive(workspace.home), workspace.store
+    with store.writing("publish") if ranks.leads() else nullcontext():
+        if model is None or str(model) in archive.versions():
+            version = _previous(workspace) if rollback else str(model or archive.latest().version)
+            return publish_model(workspace, archive.record(version), archive.open(version), read_graph(store))
+        opened, graph = load_model(Path(model)), read_graph(store)
         _check_fits(opened, graph)
         # Live lists need it too, so it is copied into the home.
         return publish_model(workspace, archive.add(opened, events=len(graph.events), seconds=0), opened, graph)
 
 
 def publish_model(workspace: Workspace, trained: Trained, model: Model, graph: Graph) -> Published:
-    """Publish an archived model that is open already, over the whole graph as it was just read."""
-    started, settings, store = time.monotonic(), workspace.settings.publish, workspace.store
+    """Publish an archived model that is open already, over the whole graph as it was just read.
+
+    Under torchrun each process ranks its share of the customers. The leader writes, since writers that share a best
+    seller would only deadlock.
+    """
+    started, settings = time.monotonic(), workspace.settings.publish
     _check_fits(model, graph)
     evidence = Evidence.gather(graph, model, settings.product_list_length)
-    tables = edge_tables(graph, model, evidence, settings)
-    rules = category_rules(graph, make_model("rules", workspace.settings.models.get("rules")).settings)
-
-    models = Archive(workspace.home).folder
-    folder = models / trained.version / f"evidence-{time.time_ns()}"
-    shown = settings.model_dump(include={"list_length", "not_bought", "new_only", "per_category"})
-    with store.writing("publish"):
-        evidence.save(folder)
-        changes = replace_lists(
-            store, tables, Publication(model.name, trained.version, folder.name, **shown), settings.pause
-        )
-        replace_associations(store, rules)
-        for old in set(models.glob("*/evidence-*")) - {folder}:
-            shutil.rmtree(old)
+    lists = pd.concat(ranks.gathered(customer_table(graph, model, evidence, settings, ranks.own(), ranks.count())))
+    tables = {"Customer": lists, **chart_tables(graph, evidence, settings)}
+    changes = _write(workspace, trained, graph, evidence, tables) if ranks.leads() else {}
     return Published(
         model=model.name,
         version=trained.version,
-        customers=tables["Customer"]["owner"].nunique(),
-        rewritten=len(changes["Customer"].versions),
+        customers=lists["owner"].nunique(),
+        rewritten=len(changes["Customer"].versions) if changes else 0,
         products=tables["Product"]["owner"].nunique(),
         edges=sum(len(change.rows) for change in changes.values()),
         seconds=round(time.monotonic() - started, 1),
     )
+
+
+def _write(
+    workspace: Workspace, trained: Trained, graph: Graph, evidence: Evidence, tables: dict[str, pd.DataFrame]
+) -> dict[str, Change]:
+    settings, store, archive = workspace.settings.publish, workspace.store, Archive(workspace.home)
+    rules = category_rules(graph, make_model("rules", workspace.settings.models.get("rules")).settings)
+    folder = archive.folder / trained.version / f"evidence-{time.time_ns()}"
+    shown = settings.model_dump(include={"list_length", "not_bought", "new_only", "per_category", "holdout"})
+    with store.writing("publish"):
+        unname_forgotten(workspace, trained.version)
+        relink(workspace)
+        evidence.save(folder)
+        leaving = _choose_control_group(workspace)
+        publication = Publication(trained.model, trained.version, folder.name, **shown)
+        replace_associations(store, rules)
+        changes = replace_lists(store, tables, publication, settings.pause, settings.models_kept)
+        holdout.mark(store, leaving, control=False)
+        for old in set(archive.folder.glob("*/evidence-*")) - {folder}:
+            shutil.rmtree(old)
+        archive.prune(settings.models_kept, counting.claim_properties(store)["history"])
+    return changes
+
+
+def _choose_control_group(workspace: Workspace) -> list[str]:
+    """Mark those who join it. Returns those who leave, which they may once they have lists of their own again."""
+    store, share = workspace.store, workspace.settings.publish.holdout
+    shop = counting.claim_properties(store)
+    if not share and not shop.get("holdout_share"):
+        return []
+    if share and share != shop.get("holdout"):
+        schema.mark(store, holdout_share=share, holdout_since=time.time_ns() // 10**6)
+    wanted, marked = set(control_group(serving.customers(store), share)), holdout.members(store)
+    holdout.mark(store, sorted(wanted - marked))
+    return sorted(marked - wanted)
+
+
+def _previous(workspace: Workspace) -> str:
+    shop = counting.claim_properties(workspace.store)
+    history, current = shop.get("history", []), shop.get("model_version", "")
+    if current in history[:-1]:  # a rollback was cut short
+        return current
+    if not (earlier := [version for version in history if version != current]):
+        raise ModelError("No earlier model was published, so there is none to roll back to; see `cartgraph status`.")
+    return earlier[-1]
 
 
 def _check_fits(model: Model, graph: Graph) -> None:

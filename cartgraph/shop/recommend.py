@@ -1,6 +1,6 @@
 """Lists for customers, visitors and carts: stored where the published edges can answer, and live otherwise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Unpack
@@ -11,6 +11,8 @@ from cartgraph.graphstore import serving
 from cartgraph.graphstore.serving import Row
 from cartgraph.graphstore.store import Store
 from cartgraph.shop.asking import ListOptions, Several, Table, addressed, request_for
+from cartgraph.shop.links import linked
+from cartgraph.shop.mailing import wide_columns, wide_rows
 from cartgraph.shop.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ def recommend(
     cart: Several | None = None,
     not_bought: bool = False,
     new_only: bool = False,
+    wide: bool = False,
     **options: Unpack[ListOptions],
 ) -> "pd.DataFrame":
     """A list for each person, with a reason and a source on every row.
@@ -36,16 +39,25 @@ def recommend(
     Name them in one way: `customers` (an id, ids, or a file or DataFrame with `customer_id`), `everyone`, `visitors`
     (a file or DataFrame of their events) or `cart` (products' ids). `not_bought` leaves out what a person has bought,
     and `new_only` also what they viewed or carted. The other options are `n`, `category`, `brand`, `tag`, `min_price`,
-    `max_price`, `only`, `exclude`, `per_category` and `live`.
+    `max_price`, `only`, `exclude`, `per_category` and `live`. `wide` gives a row a person, for a mailing tool.
     """
     import pandas as pd
 
     request = replace(request_for(workspace, **options), not_bought=not_bought, new_only=new_only)
-    rows = echoed(workspace, *addressed(workspace, request, customers, everyone, visitors, cart))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    columns, rows = table(workspace, *addressed(workspace, request, customers, everyone, visitors, cart), wide)
+    return pd.DataFrame(rows, columns=columns)
 
 
-def echoed(workspace: Workspace, request: Request, people: dict[str, str]) -> Iterator[tuple[Any, ...]]:
+def table(
+    workspace: Workspace, request: Request, people: dict[str, str], wide: bool
+) -> tuple[Sequence[str], Iterator[Sequence[Any]]]:
+    """The answer's columns and rows."""
+    if wide:
+        return wide_columns(request.n), wide_rows(_echoed(workspace, request, people), request.n)
+    return COLUMNS, _echoed(workspace, request, people)
+
+
+def _echoed(workspace: Workspace, request: Request, people: dict[str, str]) -> Iterator[tuple[Any, ...]]:
     """The answer as rows of `COLUMNS`, with people named and ordered as the caller gave them.
 
     Customers are answered a page at a time, so that `--all` streams. A mistake is raised before any row is given.
@@ -68,15 +80,15 @@ def echoed(workspace: Workspace, request: Request, people: dict[str, str]) -> It
 def answer(workspace: Workspace, request: Request) -> dict[str, list[Row]]:
     """Each person's rows, by their stored id. Someone for whom no product qualifies may be missing."""
     lists: dict[str, list[Row]] = {}
-    if request.plain and request.n <= serving.published(workspace.store)[0].list_length:
+    if stored := request.plain and request.n <= serving.published(workspace.store).publication.list_length:
         lists = _stored(workspace.store, request)
         request = replace(request, customers=[id for id in request.customers if id not in lists])
-        if not request.customers:
-            return lists
-    # Imported late, because a stored list needs neither torch nor pandas.
-    from cartgraph.shop.live import live_lists
+    if request.customers or not stored:
+        # Imported late, because a stored list needs neither torch nor pandas.
+        from cartgraph.shop.live import live_lists
 
-    return lists | live_lists(workspace, request)
+        lists |= live_lists(workspace, request)
+    return {id: linked(workspace, rows) for id, rows in lists.items()}
 
 
 def _stored(store: Store, request: Request) -> dict[str, list[Row]]:

@@ -7,6 +7,7 @@ from cartgraph.core.request import Request
 from cartgraph.cypher import query
 from cartgraph.graphstore.serving import Row
 from cartgraph.shop.asking import ListOptions, request_for
+from cartgraph.shop.links import linked
 from cartgraph.shop.naming import product_ids
 from cartgraph.shop.workspace import Workspace
 
@@ -38,10 +39,10 @@ def related(workspace: Workspace, kind: str, product: str | int, request: Reques
     if request.plain:
         records = workspace.store.read(query(stored), product=id, n=request.n)
         if len(records) == request.n:
-            return [Row._make(record)._replace(rank=rank) for rank, record in enumerate(records, 1)]
+            return linked(workspace, list(map(Row._make, records)))
     from cartgraph.shop.live import live_product_list
 
-    return live_product_list(workspace, id, sources, request)
+    return linked(workspace, live_product_list(workspace, id, sources, request))
 
 
 def _frame(rows: list[Row]) -> "pd.DataFrame":

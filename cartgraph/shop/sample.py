@@ -37,7 +37,7 @@ _lock = threading.Lock()
 def sample(workspace: Workspace, id: str, kind: str, seed: int, most: int) -> Sample:
     """One draw. Training makes a new one every round. Past `most` nodes, the rest are left out of the picture."""
     [key] = node_keys(workspace, [id], kind)
-    opened, _ = current(workspace)
+    opened = current(workspace).opened
     sampler = _sampler(workspace, opened.publication)
     graph, (label, _, stored) = sampler.graph, key.partition(":")
     first, ids = graph.labelled[label]

@@ -9,7 +9,7 @@ from cartgraph.core.progress import log
 from cartgraph.graphstore.reading import read_histories
 from cartgraph.shop.archive import Archive
 from cartgraph.shop.asking import Table
-from cartgraph.shop.load import read_table
+from cartgraph.shop.inputs import read_table
 from cartgraph.shop.workspace import Workspace
 
 IDS = ["customer_id", "product_id"]

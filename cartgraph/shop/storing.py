@@ -12,11 +12,12 @@ from cartgraph.graphstore.loading import marks, nodes, offline
 from cartgraph.graphstore.loading.events import write_events
 from cartgraph.graphstore.loading.importfiles import CannotImport, ImportFiles
 from cartgraph.graphstore.loading.triples import write_triples
-from cartgraph.loaders import catalogues, customers, events, triples
+from cartgraph.loaders import catalogues, customers, events, rules, triples
 from cartgraph.loaders.intake import Intake
-from cartgraph.loaders.report import LoadReport
+from cartgraph.loaders.report import LoadReport, some_of
 from cartgraph.loaders.spool import Spool
 from cartgraph.shop.catalogue import Catalogue
+from cartgraph.shop.rules import apply_rules
 from cartgraph.shop.workspace import Workspace
 
 EVENTS_A_WRITE = 20_000
@@ -27,7 +28,7 @@ def store_events(workspace: Workspace, spool: Spool, _: Sequence[Intake], report
     catalogue = _import_events(workspace, spool, report)
     if catalogue is None:
         catalogue = Catalogue(workspace.store, spool.settings)
-        spool.rename(catalogue.meet(events.mentions(spool), report.counts["products"]))
+        spool.rename(catalogue.meet(events.mentions(spool), report.counts["products"]), catalogue.aliases)
         catalogue.changed |= write_events(workspace.store, _event_batches(spool, EVENTS_A_WRITE, report.stored))
     catalogue.tidy()
     matched = catalogue.matched_events / report.stored if report.stored else None
@@ -43,7 +44,7 @@ def _import_events(workspace: Workspace, spool: Spool, report: LoadReport) -> Ca
     try:
         with ImportFiles(spool.folder) as files:
             catalogue = Catalogue(store, spool.settings, create=partial(offline.add_products, store, files))
-            spool.rename(catalogue.meet(events.mentions(spool), report.counts["products"]))
+            spool.rename(catalogue.meet(events.mentions(spool), report.counts["products"]), catalogue.aliases)
             offline.add_events(store, files, _event_batches(spool, EVENTS_A_FILE_PART, count))
             offline.replace_graph(store, workspace.server, workspace.settings.database, files)
     except (CannotImport, OSError) as cause:
@@ -109,3 +110,18 @@ def store_triples(workspace: Workspace, spool: Spool, _: Sequence[Intake], repor
         if len(nodes.read_products(workspace.store, objects)) > len(objects) / 2
     ]
     return replace(report, changed=changed or catalogue.changed, fees=catalogue.fees, notes=notes)
+
+
+def store_rules(
+    workspace: Workspace, spool: Spool, _: Sequence[Intake], report: LoadReport, complete: bool
+) -> LoadReport:
+    given = rules.spooled(spool)
+    stored, changed = apply_rules(workspace, given, complete)
+    idle = {rule.id for rule in stored if not rule.products}
+    named = [
+        f"line {rule.line} ({rule.action} {rule.kind} {' with '.join(rule.subject[2:])})"
+        for rule in given
+        if rule.id in idle
+    ]
+    notes = [f"Kept for later, since they name no product in the graph yet: {some_of(named)}."] if named else []
+    return replace(report, changed=changed, notes=notes)

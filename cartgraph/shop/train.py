@@ -5,8 +5,9 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
+from cartgraph.core import ranks
 from cartgraph.core.errors import InputError, ModelError
 from cartgraph.core.graph import Graph
 from cartgraph.core.model import Training
@@ -19,37 +20,39 @@ from cartgraph.shop.archive import Archive, Trained
 from cartgraph.shop.workspace import Workspace
 
 
-def train(
-    workspace: Workspace,
-    model: str = DEFAULT_MODEL,
-    *,
-    sampler: str | None = None,
-    hops: int | None = None,
-    neighbours: int | None = None,
-    device: str = "auto",
-    seed: int = 0,
-    snapshot: str | os.PathLike[str] | None = None,
-) -> Trained:
-    """Fit a model on the graph, or on a `snapshot` folder with no database, and save it for `publish` and `score`.
+class TrainOptions(TypedDict, total=False):
+    """What `train` and `run` share. docs/models.md describes them."""
 
-    `sampler` is cypher (the default) or memory. `hops` and `neighbours` override NACF's settings.
-    """
-    job = Job(workspace, sampler, hops, neighbours, device, seed, snapshot)
-    unfitted = job.make(model)
-    return job.fit(unfitted, job.graph())
-
-
-@dataclass(frozen=True)
-class Job:
-    """The options that `train` and `run` share. They are checked before anything is read."""
-
-    workspace: Workspace
     sampler: str | None
     hops: int | None
     neighbours: int | None
     device: str
     seed: int
     snapshot: str | os.PathLike[str] | None
+
+
+def train(workspace: Workspace, model: str = DEFAULT_MODEL, **options: Unpack[TrainOptions]) -> Trained:
+    """Fit a model on the graph, or on a `snapshot` folder with no database, and save it for `publish` and `score`.
+
+    `sampler` is cypher (the default) or memory. `hops` and `neighbours` override NACF's settings. The other
+    options are `device` and `seed`.
+    """
+    job = Job(workspace, **options)
+    unfitted = job.make(model)
+    return job.fit(unfitted, job.graph())
+
+
+@dataclass(frozen=True)
+class Job:
+    """`TrainOptions`, which are checked before anything is read."""
+
+    workspace: Workspace
+    sampler: str | None = None
+    hops: int | None = None
+    neighbours: int | None = None
+    device: str = "auto"
+    seed: int = 0
+    snapshot: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         choose_device(self.device)
@@ -72,6 +75,11 @@ class Job:
             return make_model(name, {**tables.get(name, {}), "nacf": tables.get("nacf", {}) | given})
         return make_model(name, tables.get(name, {}) | given)
 
+    def recipe(self, model: Recommender[Any]) -> dict[str, Any]:
+        """All that decides what is learned from a graph, as JSON's types."""
+        options = {"seed": self.seed, "sampler": self.sampler, "device": self.device}
+        return {"model": model.name, "settings": model.settings.model_dump(mode="json"), **options}
+
     def graph(self) -> Graph:
         if self.snapshot:
             graph = Graph.load(Path(self.snapshot))
@@ -81,10 +89,12 @@ class Job:
             graph = read_graph(self.workspace.store)
         if not len(graph.events):
             raise ModelError("The graph has no events to learn from; load some with `cartgraph load events FILE`.")
+        if ranks.count() > 1 and len(set(ranks.gathered(graph.fingerprint()))) > 1:
+            raise ModelError("The processes read different graphs; pause loading while they start, or use --snapshot.")
         return graph
 
-    def fit(self, model: Recommender[Any], graph: Graph, backtest: dict[str, Any] | None = None) -> Trained:
-        """Fit and save. With a `backtest`, the model is the one that was just fitted for it."""
+    def fit(self, model: Recommender[Any], graph: Graph, verb: str = "fit", **record: Any) -> Trained:
+        """Call the model's `fit`, `refit` or `update`, and save it with more of its `record`."""
         started, training = time.monotonic(), replace(self.training, calibrate=True)
         sampler = (self.sampler or ("memory" if self.snapshot else "cypher")) if model.samples else None
         device = choose_device(self.device).type if model.samples else "cpu"
@@ -95,12 +105,15 @@ class Job:
         blocks = "DGL" if device == "cpu" and sampler and load_dgl() else "plain"
         how = f", from the {sampler} sampler in {blocks} blocks on the {device.upper()}" if sampler else ""
         log.info("Training %s on %s events%s", model.name, f"{len(graph.events):,}", how)
-        (model.refit if backtest else model.fit)(graph, training)
+        getattr(model, verb)(graph, training)
         return Archive(self.workspace.home).add(
             model,
             events=len(graph.events),
             seconds=round(time.monotonic() - started, 1),
             sampler=sampler,
             device=device,
-            backtest=backtest or {},
+            available=int(graph.catalogue.available.sum()),
+            until=graph.now,
+            fingerprint=graph.fingerprint(),
+            **record,
         )

@@ -10,8 +10,7 @@ from cartgraph.core.histories import Histories
 from cartgraph.core.ids import stored_ids
 from cartgraph.core.index import Ids
 from cartgraph.core.vocabulary import EVENT_NAMES, NEVER, UNDATED
-from cartgraph.graphstore import serving
-from cartgraph.shop.catalogue import Catalogue
+from cartgraph.shop.naming import known_products
 from cartgraph.shop.workspace import Workspace
 
 VISITOR = "visitor"
@@ -20,9 +19,7 @@ VISITOR = "visitor"
 def visitor_history(workspace: Workspace, events: Sequence[tuple[str, str, datetime | None]]) -> Histories:
     """From each event's product, name and time. They are one session, and equal events are one."""
     ids = stored_ids(product for product, _, _ in events)
-    # As in a load, a variant's id or SKU stands for its product.
-    missing = serving.missing(workspace.store, "Product", ids)
-    meant = Catalogue(workspace.store, workspace.settings.load).find_any(missing) if missing else {}
+    meant = known_products(workspace, ids)
     products, rows = Ids.encode([meant.get(id, id) for id in ids])
     kinds = [EVENT_NAMES.index(name) for _, name, _ in events]
     times = [UNDATED if time is None else round(time.timestamp() * 1000) for _, _, time in events]

@@ -16,7 +16,7 @@ from cartgraph.shop.reviving import Reviver
 from cartgraph.shop.workspace import Workspace
 from cartgraph.web import problems
 from cartgraph.web.guard import Guard
-from cartgraph.web.routes import events, graph, health, lists
+from cartgraph.web.routes import events, graph, health, lists, shopkeeping
 
 STATIC = Path(__file__).with_name("static")
 
@@ -37,7 +37,7 @@ def create_app(workspace: Workspace, token: str | None = None, origins: Collecti
     app.state.workspace, app.state.inbox = workspace, events.Inbox(workspace)
     reviver = Reviver(workspace)
 
-    for module in (lists, events, graph):
+    for module in (lists, events, shopkeeping, graph):
         app.include_router(module.router, prefix="/api", responses=problems.RESPONSES)
     app.include_router(health.router, responses={code: problems.RESPONSES[code] for code in (403, 503)})
     app.mount("/static", StaticFiles(directory=STATIC))

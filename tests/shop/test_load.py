@@ -13,7 +13,8 @@ from cartgraph.core.ids import KEY_FILE, key_of, stored_ids
 from cartgraph.graphstore.server import Server
 from cartgraph.loaders.simulated import simulate
 from cartgraph.shop import storing
-from cartgraph.shop.load import load_customers, load_events, load_products, load_triples, read_events, read_table
+from cartgraph.shop.inputs import read_events, read_table
+from cartgraph.shop.load import load_customers, load_events, load_products, load_triples
 from cartgraph.shop.workspace import Workspace
 
 ODD = 'a "b" `c` $d, \\ =1+1 😀\nsecond line'

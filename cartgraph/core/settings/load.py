@@ -1,6 +1,7 @@
 """The `[load]` settings."""
 
 from typing import Literal
+from urllib.parse import quote
 
 from pydantic import Field
 
@@ -13,12 +14,17 @@ class LoadSettings(Section):
     not_fees: tuple[str, ...] = ()
     # The prices at which one range ends and the next begins. By default there are six ranges to a factor of ten.
     price_ranges: tuple[float, ...] = ()
+    # The page of a product whose catalogue gives no URL, such as "https://shop.example/p/{product_id}".
+    product_url: str | None = Field(default=None, pattern=r"^\S*\{product_id\}\S*$")
     # The zone of times that name none.
     timezone: str = "UTC"
     # Web logs: the addresses of each event, such as `view = ["/p/{product}"]`, and the pause that ends a visit.
     urls: dict[Literal["view", "cart", "purchase"], tuple[str, ...]] = Field(default_factory=dict)
     visit_minutes: float = Field(default=30, gt=0)
     # A first log of at least this many events goes through Neo4j's offline importer, which restarts a managed server.
-    offline_from: int = Field(default=2_000_000, ge=1)
+    offline_from: int = Field(default=800_000, ge=1)
     # Rows beyond this much memory wait on disk.
     memory_mb: int = Field(default=512, ge=256)
+
+    def url_of(self, product: str) -> str | None:
+        return self.product_url and self.product_url.replace("{product_id}", quote(product, safe=""))

@@ -1,6 +1,7 @@
 // Every loaded fact, with a row for each of an edge's events. A subject that was loaded with no type is given none.
 MATCH (start:`Ours`)-[r]->(end:`Ours`) WHERE r.derived IS NULL AND NOT type(r) IN $results
 UNWIND range(0, coalesce(size(r.times), 1) - 1) AS i
+WITH * WHERE r.undone IS NULL OR r.undone[i] <> $duplicate
 RETURN start.id AS subject, type(r) AS predicate, end.id AS object,
   CASE WHEN r.untyped IS NULL THEN toLower([label IN labels(start) WHERE label IN $labels][0]) END AS subject_type,
   toLower([label IN labels(end) WHERE label IN $labels][0]) AS object_type,

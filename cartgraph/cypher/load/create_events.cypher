@@ -9,7 +9,7 @@ UNWIND range($starts[i], $starts[i + 1] - 1) AS j
 WITH c, j, products[$product[j]] AS p
 CREATE (c)-[:`TYPE` {
   count: $count[j], times: $times[j], sessions: $sessions[j], quantities: $quantities[j], prices: $prices[j],
-  undone: $undone[j],
+  undone: $undone[j], origins: $origins[j],
   first: CASE WHEN $first[j] IS NOT NULL THEN datetime.fromEpochMillis($first[j]) END,
   last: CASE WHEN $last[j] IS NOT NULL THEN datetime.fromEpochMillis($last[j]) END
 }]->(p)

@@ -9,7 +9,7 @@ USING INDEX p:Product(id)
 MATCH (c)-[r:`TYPE`]->(p)
 SET r += {
   count: $count[j], times: $times[j], sessions: $sessions[j], quantities: $quantities[j], prices: $prices[j],
-  undone: $undone[j],
+  undone: $undone[j], origins: $origins[j],
   first: CASE WHEN $first[j] IS NOT NULL THEN datetime.fromEpochMillis($first[j]) END,
   last: CASE WHEN $last[j] IS NOT NULL THEN datetime.fromEpochMillis($last[j]) END
 }

@@ -7,4 +7,4 @@ CALL (asked) {
   RETURN collect([rank, product_id, name, score, reason, source, price, url, image]) AS rows
 }
 OPTIONAL MATCH (c:Customer {id: asked.id})
-RETURN asked.id AS id, rows, c IS NOT NULL AND c.version IS NULL AND c.guest IS NULL AS unlisted
+RETURN asked.id AS id, rows, c IS NOT NULL AND c.version IS NULL AND c.guest IS NULL AND c.control IS NULL AS unlisted

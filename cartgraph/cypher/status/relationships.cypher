@@ -4,6 +4,7 @@ CALL () {
   UNION ALL MATCH (:Product)-[edge:`TYPE`]->() RETURN count(edge) AS edges
   UNION ALL MATCH (:Category)-[edge:`TYPE`]->() RETURN count(edge) AS edges
   UNION ALL MATCH (:Entity)-[edge:`TYPE`]->() RETURN count(edge) AS edges
+  UNION ALL MATCH (:Alias)-[edge:`TYPE`]->() RETURN count(edge) AS edges
   UNION ALL MATCH (:Cartgraph)-[edge:`TYPE`]->() RETURN count(edge) AS edges
 }
 RETURN sum(edges) AS count

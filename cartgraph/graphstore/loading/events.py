@@ -43,7 +43,7 @@ def write_events(store: Store, batches: Iterable[pa.Table]) -> bool:
         for batch in batches:
             if statements := _statements(store, batch.cast(EVENTS), merging):
                 writing.result()
-                writing, changed = writer.submit(store.transaction, partial(_run, statements)), True
+                writing, changed = writer.submit(store.transaction, partial(run_statements, statements)), True
         writing.result()
     return changed
 
@@ -54,38 +54,46 @@ def _statements(store: Store, events: pa.Table, merging: bool) -> list[Statement
     if merging:
         starts = starts_of(events, "customer_id")
         products = pa.ListArray.from_arrays(starts.astype(np.int32), events["product_id"].combine_chunks())
-        stored = _read_events(store, events["customer_id"].take(starts[:-1]).to_pylist(), products.to_pylist())
+        stored = read_events(store, events["customer_id"].take(starts[:-1]).to_pylist(), products.to_pylist())
     new = edges_of(settled(pa.concat_tables([events, stored])))
     altered = new.slice(0, 0)
     if len(stored):
         before, after = _by_edge(edges_of(settled(stored))), _by_edge(new)
         altered = new.filter([before.get(edge, now) != now for edge, now in after.items()])
         new = new.filter([edge not in before for edge in after])
-    return [
-        (query(name, TYPE=type), _parameters(part))
-        for name, edges in (("load/update_events", altered), ("load/create_events", new))
-        for type, part in by_type(edges)
-    ]
+    return edge_statements("load/update_events", altered) + edge_statements("load/create_events", new)
 
 
-def _run(statements: list[Statement], tx: ManagedTransaction) -> None:
+def edge_statements(name: str, edges: pa.Table) -> list[Statement]:
+    return [(query(name, TYPE=type), _parameters(part)) for type, part in by_type(edges)]
+
+
+def run_statements(statements: list[Statement], tx: ManagedTransaction) -> None:
     for cypher, parameters in statements:
         tx.run(cypher, parameters).consume()
 
 
-def move_events(store: Store, targets: Mapping[str, str]) -> None:
-    """Hand each of these products' events to its target. All of a customer's move together, so that they add up."""
+def move_events(store: Store, targets: Mapping[str, str], adding: bool) -> None:
+    """Hand each of these products' events to its target. All of a customer's move together.
+
+    Equal events of two variants are `adding`: they are two lines of an order. Those of two aliases are one.
+    """
     while (pairs := store.read(query("load/products_of"), products=list(targets), limit=CUSTOMERS_A_MOVE)[0])[
         "customers"
     ]:
-        events = _read_events(store, pairs["customers"], pairs["products"], source=0).sort_by("customer_id")
+        events = read_events(store, pairs["customers"], pairs["products"], source=0).sort_by("customer_id")
+        if not adding:
+            apart = events["product_id"].combine_chunks().dictionary_encode().indices
+            events = events.set_column(EVENTS.get_field_index("source"), "source", apart)
         moved = pa.array([targets[id] for id in events["product_id"].to_pylist()])
         write_events(store, [events.set_column(EVENTS.get_field_index("product_id"), "product_id", moved)])
         store.write(query("load/delete_events"), **pairs.data())
 
 
-def _read_events(store: Store, customers: list[str], products: list[list[str]], source: int = STORED) -> pa.Table:
-    """Relationships back to a row an event."""
+def read_events(
+    store: Store, customers: list[str], products: list[list[str]] | None = None, source: int = STORED
+) -> pa.Table:
+    """Relationships back to a row an event: each customer's with their own list of products, or with any."""
     (edges,) = store.read(query("load/stored_events"), customers=customers, products=products)
     sizes = [len(times) for times in edges["times"]]
     owner = np.repeat(np.arange(len(sizes)), sizes)
@@ -100,6 +108,7 @@ def _read_events(store: Store, customers: list[str], products: list[list[str]], 
         "session": flat("sessions", ""),
         "quantity": flat("quantities", 1.0),
         "price": flat("prices", UNKNOWN_PRICE),
+        "origin": flat("origins", ""),
         "source": np.full(len(owner), source),
     }
     return pa.table(columns).select(EVENTS.names).cast(EVENTS)

@@ -16,7 +16,14 @@ from cartgraph.graphstore.loading.edges import TYPES
 
 ITEM_MARK = "\x1f"  # between a list's items
 CSV_TYPES = {str: "string", bool: "boolean", int: "long", float: "double", DateTime: "datetime"}
-LISTS = {"times": "long", "sessions": "string", "quantities": "double", "prices": "double", "undone": "long"}
+LISTS = {
+    "times": "long",
+    "sessions": "string",
+    "quantities": "double",
+    "prices": "double",
+    "undone": "long",
+    "origins": "string",
+}
 
 
 class CannotImport(DatabaseError):
@@ -47,8 +54,9 @@ class ImportFiles(ExitStack):
         self._table("--nodes=Customer=", {"id:ID(Customer)": ids, "guest:boolean": pc.if_else(guest, True, None)})
 
     def edges(self, edges: pa.Table) -> None:
-        if pc.any(pc.match_substring(pc.list_flatten(edges["sessions"]), ITEM_MARK)).as_py():
-            raise CannotImport("a session holds a control character")
+        for name in ("sessions", "origins"):
+            if pc.any(pc.match_substring(pc.list_flatten(edges[name]), ITEM_MARK)).as_py():
+                raise CannotImport("an id holds a control character")
         columns = {
             ":START_ID(Customer)": edges["customer_id"],
             ":END_ID(Product)": edges["product_id"],

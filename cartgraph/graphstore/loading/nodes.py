@@ -69,6 +69,10 @@ def update_products(store: Store, products: Products) -> None:
     store.transaction(work)
 
 
+def set_properties(store: Store, products: Sequence[Mapping[str, Any]]) -> None:
+    store.write(query("load/update_products"), products=products)
+
+
 def write_customers(store: Store, ids: list[str], segments: list[list[str]], replaced: list[str]) -> bool:
     """`replaced` are the prefixes of the segments to replace. Returns whether anything changed."""
 

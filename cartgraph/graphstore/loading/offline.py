@@ -14,14 +14,13 @@ import pyarrow.compute as pc
 from cartgraph.core.errors import DatabaseError
 from cartgraph.core.progress import log
 from cartgraph.core.settings.database import DatabaseSettings
-from cartgraph.core.vocabulary import LABELS
 from cartgraph.cypher import query
 from cartgraph.graphstore.loading.edges import edges_of, settled, starts_of
 from cartgraph.graphstore.loading.importfiles import CannotImport, ImportFiles
 from cartgraph.graphstore.loading.marks import graph_size
 from cartgraph.graphstore.loading.nodes import LINKED_LABELS, Products
 from cartgraph.graphstore.offline import AS_BOLT, holds_only
-from cartgraph.graphstore.schema import CLAIM_LABEL
+from cartgraph.graphstore.schema import OUR_LABELS
 from cartgraph.graphstore.server import Server
 from cartgraph.graphstore.store import Store
 
@@ -32,7 +31,7 @@ def suits(store: Store, events: int) -> bool:
     """Whether the graph has no events and nothing of anyone else's, and is small enough to be worth copying."""
     size = graph_size(store)
     small = size["nodes"] + size["relationships"] < events
-    return small and not size["has_events"] and holds_only(store, [CLAIM_LABEL, *LABELS])
+    return small and not size["has_events"] and holds_only(store, OUR_LABELS)
 
 
 def add_products(store: Store, files: ImportFiles, products: Products) -> None:
@@ -65,7 +64,7 @@ def replace_graph(store: Store, server: Server, settings: DatabaseSettings, file
     untouched = _last_write(store)
 
     def ready() -> None:
-        if _last_write(store) != untouched or not holds_only(store, [CLAIM_LABEL, *LABELS]):
+        if _last_write(store) != untouched or not holds_only(store, OUR_LABELS):
             raise CannotImport("someone else wrote to the database meanwhile")
 
     for labels, properties in _rows(store, "load/all_nodes"):

@@ -5,16 +5,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import psutil
-
 from cartgraph.core.errors import DatabaseError
+from cartgraph.core.memory import machine_mb
 
 if TYPE_CHECKING:
     from cartgraph.core.settings.database import DatabaseSettings
 
 LOOPBACK = "127.0.0.1"
 TEMPLATE = Path(__file__).with_name("neo4j.conf")
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def choose_ports(settings: "DatabaseSettings", last_bolt: int, last_http: int) -> tuple[int, int]:
@@ -30,13 +28,6 @@ def choose_ports(settings: "DatabaseSettings", last_bolt: int, last_http: int) -
             raise DatabaseError(f"Port {fixed} is taken; free it, or change {name} under [database] in cartgraph.toml.")
 
         return choose("bolt_port", settings.bolt_port, last_bolt), choose("http_port", settings.http_port, last_http)
-
-
-def machine_mb() -> int:
-    """The machine's memory, or the container's share of it."""
-    total = psutil.virtual_memory().total
-    limit = CONTAINER_LIMIT.read_text(encoding="ascii").strip() if CONTAINER_LIMIT.exists() else ""
-    return min(total, int(limit) if limit.isdigit() else total) // 2**20
 
 
 def heap_mb(settings: "DatabaseSettings") -> int:

@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
@@ -22,7 +23,7 @@ from cartgraph.core.progress import progress
 from cartgraph.loaders.containers.delimited import read_delimited
 from cartgraph.loaders.containers.feed import read_feed
 from cartgraph.loaders.containers.grid import Known
-from cartgraph.loaders.containers.records import read_json_array, read_json_lines
+from cartgraph.loaders.containers.records import read_json_array, read_json_lines, read_rows
 from cartgraph.loaders.containers.rows import Unreadable
 from cartgraph.loaders.containers.typed import read_frame, read_parquet
 from cartgraph.loaders.containers.weblog import is_web_log, read_web_log
@@ -31,8 +32,17 @@ from cartgraph.loaders.containers.workbook import read_workbook
 if TYPE_CHECKING:
     import pandas as pd
 
-# A path, "-" for standard input, or a DataFrame.
-Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+
+@dataclass(frozen=True)
+class Rows:
+    """A query's result: its columns' names, and then each row."""
+
+    name: str
+    rows: Iterator[list[Any]]
+
+
+# A path, "-" for standard input, a DataFrame or a query's rows.
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Rows"
 
 UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 HEAD_BYTES = 65_536
@@ -43,6 +53,8 @@ def path_of(source: Source) -> Path | None:
 
 
 def name_of(source: Source) -> str:
+    if isinstance(source, Rows):
+        return source.name
     path = path_of(source)
     return "<DataFrame>" if path is None else "<stdin>" if str(path) == "-" else str(path)
 
@@ -55,6 +67,8 @@ def read_source(
     try:
         if path is not None:
             yield from _read_file(_seekable(path, scratch), known, encoding, header)
+        elif isinstance(source, Rows):
+            yield from read_rows(source.rows)
         elif hasattr(source, "iloc"):
             yield from read_frame(source)
         else:

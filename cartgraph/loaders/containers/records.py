@@ -9,6 +9,7 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from cartgraph.loaders.containers.rows import (
+    LINE,
     MAX_CHARACTERS,
     MAX_DEPTH,
     Record,
@@ -32,6 +33,13 @@ def read_json_lines(text: TextIO) -> Iterator[pa.Table]:
 
 def read_json_array(text: TextIO) -> Iterator[pa.Table]:
     return from_records(_elements(text))
+
+
+def read_rows(rows: Iterator[list[Any]]) -> Iterator[pa.Table]:
+    """From the columns' names and then each row, with values as `DECODER` gives them."""
+    names = next(rows)
+    yield pa.table({**dict.fromkeys(names, pa.array([], pa.string())), LINE: pa.array([], pa.int64())})
+    yield from from_records(_record(line, dict(zip(names, row, strict=True))) for line, row in enumerate(rows, 1))
 
 
 def _line(number: int, line: str) -> Record:

@@ -67,6 +67,20 @@ receipt_id receipt_no basket_id; cart_id",
         "subject_type": "head_type",
         "object_type": "tail_type",
     },
+    "aliases": {
+        "alias": "alias_id old_id from visitor_id anonymous_id user_pseudo_id client_id",
+        "id": "canonical canonical_id new_id to; customer_id user_id email e_mail_address customer_email",
+        "kind": "type",
+    },
+    "rules": {
+        "action": "rule",
+        "target": "product_id sku",
+        "kind": "type target_type",
+        "with": "partner",
+        "weight": "factor",
+        "start": "starts start_date from",
+        "end": "ends end_date until to",
+    },
     # The id lists and pairs that other commands take.
     "table": {"customer_id": f"{_CUSTOMER}; id", "product_id": f"{_PRODUCT}; id"},
 }
@@ -75,6 +89,8 @@ REQUIRED = {
     "products": ("product_id",),
     "customers": ("customer_id",),
     "triples": ("subject", "predicate", "object"),
+    "aliases": ("alias", "id"),
+    "rules": ("action", "target"),
 }
 
 EVENTS = {

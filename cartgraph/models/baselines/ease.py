@@ -7,6 +7,7 @@ from scipy.linalg.lapack import spotrf, spotri
 from cartgraph.core.errors import ModelError
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
+from cartgraph.core.memory import require_memory
 from cartgraph.core.model import Training
 from cartgraph.core.settings.section import Section
 from cartgraph.models.base import Recommender
@@ -31,6 +32,9 @@ class Ease(Recommender[EaseSettings]):
         self.popularity = popularity(graph)
         totals = matrix.sum(axis=0)
         size = np.clip(np.count_nonzero(totals), 1, self.settings.products)
+        require_memory(
+            3 * 4 * float(size) ** 2, "Training ease", "lower products under [models.ease] in cartgraph.toml"
+        )
         self.covered = np.sort(np.argsort(-totals, kind="stable")[:size])
         matrix = matrix[:, self.covered]
         gram = (matrix.T @ matrix).toarray(order="F")

@@ -134,7 +134,7 @@ class Blend(Recommender[BlendSettings]):
 
     def _rank(self, features: Features, kinds: np.ndarray) -> np.ndarray:
         scores = np.empty(len(kinds), np.float32)
-        for kind in (distinct := np.flatnonzero(np.bincount(kinds))):
+        for kind in (distinct := np.flatnonzero(np.bincount(kinds)).tolist()):
             rows, ranker = kinds == kind if len(distinct) > 1 else slice(None), self.rankers.answering(Kind(kind))
             scores[rows] = ranker.scores(features[rows]) if ranker else rule_of_thumb(features[rows])
         return scores

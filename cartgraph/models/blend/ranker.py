@@ -75,7 +75,7 @@ class Ranker:
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
-        return cls(**state | {"trees": lightgbm.Booster(model_str=state["trees"]), "net": Net(**state["net"])})
+        return cls(state["names"], lightgbm.Booster(model_str=state["trees"]), Net(**state["net"]), state["doubt"])
 
 
 class Rankers:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from cartgraph.core import ranks
 from cartgraph.core.graph import Graph
 from cartgraph.core.sampling import Edges, Sampler, scramble
 from cartgraph.core.vocabulary import EVENT_WEIGHTS
@@ -56,6 +57,7 @@ class Round:
     around: Neighbourhood
     steps: list[tuple[Tensor, Tensor]]
     seed: int
+    size: int  # how many customers it has, in all processes together
 
 
 class Course:
@@ -76,11 +78,13 @@ class Course:
         """One epoch's rounds. This is the part that waits for the sampler."""
         for some, seed in rounds(self.customers, generator, 4 * self.batch if self.batch > 2048 else 2**16):
             batches = some.to(self.device).tensor_split(max(round(len(some) / self.batch), 1))
+            # Under torchrun each process takes a share of every step, and draws the neighbours of that share alone.
+            batches = tuple(one[ranks.own() :: ranks.count()] if len(one) >= ranks.count() else one for one in batches)
             luck = torch.Generator(self.device).manual_seed(seed)
             drawn = torch.rand(len(batches), len(self.chances), generator=luck, device=self.device) < self.chances
             seeds = torch.cat([*batches, drawn.any(0).nonzero()[:, 0]])
             around = Neighbourhood(self.sampler, self.graph.nodes, seeds, self.settings.walk, seed)
-            yield Round(around, list(zip(batches, drawn, strict=True)), seed)
+            yield Round(around, list(zip(batches, drawn, strict=True)), seed, len(some))
 
     def lessons(self, round: Round) -> Iterator[Lesson]:
         for customers, is_negative in round.steps:

@@ -9,9 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cartgraph.core import ranks
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
+from cartgraph.core.memory import require_memory
 from cartgraph.core.model import Allowed, Attended, Training
 from cartgraph.core.progress import progress
 from cartgraph.core.sampling import Sampler
@@ -33,7 +35,8 @@ from cartgraph.models.validation import hold_out
 GAIN = 1.005  # on validation, anything less than this factor is noise
 # Attention that depends on the candidate costs a pass over the history for each, so only so many get it.
 SHORT_LIST = 100
-UPDATE_EPOCHS = 2
+UPDATE_EPOCHS = 1
+COPIES_OF_THE_TABLE = 10  # in training: weights, gradients, Adam's two, and those that validation makes
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Nacf(Recommender[NacfSettings]):
     name = "nacf"
     Settings = NacfSettings
     samples = True
+    learned: dict[str, Any]  # the whole network, to go on from
     # Training goes on until `patience` epochs bring validation no gain. Then it ends on all the data, for this share
     # of the epochs, while the rate falls to nothing.
     patience, ending = 5, 0.45
@@ -70,6 +74,9 @@ class Nacf(Recommender[NacfSettings]):
 
     def _fit(self, graph: Graph, training: Training) -> None:
         self.device = choose_device(training.device)
+        copies = COPIES_OF_THE_TABLE if self.device.type == "cpu" else 2
+        needed = 4 * copies * graph.first_customer * self.settings.dimension
+        require_memory(needed, "Training nacf", "lower dimension under [models.nacf] in cartgraph.toml")
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(training.seed)
             trainer = Trainer(network := Network(graph, self.settings).to(self.device), training.seed)
@@ -104,7 +111,8 @@ class Nacf(Recommender[NacfSettings]):
             for _ in epochs:
                 advance(1)
                 self._keep(trainer.network, described)
-                gains.append(self._gain(histories, untouched, held_out))
+                # Under torchrun all must stop together, whatever their processors' rounding.
+                gains.append(ranks.gathered(self._gain(histories, untouched, held_out))[0])
                 if len(gains) > self.patience and max(gains[-self.patience :]) <= GAIN * max(gains[: -self.patience]):
                     break
         if len(gains) > 1:

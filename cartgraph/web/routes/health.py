@@ -21,5 +21,5 @@ class Health:
 @router.get("/health")
 def health(shop: Shop) -> Health:
     """200 when Neo4j answers and lists are published, and 503 otherwise. It needs no token."""
-    publication, _ = published(shop.store)
+    publication = published(shop.store).publication
     return Health("ok", publication.model, publication.model_version)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
 
+import pandas as pd
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
@@ -11,14 +12,15 @@ from cartgraph.core.request import Request
 from cartgraph.graphstore.serving import Row
 from cartgraph.shop.asking import ListOptions, addressed, request_for
 from cartgraph.shop.explain import Explanation, explain
-from cartgraph.shop.recommend import answer
+from cartgraph.shop.inputs import read_selection
+from cartgraph.shop.recommend import answer, table
 from cartgraph.shop.related import related
 from cartgraph.shop.visits import visitor_history
 from cartgraph.shop.workspace import Workspace
 from cartgraph.web.routes import Id, Parameters, Shop
 from cartgraph.web.routes.events import MOST_EVENTS, Time
 
-MOST_ROWS = 200
+MOST_ROWS, MOST_CUSTOMERS = 200, 1000
 
 router = APIRouter(tags=["lists"])
 
@@ -68,6 +70,16 @@ class ForVisitor(PersonParameters):
     events: list[Seen] = Field(max_length=MOST_EVENTS)
 
 
+class Sent(Parameters):
+    customer_id: Id
+    product_id: Id
+
+
+class ForMailing(PersonParameters):
+    customers: list[Id] = Field(min_length=1, max_length=MOST_CUSTOMERS)
+    sent: list[Sent] = Field(default=[], description="What to leave out for each customer, as sent before")
+
+
 class ForCart(ListParameters):
     product: Ids = Field(default=[], description="Once for each product in the cart")
 
@@ -109,6 +121,17 @@ def for_visitor(shop: Shop, asked: ForVisitor) -> Items:
     """A list from the events of someone who is not in the graph. Nothing is stored."""
     events = [(one.product_id, one.event, one.time) for one in asked.events]
     return _one_list(shop, replace(asked.request(shop), visitors=visitor_history(shop, events)))
+
+
+@router.post("/recommend/mailing")
+def for_mailing(shop: Shop, asked: ForMailing) -> list[dict[str, str | None]]:
+    """A row a customer, as `recommend --wide` gives."""
+    request = asked.request(shop)
+    if asked.sent:
+        _, sent = read_selection(shop, [pd.DataFrame([pair.model_dump() for pair in asked.sent])])
+        request = replace(request, excluded_pairs=sent)
+    columns, rows = table(shop, *addressed(shop, request, customers=asked.customers), wide=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 @router.get("/recommend/cart")

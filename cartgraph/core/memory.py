@@ -1,0 +1,25 @@
+"""How much memory there is, and the refusal of a job that needs more."""
+
+from pathlib import Path
+
+import psutil
+
+from cartgraph.core.errors import ModelError
+
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def machine_mb() -> int:
+    """The machine's memory, or the container's share of it."""
+    total = psutil.virtual_memory().total
+    limit = CONTAINER_LIMIT.read_text(encoding="ascii").strip() if CONTAINER_LIMIT.exists() else ""
+    return min(total, int(limit) if limit.isdigit() else total) // 2**20
+
+
+def require_memory(needed: float, job: str, remedy: str) -> None:
+    """Raise unless `needed` more bytes can be had. Running out would end the process with no message at all."""
+    free = min(psutil.virtual_memory().available, machine_mb() * 2**20 - psutil.Process().memory_info().rss)
+    if needed > free:
+        raise ModelError(
+            f"{job} needs about {needed / 1e9:,.1f} GB of memory and {free / 1e9:,.1f} GB is free; {remedy}."
+        )

@@ -1,0 +1,57 @@
+"""The second half of `load aliases`: one node for each person and each product, whatever ids they came under."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from cartgraph.core.progress import progress
+from cartgraph.graphstore import aliases, serving
+from cartgraph.graphstore.loading.merging import merge_customers
+from cartgraph.graphstore.store import pages
+from cartgraph.loaders.aliases import Group, groups
+from cartgraph.loaders.intake import Intake
+from cartgraph.loaders.report import LoadReport, some_of
+from cartgraph.loaders.spool import Spool
+from cartgraph.shop.catalogue import Catalogue
+from cartgraph.shop.workspace import Workspace
+
+IDS_A_MERGE = 2000
+
+
+def store_aliases(workspace: Workspace, spool: Spool, _: Sequence[Intake], report: LoadReport) -> LoadReport:
+    store, changed, notes = workspace.store, False, []
+    for kind in ("customer", "product"):
+        stated = set(spool.rows("SELECT old, new FROM aliases WHERE sort = $kind AND old != new", kind=kind))
+        if not stated:
+            continue
+        known = aliases.connected(store, kind, {id for statement in stated for id in statement})
+        found = list(groups(stated | known, kind))
+        meanings = {id: meant for group in found for id, meant in group.meanings.items()}
+        # They are stored before anything moves, so that a load which was killed finds the rest to move again.
+        aliases.write(store, kind, sorted(stated - known), meanings)
+        changed |= bool(stated - known)
+        if kind == "product":
+            catalogue = Catalogue(store, spool.settings)
+            changed |= catalogue.merge({id: meant for id, meant in meanings.items() if id != meant})
+            catalogue.tidy()
+            absent = set(meanings.values()) - catalogue.find_any(list(set(meanings.values()))).keys()
+        else:
+            with progress("Merging customers", len(meanings)) as advance:
+                for batch in _batches(found):
+                    changed |= merge_customers(store, batch)
+                    advance(len(batch))
+            ends = pages(list(set(meanings.values())))
+            absent = {id for page in ends for id in serving.missing(store, "Customer", page)}
+        if waiting := sorted({alias for alias, _ in stated if meanings[alias] in absent}):
+            notes.append(f"Kept for later, since no {kind} in the graph has either id yet: {some_of(waiting)}.")
+        if shared := sorted(id for group in found for id in group.shared):
+            notes.append(f"Left apart, since each is an alias of two or more different people: {some_of(shared)}.")
+    return replace(report, changed=changed, notes=notes)
+
+
+def _batches(found: Sequence[Group]) -> Iterator[dict[str, str]]:
+    batch: dict[str, str] = {}
+    for group in found:
+        batch |= group.meanings
+        if len(batch) >= IDS_A_MERGE or group is found[-1]:
+            yield batch
+            batch = {}

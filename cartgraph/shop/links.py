@@ -1,0 +1,22 @@
+"""Keeps products' URLs in step with the template in the settings."""
+
+from cartgraph.graphstore import counting, schema
+from cartgraph.graphstore.serving import Row
+from cartgraph.shop.workspace import Workspace
+
+
+def linked(workspace: Workspace, rows: list[Row]) -> list[Row]:
+    """The rows with the template's URLs, which the graph has only after the next load or publish."""
+    if all(row.url for row in rows) or not workspace.settings.load.product_url:
+        return rows
+    return [row._replace(url=row.url or workspace.settings.load.url_of(row.product_id)) for row in rows]
+
+
+def relink(workspace: Workspace) -> None:
+    """Rewrite them if the template has changed. Call it under the writers' lock."""
+    store, settings = workspace.store, workspace.settings.load
+    if counting.claim_properties(store).get("product_url") != settings.product_url:
+        from cartgraph.shop.catalogue import Catalogue  # slow to import, and seldom needed
+
+        Catalogue(store, settings).relink()
+        schema.mark(store, product_url=settings.product_url)

@@ -1,0 +1,136 @@
+"""The shop's own jobs: rules, aliases, loads from its other graph, erasure and the proof."""
+
+import os
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Annotated, Any, Literal, Self
+
+import pandas as pd
+from fastapi import APIRouter, Query
+from pydantic import Field, model_validator
+
+from cartgraph.core.errors import InputError
+from cartgraph.core.ids import GUEST_PREFIX, key_of, stored_id
+from cartgraph.loaders.report import LoadReport
+from cartgraph.shop import load
+from cartgraph.shop.forget import Forgotten, forget
+from cartgraph.shop.impact import Impact, impact
+from cartgraph.shop.rules import COLUMNS, rule_rows
+from cartgraph.web.routes import Id, Parameters, Shop
+
+FROM_VARIABLE = "NEO4J_FROM_URI"
+MOST_ROWS = 10_000
+
+router = APIRouter(tags=["shopkeeping"])
+
+When = Annotated[str, Field(max_length=60, examples=["2025-11-28", "2025-11-28T09:00:00Z"])]
+
+
+class NewRule(Parameters):
+    action: Literal["block", "pin", "boost", "pair"]
+    target: Id
+    kind: Literal["product", "brand", "category", "tag"] = "product"
+    partner: Id | None = Field(default=None, alias="with")
+    weight: float | None = None
+    start: When | None = None
+    end: When | None = None
+
+
+class NewRules(Parameters):
+    rules: list[NewRule] = Field(max_length=MOST_ROWS)
+    complete: bool = Field(default=False, description="Delete every rule that is not among these")
+
+
+class Alias(Parameters):
+    alias: Id
+    id: Id
+    kind: Literal["customer", "product"] = "customer"
+
+
+class NewAliases(Parameters):
+    aliases: list[Alias] = Field(min_length=1, max_length=MOST_ROWS)
+
+
+class Login(Parameters):
+    customer_id: Id
+    visitor_id: Id | None = Field(default=None, description="The customer_id under which their events were sent so far")
+    session_id: Id | None = Field(default=None, description="Or the session, if those events had no customer_id")
+
+    @model_validator(mode="after")
+    def _names_someone(self) -> Self:
+        if not (self.visitor_id or self.session_id):
+            raise ValueError("it needs a visitor_id or a session_id")
+        return self
+
+
+class FromGraph(Parameters):
+    kind: Literal["events", "products"]
+    cypher: str = Field(min_length=1)
+
+
+class Erasure(Parameters):
+    customers: list[Id] = Field(min_length=1, max_length=MOST_ROWS)
+
+
+class Period(Parameters):
+    since: datetime | date
+    until: datetime | date | None = None
+
+
+@dataclass(frozen=True)
+class Loaded:
+    stored: int
+    skipped: dict[str, int]  # by reason
+    notes: list[str]  # such as what names nothing in the graph
+
+    @classmethod
+    def of(cls, report: LoadReport) -> Self:
+        return cls(report.stored, report.skipped, report.notes)
+
+
+@router.get("/rules")
+def stored_rules(shop: Shop) -> list[dict[str, Any]]:
+    """The rules, with how many products each applies to and whether it is in force."""
+    return [dict(zip(COLUMNS, row, strict=True)) for row in rule_rows(shop)]
+
+
+@router.post("/rules")
+def post_rules(shop: Shop, body: NewRules) -> Loaded:
+    """Add rules, as `load rules` does. They hold from the next list on."""
+    rows = [rule.model_dump(by_alias=True) for rule in body.rules]
+    frame = pd.DataFrame(rows, columns=None if rows else ["action", "target"], dtype=object)
+    return Loaded.of(load.load_rules(shop, frame, complete=body.complete, decimal="."))
+
+
+@router.post("/aliases")
+def post_aliases(shop: Shop, body: NewAliases) -> Loaded:
+    """Merge ids of people or of products, as `load aliases` does."""
+    return Loaded.of(load.load_aliases(shop, pd.DataFrame([alias.model_dump() for alias in body.aliases])))
+
+
+@router.post("/login")
+def login(shop: Shop, body: Login) -> Loaded:
+    """Say that a visitor has signed in. Their events so far, and any later ones, are the customer's."""
+    guest = body.session_id and GUEST_PREFIX + stored_id(body.session_id, key_of(shop.home))
+    aliases = list(filter(None, [body.visitor_id, guest]))
+    return Loaded.of(load.load_aliases(shop, pd.DataFrame({"alias": aliases, "id": body.customer_id})))
+
+
+@router.post("/load")
+def load_from_graph(shop: Shop, body: FromGraph) -> Loaded:
+    """Load what a query reads from the shop's other Neo4j. Only the server's own environment can name that."""
+    if not (uri := os.environ.get(FROM_VARIABLE)):
+        raise InputError(f"This server has no other graph to read; start it with {FROM_VARIABLE} set.")
+    return Loaded.of(getattr(load, f"load_{body.kind}")(shop, cypher=body.cypher, from_=uri))
+
+
+@router.post("/forget")
+def post_forget(shop: Shop, body: Erasure) -> Forgotten:
+    """Erase customers, under all their aliases, for good."""
+    return forget(shop, body.customers)
+
+
+@router.get("/impact")
+def shop_impact(shop: Shop, asked: Annotated[Period, Query()]) -> Impact:
+    """Sales of the customers who got lists, against the control group."""
+    return impact(shop, asked.since, asked.until)
