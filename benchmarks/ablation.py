@@ -1,6 +1,6 @@
 """What each of the blend's signals adds, and what NACF owes to the graph and to its attention: NDCG@10.
 
-    python benchmarks/ablation.py SNAPSHOT [--part blend|nacf]
+    python benchmarks/ablation.py SNAPSHOT [--part blend|nacf] [--kind customer_new]
 
 SNAPSHOT comes from `cartgraph export snapshot`. Models learn from all but its last three weeks, and answer the blend's
 kinds of request on those. A log with no times hides some products instead.
@@ -14,8 +14,9 @@ import numpy as np
 
 from cartgraph.core.graph import Graph
 from cartgraph.core.model import Allowed, Training
-from cartgraph.models.blend.opinions import signal_of
-from cartgraph.models.blend.practice import folds
+from cartgraph.evaluation.metrics import list_metrics
+from cartgraph.evaluation.pairs import compact
+from cartgraph.models.blend.practice import Kind, folds
 from cartgraph.models.blend.settings import BlendSettings
 from cartgraph.models.registry import make_model
 
@@ -28,13 +29,11 @@ NACF = {
 }
 
 
-def ndcg(model, question):
-    excluded = (question.given.pairs(),) if question.kind.new_only else ()
-    lists, answers = model.top(question.given, 10, Allowed(question.among, excluded)), question.answers.pairs()
-    hits = lists.frame().merge(answers.frame())
-    gains = (1 / np.log2(hits["rank"] + 1)).groupby(hits["customer_id"]).sum()
-    ideal = np.cumsum(1 / np.log2(np.arange(10) + 2))[np.minimum(np.bincount(answers.person), 10) - 1]
-    return gains.reindex(answers.people.values, fill_value=0).to_numpy() / ideal
+def ndcg(model, question, kind):
+    answers = compact(question.answers[kind].pairs())
+    given = question.given.of(answers.people)
+    lists = model.top(given, 10, Allowed(question.among, (given.pairs(),) if kind.new_only else ()))
+    return list_metrics(lists, answers, [10])(np.ones(len(given)))["ndcg@10"]
 
 
 def fitted(name, graph, settings=None):
@@ -48,19 +47,25 @@ def variants(part, graph):
         yield from ((label, fitted("nacf", graph, settings)) for label, settings in NACF.items())
         return
     yield "whole", (blend := fitted("blend", graph))
-    for signal in dict.fromkeys(signal_of(name) for ranker in blend.rankers.values() for name in ranker.names):
+    for signal in [*blend.inputs.models, "product", "person", "history"]:
         yield f"no {signal}", blend.without((signal,))
 
 
 @click.command(help=__doc__)
 @click.argument("snapshot", type=click.Path(exists=True, path_type=Path))
 @click.option("--part", type=click.Choice(["blend", "nacf"]), default="blend")
-def main(snapshot, part):
+@click.option("--kind", "kinds", multiple=True, default=[kind.name.lower() for kind in Kind])
+def main(snapshot, part, kinds):
     past, questions = next(folds(Graph.load(snapshot), BlendSettings(windows=1), np.random.default_rng(1)))
-    questions = list({question.kind: question for question in questions}.values())
-    print(json.dumps({"data": snapshot.name, "people": {one.kind.name.lower(): len(one.given) for one in questions}}))
+    asked = {kind: one for one in reversed(questions) for kind in one.answers if kind.name.lower() in kinds}
+    asked = {kind: one for kind, one in asked.items() if one.people(kind)}
+    print(
+        json.dumps(
+            {"data": snapshot.name, "people": {kind.name.lower(): one.people(kind) for kind, one in asked.items()}}
+        )
+    )
     for label, model in variants(part, past):
-        figures = {one.kind.name.lower(): round(ndcg(model, one).mean(), 4) for one in questions}
+        figures = {kind.name.lower(): round(ndcg(model, one, kind), 4) for kind, one in asked.items()}
         print(json.dumps({"data": snapshot.name, part: label, **figures}), flush=True)
 
 

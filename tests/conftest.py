@@ -3,6 +3,7 @@
 import pytest
 from click.testing import CliRunner
 
+from cartgraph import Shop
 from cartgraph.cli import main
 from cartgraph.shop.workspace import Workspace
 
@@ -80,6 +81,22 @@ def managed(shared, wipe, small_home, monkeypatch):
         yield workspace
     if shared.server.running() != before:
         shared.close()  # its connections went with the old server
+
+
+@pytest.fixture
+def shop(workspace):
+    with Shop() as shop:
+        yield shop
+
+
+@pytest.fixture(scope="module")
+def module_shop(wipe, tmp_path_factory):
+    """An empty shop that a module's tests share, and that the command line finds too."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {**wipe().variables(), "CARTGRAPH_HOME": str(tmp_path_factory.mktemp("home"))}.items():
+            patch.setenv(name, value)
+        with Shop() as shop:
+            yield shop
 
 
 @pytest.fixture

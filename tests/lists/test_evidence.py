@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from cartgraph.core.graph import Graph
 from cartgraph.core.settings.publish import PublishSettings
 from cartgraph.lists import likeness
-from cartgraph.lists.edges import edge_tables, worth_storing
+from cartgraph.lists.edges import chart_tables, customer_table, worth_storing
 from cartgraph.lists.evidence import Evidence
 from cartgraph.lists.likeness import Likeness
 from cartgraph.lists.reasons import reason_for
@@ -82,6 +82,10 @@ def test_trending_follows_the_last_weeks_and_best_sellers_all_time():
     assert evidence.charts["best_seller"].scores[:2].tolist() == [6, 5]
 
 
+def edge_tables(graph, model, evidence, settings):
+    return {"Customer": customer_table(graph, model, evidence, settings), **chart_tables(graph, evidence, settings)}
+
+
 def test_no_published_list_holds_an_unavailable_product():
     graph, evidence = gathered(events(ORDERS), products=PRODUCTS.assign(available=PRODUCTS["product_id"] != "tea"))
     tables = edge_tables(graph, fitted("popular", graph), evidence, PublishSettings())
@@ -93,7 +97,9 @@ def test_only_the_latest_one_click_visitors_and_no_guests_are_worth_storing():
     others = [events({"two": "pot tea"}, "view", 0), events({"carter": "pot"}, "cart", 0)]
     log = pd.concat([*clicks, *others, events({"guest": "pot"})])
     graph = graph_of(log.assign(guest=log["customer_id"] == "guest"))
-    assert set(worth_storing(graph, fitted("popular", graph), 1).people) == {"new", "two", "carter"}
+    model = fitted("popular", graph)
+    assert set(worth_storing(graph, model, PublishSettings(one_click_lists=1))) == {"new", "two", "carter"}
+    assert set(worth_storing(graph, model, PublishSettings(browser_lists=0))) == {"new", "old", "carter"}
 
 
 def unit(rows):

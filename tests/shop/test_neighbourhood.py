@@ -3,7 +3,6 @@
 import pytest
 import torch
 
-from cartgraph import Shop
 from cartgraph.core.errors import InputError
 from cartgraph.graphstore import browsing
 from cartgraph.graphstore.reading import read_graph
@@ -17,13 +16,9 @@ FACTS = ["bought", "of_brand"]
 
 
 @pytest.fixture(scope="module")
-def shop(wipe, tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in wipe().variables().items():
-            patch.setenv(name, value)
-        with Shop(tmp_path_factory.mktemp("home")) as shop:
-            tea_shop(shop)
-            yield shop
+def shop(module_shop):
+    tea_shop(module_shop)
+    return module_shop
 
 
 def test_a_neighbourhood_is_a_networkx_graph(shop):

@@ -13,21 +13,16 @@ from cartgraph.cypher import query
 from cartgraph.shop.explain import explain
 from cartgraph.shop.recommend import recommend
 from cartgraph.shop.related import similar, together
-from cartgraph.shop.workspace import Workspace
 from tests.lists.shops import FIVE_LINES, simulated_shop
 
 
 @pytest.fixture(scope="module")
-def shop(wipe, tmp_path_factory):
-    """The workspace, with the shop's `products` and `events` beside it. These tests only read."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in {**wipe().variables(), "CARTGRAPH_HOME": str(tmp_path_factory.mktemp("home"))}.items():
-            patch.setenv(name, value)
-        with Workspace() as workspace:
-            tables = simulated_shop(workspace, "nacf")
-            workspace.products, workspace.events = tables.products.set_index("product_id"), tables.events
-            workspace.regulars = tables.events["customer_id"].value_counts().index[:40].tolist()
-            yield workspace
+def shop(module_shop):
+    """With its `products` and `events` beside it. These tests only read."""
+    tables = simulated_shop(module_shop, "nacf")
+    module_shop.products, module_shop.events = tables.products.set_index("product_id"), tables.events
+    module_shop.regulars = tables.events["customer_id"].value_counts().index[:40].tolist()
+    return module_shop
 
 
 def test_straight_after_a_publish_stored_lists_equal_live_ones(shop):

@@ -9,32 +9,22 @@ import pandas as pd
 import pytest
 import uvicorn
 
-from cartgraph import Shop
 from cartgraph.web.app import create_app
 from tests.lists.shops import ORDERS, PRODUCTS, events
 from tests.web.odd import ODD_ID, SCRIPT
 
 
 @pytest.fixture(scope="module")
-def shop(wipe, tmp_path_factory):
+def shop(module_shop):
     """The tea shop with one hostile product, and NACF's lists."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in wipe().variables().items():
-            patch.setenv(name, value)
-        with Shop(tmp_path_factory.mktemp("home")) as shop:
-            (shop.home / "cartgraph.toml").write_text("publish.pause = 0\nmodels.nacf.epochs = 4")
-            odd = {
-                "product_id": ODD_ID,
-                "name": SCRIPT,
-                "category": "Kitchen > Cups",
-                "brand": "<b>Bold</b>",
-                "price": 9,
-            }
-            shop.load_products(pd.concat([PRODUCTS, pd.DataFrame([odd])], ignore_index=True))
-            shop.load_events(events(ORDERS), events({"dan": "cup"}, day=2).assign(product_id=ODD_ID))
-            shop.train("nacf", sampler="memory")
-            shop.publish()
-            yield shop
+    shop = module_shop
+    (shop.home / "cartgraph.toml").write_text("publish.pause = 0\nmodels.nacf.epochs = 4")
+    odd = {"product_id": ODD_ID, "name": SCRIPT, "category": "Kitchen > Cups", "brand": "<b>Bold</b>", "price": 9}
+    shop.load_products(pd.concat([PRODUCTS, pd.DataFrame([odd])], ignore_index=True))
+    shop.load_events(events(ORDERS), events({"dan": "cup"}, day=2).assign(product_id=ODD_ID))
+    shop.train("nacf", sampler="memory")
+    shop.publish()
+    return shop
 
 
 @pytest.fixture(scope="module")

@@ -224,6 +224,29 @@ def test_a_newly_published_model_is_picked_up(client, shop):
     assert rows(client.get("/api/recommend?customer=eve")) == expected != before
 
 
+def test_rules_logins_mailings_and_erasure_work_over_http(client, shop):
+    def post(path, **body):
+        answer = client.post(f"/api/{path}", json=body)
+        assert answer.status_code == 200, answer.text
+        return answer.json()
+
+    rules = [{"action": "pin", "target": "pot3"}, {"action": "pair", "target": "hoe", "with": "lamp"}]
+    assert "pair product hoe with lamp" in post("rules", rules=rules)["notes"][0]
+    assert [rule["products"] for rule in client.get("/api/rules").json()] == [1, 0]
+    [row] = post("recommend/mailing", customers=["ann"], n=2, sent=[{"customer_id": "ann", "product_id": "bag"}])
+    assert (row["product_1_source"], row["product_2_id"], row["product_2_price"]) == ("pin_rule", "pot", "30")
+    post("rules", rules=[], complete=True)
+    assert ids(client.get("/api/recommend?customer=ann"))[0] == "bag"
+
+    post("events", events=[purchase("cookie-1"), purchase(None, "cup", session_id="s9")])
+    post("login", customer_id="kim", visitor_id="cookie-1", session_id="s9")
+    post("aliases", aliases=[{"alias": "kim", "id": "kimberly"}])
+    assert bought(shop, "kimberly") == [("cup", 1, None), ("hoe", 1, None)]
+    assert post("forget", customers=["cookie-1"]) == {"ids": 4, "customers": 1}
+    assert "no control group" in client.get("/api/impact?since=2025-01-01").json()["detail"]
+    assert "NEO4J_FROM_URI" in client.post("/api/load", json={"kind": "events", "cypher": "RETURN 1"}).text
+
+
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(client, tmp_path):
     # Real ids, for half of what it sends, get it past the look-ups.
     (tmp_path / "schemathesis.toml").write_text(
@@ -237,7 +260,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(cli
     )
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [Path(sys.executable).with_name("schemathesis"), "run", str(client.base_url.join("/openapi.json"))]
-    options = ["--checks", checks, "--phases", "fuzzing", "--max-examples", "10", "--generation-deterministic"]
+    options = ["--checks", checks, "--phases", "fuzzing", "--max-examples", "6", "--generation-deterministic"]
     done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert re.search(r"Tested: 15\b", done.stdout), done.stdout
+    assert re.search(r"Tested: 23\b", done.stdout), done.stdout

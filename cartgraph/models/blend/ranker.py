@@ -31,6 +31,7 @@ PARAMETERS = {
 # The trees start from this much of NACF's opinion. They see only short lists, so on their own they could not tell the
 # unlikely from the hopeless.
 NACF_SHARE = 0.3
+USUAL_THUMB = 3  # about a candidate's mean score by the rule of thumb
 # Whose ranker answers when a kind of request had too few examples for one of its own.
 STAND_INS = {Kind.VISITOR: Kind.CUSTOMER, Kind.VISITOR_NEW: Kind.CUSTOMER_NEW, Kind.CUSTOMER_NEW: Kind.CUSTOMER}
 
@@ -44,10 +45,11 @@ class Ranker:
 
     @classmethod
     def fit(cls, examples: Examples, seed: int) -> Self:
-        features, start = examples.features, _start(examples.features)
+        features, doubt = examples.features, FEWEST_LISTS / examples.lists
+        start = _start(features, doubt)
         data = lightgbm.Dataset(features.table, examples.right, weight=examples.weight, init_score=start)
         trees = lightgbm.train(PARAMETERS | {"seed": seed, "num_threads": torch.get_num_threads()}, data, TREES)
-        return cls(features.names, trees, Net.fit(examples, start, seed), FEWEST_LISTS / examples.lists)
+        return cls(features.names, trees, Net.fit(examples, start, seed), doubt)
 
     def scores(self, features: Features) -> np.ndarray:
         features = features.named(self.names)
@@ -65,7 +67,7 @@ class Ranker:
         return {signal: value for signal, value in found.items() if value}
 
     def _smooth(self, features: Features) -> np.ndarray:
-        return self.net.scores(features.table) / 2 + _start(features) + self.doubt * rule_of_thumb(features)
+        return self.net.scores(features.table) / 2 + _start(features, self.doubt)
 
     def _predict(self, table: np.ndarray, **options: Any) -> np.ndarray:
         return np.asarray(self.trees.predict(table, num_threads=torch.get_num_threads(), **options))
@@ -106,8 +108,10 @@ class Rankers:
         return rankers
 
 
-def _start(features: Features) -> np.ndarray:
-    return NACF_SHARE * np.minimum(features.matching("nacf: log chance"), -3).sum(axis=1)
+def _start(features: Features, doubt: float) -> np.ndarray:
+    """What the trees and the net learn to correct."""
+    nacf = np.minimum(features.matching("nacf: log chance"), -3).sum(axis=1)
+    return NACF_SHARE * nacf + doubt * (rule_of_thumb(features) - USUAL_THUMB)
 
 
 def rule_of_thumb(features: Features) -> np.ndarray:

@@ -30,6 +30,11 @@ class NacfSettings(Section):
     words: bool = True  # whether the words of a product's name count as attributes
 
     @property
+    def steered(self) -> bool:
+        """Whether the attention depends on the candidate."""
+        return self.attention == "att" and self.candidate > 0
+
+    @property
     def walk(self) -> list[Hop]:
         """From a customer to their products, and on through triples. Other customers have no vectors to bring."""
         facts = Hop(min(self.neighbours, MOST_FACTS), events=False, audiences=False)

@@ -181,6 +181,8 @@ class Nacf(Recommender[NacfSettings]):
 
     def _best(self, batch: Histories, barred: Barred, n: int) -> tuple[Tensor, Tensor]:
         """The candidate's say only ever raises a score, so the short list stays ahead of the rest."""
+        if not self.settings.steered:
+            return super()._best(batch, barred, n)
         scores, products = (
             part.cpu() for part in super()._best(batch, barred, min(max(n, SHORT_LIST), len(self.products)))
         )
@@ -194,7 +196,7 @@ class Nacf(Recommender[NacfSettings]):
         return super()._pair_scores(batch, person, product) + self._lift(batch, person, product) * (product >= 0)
 
     def _lift(self, histories: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        if self.settings.attention == "mean":
+        if not self.settings.steered:
             return np.zeros(len(person), np.float32)
         like = self.likeness(histories, person, product)
         return self.settings.candidate / self.settings.temperature * (like.attended - like.mean)

@@ -12,7 +12,7 @@ from cartgraph.graphstore.loading.edges import EVENTS, REFUND, edges_of, settled
 def table(rows, source=0):
     """Rows are kind, time, session, quantity and price, of one customer and product."""
     return pa.Table.from_pylist(
-        [dict(zip(EVENTS.names, ("c", False, "p", *row, source), strict=True)) for row in rows], EVENTS
+        [dict(zip(EVENTS.names, ("c", False, "p", *row, source, ""), strict=True)) for row in rows], EVENTS
     )
 
 

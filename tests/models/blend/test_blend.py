@@ -10,6 +10,7 @@ from cartgraph.core.index import Ids
 from cartgraph.core.model import Allowed, Training
 from cartgraph.core.vocabulary import DAY
 from cartgraph.models.blend.habits import Habits
+from cartgraph.models.blend.opinions import Opinions
 from cartgraph.models.blend.practice import Kind, folds
 from cartgraph.models.registry import load_model, make_model
 
@@ -90,14 +91,28 @@ def test_no_practice_answer_is_in_the_graph_that_the_inputs_learn_from(dated):
     graph = graph if dated else Graph.from_frames(log, log[["product_id"]].drop_duplicates())
     kinds = set()
     for past, questions in folds(graph, make_model("blend").settings, np.random.default_rng(0)):
-        for question in questions:
-            kinds.add(question.kind)
-            answers = question.answers.pairs().frame()
-            if question.kind in (Kind.VISITOR, Kind.VISITOR_NEW):
-                assert question.answers.events.time.min() > past.now
+        for kind, answers in (pair for question in questions for pair in question.answers.items()):
+            kinds.add(kind)
+            if kind in (Kind.VISITOR, Kind.VISITOR_NEW):
+                assert answers.events.time.min() > past.now
             else:
-                assert answers.merge(past.histories.pairs().frame()).empty
+                assert answers.pairs().frame().merge(past.histories.pairs().frame()).empty
     assert kinds >= {Kind.CUSTOMER, Kind.CUSTOMER_NEW, Kind.VISITOR_NEW if dated else Kind.UNSOLD}
+
+
+def test_products_beyond_the_head_are_scored_like_any_other_and_found_when_asked_for(grocer, monkeypatch):
+    graph, model = grocer
+    history, small = graph.histories.of(Ids(["c0", "c1"])), model.without(())
+    monkeypatch.setattr("cartgraph.models.blend.inputs.HEAD", 10)
+    assert len(small.inputs.head) == 10 < len(model.inputs.head)
+    person, product = np.indices((2, 80)).reshape(2, -1)
+    ours, whole = (
+        Opinions(one.inputs, history).features(person, product).matching("*: score") for one in (small, model)
+    )
+    np.testing.assert_allclose(ours, whole, atol=1e-4)
+    tail = Ids(np.delete(graph.products.values, small.inputs.head))
+    found = small.top(history, 70, Allowed(tail)).frame()
+    assert found.groupby("customer_id")["product_id"].agg(set).tolist() == [set(tail)] * 2
 
 
 def test_habits_are_counted_as_by_hand():

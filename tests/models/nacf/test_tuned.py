@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 
+from cartgraph.core.errors import ModelError
 from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.model import Allowed, Training
@@ -23,7 +24,7 @@ SMALL = NacfSettings(dimension=16, epochs=8)
 needs_dgl = pytest.mark.skipif(load_dgl() is None, reason="DGL has no build for this Python")
 
 
-def tribes(brand_of_p0="b0"):
+def tribes(brand_of_p0="b0", later=()):
     """Two tribes, each keeping to its own brand. p20 and p21 never sold."""
     rng = np.random.default_rng(0)
     rows = [
@@ -32,7 +33,7 @@ def tribes(brand_of_p0="b0"):
         for p in rng.choice(np.arange(c % 2, 20, 2), 5, replace=False)
         for event in ("view", "purchase")
     ]
-    events = pd.DataFrame(rows, columns=["customer_id", "product_id", "event", "time"])
+    events = pd.DataFrame([*rows, *later], columns=["customer_id", "product_id", "event", "time"])
     facts = [("Product", f"p{p}", "OF_BRAND", "Brand", f"b{p % 2}" if p else brand_of_p0) for p in range(22)]
     return Graph.from_frames(events, triples=pd.DataFrame(facts, columns=TRIPLE_COLUMNS))
 
@@ -154,6 +155,24 @@ def test_without_dgl_plain_blocks_train_the_same_model(graph, model, monkeypatch
     plain = Nacf(SMALL)
     plain.fit(graph, Training())
     np.testing.assert_array_equal(plain.vectors, model.vectors)
+
+
+def test_an_update_keeps_what_was_learned_though_every_row_has_moved(model):
+    newer = Nacf(SMALL)
+    newer.restore(model.state())
+    newer.update(tribes(later=[("c0", "a first", "purchase", 41 * DAY)]), Training())
+    history = visitor(("p1", "purchase"), ("p3", "purchase"))
+    ranked = newer.top(history, 8, Allowed(excluded=(history.pairs(),))).frame()["product_id"]
+    assert set(ranked) == {f"p{p}" for p in range(5, 20, 2)}
+    rows = [one.learned["rows"]["table"].find(["Product:p7"])[0] for one in (model, newer)]
+    before, after = (one.learned["weights"]["table"][row] for one, row in zip((model, newer), rows, strict=True))
+    assert rows[0] != rows[1] and np.corrcoef(before, after)[0, 1] > 0.95
+
+
+def test_a_model_that_cannot_fit_in_memory_names_its_setting(graph, monkeypatch):
+    monkeypatch.setattr("cartgraph.core.memory.machine_mb", lambda: 1)
+    with pytest.raises(ModelError, match=r"GB of memory.*lower dimension"):
+        Nacf(SMALL).fit(graph, Training())
 
 
 def test_training_stops_early_when_validation_stalls(graph):
