@@ -21,7 +21,7 @@ def test_odd_text_passes_through_every_command_and_export(shop, cli, tmp_path):
         assert result.exit_code == 0, result.output
         return json.loads(result.stdout)
 
-    def file(name, **columns):
+    def file(name, /, **columns):
         pd.DataFrame(columns).to_csv(tmp_path / name, index=False)
         return tmp_path / name
 

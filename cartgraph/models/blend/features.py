@@ -7,6 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+MOST_EXAMPLES = 400_000  # for one ranker, the latest
+
 
 def signal_of(feature: str) -> str:
     return feature.partition(":")[0]
@@ -50,6 +52,8 @@ class Examples:
         # An earlier window has other features if the shop's views or times began after it.
         names = parts[-1].features.names
         same = [(part.features.table, part.right, part.sizes) for part in parts if part.features.names == names]
+        later = np.cumsum([len(right) for _, right, _ in reversed(same)])
+        same = same[-1 - int(np.searchsorted(later, MOST_EXAMPLES)) :]
         table, right, sizes = map(np.concatenate, zip(*same, strict=True))
         return cls(Features(names, table).without(without), right, sizes)
 

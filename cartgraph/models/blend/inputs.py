@@ -17,10 +17,13 @@ from cartgraph.models.blend.statistics import product_statistics
 from cartgraph.models.kcf.item_knn import ItemKnn
 from cartgraph.models.kcf.user_knn import UserKnn
 from cartgraph.models.nacf.tuned import Nacf
+from cartgraph.models.nearest import largest
 
 # Of a larger catalogue, NACF and `alike` search only so many of the most popular products. The rest are found through
 # the sparse inputs and a person's own history, and are then scored like any other.
 HEAD = 16_384
+# An epoch of a large shop has many steps, so NACF stops once it has seen about this many histories.
+MOST_HISTORIES = 1_200_000
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,19 @@ class QuickNacf(Nacf):
     patience, ending = 3, 0.3
 
 
+class QuickItemKnn(ItemKnn):
+    """A best seller is among the neighbours of most of a large catalogue, and says little of any of it."""
+
+    def _fit(self, graph: Graph, training: Training) -> None:
+        super()._fit(graph, training)
+        self.similar = largest(self.similar, 1000)
+
+
 SESSION_NACF = {"dimension": 64, "epochs": 14, "temperature": 0.11, "half_life": 30, "hidden": 0.7, "neighbours": 16}
 INPUTS = {
     "nacf": Input(QuickNacf, {}, 60),
     "ease": Input(Ease, {"products": 6000}, 30, "no times"),
-    "item-knn": Input(ItemKnn, {"half_life": 60}, 20),
+    "item-knn": Input(QuickItemKnn, {"half_life": 60}, 20),
     "user-knn": Input(UserKnn, {"half_life": 60}, 20),
     "alike": Input(Alike, {}, 20),
     "partners": Input(Partners, {}, 20),
@@ -75,7 +86,7 @@ class Inputs:
         for name, one in INPUTS.items():
             if one.suits(graph):
                 known = earlier.models.get(name) if earlier else None
-                models[name] = known or _make(name, settings)
+                models[name] = known or _make(name, settings, graph)
                 learn = getattr(models[name], verb if known else "fit")
                 # Neo4j holds customers, not visits, so those are sampled in memory.
                 learn(*((visits(), replace(training, sampler=None)) if one.by_visit else (graph, training)))
@@ -120,11 +131,13 @@ class Inputs:
         return cast(Nacf, self.models["nacf"])
 
 
-def _make(name: str, settings: BlendSettings) -> Recommender[Any]:
+def _make(name: str, settings: BlendSettings, graph: Graph) -> Recommender[Any]:
     one = INPUTS[name]
     if one.kind is not QuickNacf:
         return one.kind(one.kind.Settings(**one.settings))
     # A second NACF is never larger or longer in training than the user's own.
     theirs = settings.nacf.model_dump()
     least = {key: min(theirs[key], one.settings.get(key, theirs[key])) for key in ("dimension", "epochs")}
+    histories = np.count_nonzero(np.diff(graph.histories.starts) > 1)
+    least["epochs"] = min(least["epochs"], max(MOST_HISTORIES // (int(histories) + 1), 3))
     return QuickNacf(settings.nacf.model_copy(update=one.settings | least))

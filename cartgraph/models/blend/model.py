@@ -12,6 +12,7 @@ import torch
 from cartgraph.core.columns import places
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
+from cartgraph.core.index import Ids
 from cartgraph.core.model import Allowed, Attended, Training
 from cartgraph.core.progress import log, progress
 from cartgraph.core.vocabulary import NEVER, PURCHASE
@@ -24,6 +25,7 @@ from cartgraph.models.blend.ranker import Rankers, rule_of_thumb
 from cartgraph.models.blend.settings import BlendSettings
 from cartgraph.models.selection import Barred, best
 
+CALIBRATED_ON = 600  # people
 MISSES_KEPT = 0.4  # most candidates are misses, and the trees learn as much from a share of them
 
 
@@ -68,7 +70,8 @@ class Blend(Recommender[BlendSettings]):
         self.rankers = Rankers(self._examples, training.seed)
         if training.calibrate and latest:
             answers = max(latest[0].answers.values(), key=lambda theirs: len(theirs.events))
-            self.calibrate(latest[0].given, answers.pairs(), training.seed)
+            some = Ids(self._rng.permutation(answers.people.values)[:CALIBRATED_ON])
+            self.calibrate(latest[0].given, answers.of(some).pairs(), training.seed)
         self._take(graph, training, earlier)
 
     def without(self, signals: tuple[str, ...], seed: int = 0) -> "Blend":

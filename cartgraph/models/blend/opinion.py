@@ -20,6 +20,9 @@ from cartgraph.models.nearest import largest, rows_of
 from cartgraph.models.selection import Barred, highest
 from cartgraph.models.sparse import SparseRecommender
 
+# A sparse input sees only a person's latest events, and its score counts as 0 below their best so many products.
+LATEST_EVENTS, SPARSE_DEPTH = 300, 1500
+
 Measures = dict[str, np.ndarray]
 
 
@@ -36,7 +39,10 @@ class Opinion(Protocol):
 def opinion(model: Recommender[Any], batch: Histories, touched: Barred, head: np.ndarray) -> Opinion:
     match model:
         case SparseRecommender():
-            return _Sparse(model.sparse_scores(batch), touched, model.popularity)
+            latest = batch.starts[batch.events.person + 1] - np.arange(len(batch.events)) <= LATEST_EVENTS
+            return _Sparse(
+                model.sparse_scores(batch if latest.all() else batch.where(latest)), touched, model.popularity
+            )
         case Ease():
             return _Dense(model.covered, model.covered_scores(batch), touched, lambda person, _: np.zeros(len(person)))
         case Alike():
@@ -57,7 +63,8 @@ class _Sparse:
     def __init__(self, scores: csr_array, touched: Barred, popularity: np.ndarray) -> None:
         # Many of these scores are equal, and the more popular product is then the better guess.
         scores.data *= (1 + 1e-3 * popularity).astype(np.float32)[scores.indices]
-        self.scores, self.untouched = scores, _without(scores, touched)
+        self.scores = scores = largest(scores, SPARSE_DEPTH)
+        self.untouched = _without(scores, touched)
         self.best, some = np.zeros(scores.shape[0], np.float32), np.diff(self.untouched.indptr) > 0
         self.best[some] = np.maximum.reduceat(self.untouched.data, self.untouched.indptr[:-1][some])
         self.touched = len(touched.person)
@@ -74,11 +81,7 @@ class _Sparse:
         found = self.scores * _ones(person, product, self.scores.shape)
         found.sort_indices()
         score = np.append(found.data, np.float32(0))[positions(_keys(found), person * found.shape[1] + product)]
-        return {
-            "score": score,
-            "beside the best": score / np.maximum(self.best, 1e-9)[person],
-            "best": self.best[person],
-        }
+        return _measured(score, 0, self.best[person])
 
 
 class _Dense:
@@ -93,9 +96,12 @@ class _Dense:
         self.products, self.cells, self.elsewhere = products, torch.as_tensor(cells).cpu(), elsewhere
         self.column = np.full(len(touched.closed), -1, np.int32)
         self.column[products] = np.arange(len(products))
-        own, self.mean = touched.within(products), self.cells.mean(1).numpy()
-        kept = self.cells[own.person, own.product]
-        self.spread = np.maximum(own.strike(self.cells).amax(1).numpy() - self.mean, 1e-9)
+        own = touched.within(products)
+        kept, people = self.cells[own.person, own.product], len(self.cells)
+        others = len(products) - np.bincount(own.person, minlength=people)
+        total = self.cells.sum(1).numpy() - np.bincount(own.person, kept.numpy(), people)
+        self.mean = (total / np.maximum(others, 1)).astype(np.float32)
+        self.spread = np.maximum(own.strike(self.cells).amax(1).numpy() - self.mean, 0)
         self.cells[own.person, own.product] = kept
 
     def over(self, shelf: np.ndarray) -> torch.Tensor | None:
@@ -111,8 +117,7 @@ class _Dense:
         score, outside = self.cells.numpy()[person, column], np.flatnonzero(column < 0)
         if len(outside):
             score[outside] = self.elsewhere(person[outside], product[outside])
-        spread = self.spread[person]
-        return {"score": score, "beside the best": (score - self.mean[person]) / spread, "best": spread}
+        return _measured(score, self.mean[person], self.spread[person])
 
 
 class _Alike(_Dense):
@@ -145,6 +150,12 @@ class _Nacf(_Dense):
         found = super().measures(person, product)
         found["log chance"] = found["score"] - self.total[person]
         return found | self.model.likeness(self.batch, person, product)._asdict()
+
+
+def _measured(score: np.ndarray, mean: np.ndarray | float, spread: np.ndarray) -> Measures:
+    # An input with nothing to say of the untouched products has no spread, and its ratio no bound of its own.
+    beside = ((score - mean) / np.maximum(spread, 1e-6)).clip(-3, 20)
+    return {"score": score, "beside the best": beside, "best": spread}
 
 
 def _keys(matrix: csr_array) -> np.ndarray:

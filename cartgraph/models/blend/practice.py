@@ -30,7 +30,8 @@ class Kind(IntEnum):
         return self not in (Kind.CUSTOMER, Kind.VISITOR)
 
 
-MOST_PEOPLE = 3000  # of one kind in one question
+MOST_PEOPLE, MOST_EVENTS = 3000, 1_000_000  # of one kind in one question
+LARGE_LOG = 1_000_000  # events, from which one window teaches enough
 FEW_CUSTOMERS = 500  # with fewer than this in the windows, products are hidden at random as well
 ERASED = 0.08  # the share of products that then play ones that never sold
 LONGEST_CART = 6
@@ -53,7 +54,8 @@ def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> It
     """Graphs to fit the inputs on, each with questions whose answers it does not hold. Windows come in order."""
     dated, customers = graph.events.time[graph.events.time != UNDATED], 0
     length = int(min(settings.window * DAY, np.ptp(dated) / 6)) if len(dated) else 0
-    for window in range(settings.windows if length else 0, 0, -1):
+    windows = 1 if len(dated) > LARGE_LOG and "windows" not in settings.model_fields_set else settings.windows
+    for window in range(windows if length else 0, 0, -1):
         past = graph.before(graph.now + 1 - window * length)
         if len(past.events) and (questions := what_followed(past, graph, past.cut + length, rng)):
             customers += sum(one.people(Kind.CUSTOMER_NEW) for one in questions)
@@ -134,6 +136,7 @@ def _asked(
     answers = {kind: _untouched(theirs, given) if kind.new_only else theirs for kind, theirs in answers.items()}
     order = rng.permutation(np.flatnonzero(np.diff(given.starts)))
     able = [order[np.diff(theirs.starts)[order] > 0][:most] for theirs in answers.values()]
+    able = [rows[np.cumsum(np.diff(given.starts)[rows]) <= MOST_EVENTS] for rows in able]
     if len(people := Ids(given.people[np.unique(np.concatenate(able))])):
         yield Question(given.of(people), {kind: theirs.of(people) for kind, theirs in answers.items()})
 

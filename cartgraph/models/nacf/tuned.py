@@ -65,7 +65,7 @@ class Nacf(Recommender[NacfSettings]):
 
     def refit(self, graph: Graph, training: Training) -> None:
         """Go on from the weights so far, for as long as a fit's ending. The calibration stays."""
-        self._resuming = max(round(self.epochs * self.ending), min(self.epochs, 2))
+        self._resuming = max(round(self.epochs * self.ending), 1)
         self._fit_on(graph, training)
 
     def update(self, graph: Graph, training: Training) -> None:

@@ -115,6 +115,12 @@ def test_products_beyond_the_head_are_scored_like_any_other_and_found_when_asked
     assert found.groupby("customer_id")["product_id"].agg(set).tolist() == [set(tail)] * 2
 
 
+def test_no_feature_is_out_of_bounds_when_a_history_leaves_an_input_nothing_to_say(grocer):
+    graph, model = grocer
+    table = Opinions(model.inputs, graph.histories).features(*np.indices((150, 80)).reshape(2, -1)).table
+    assert np.nanmax(np.abs(table)) < 1000
+
+
 def test_habits_are_counted_as_by_hand():
     rows = [("a", "tea", "purchase", day * DAY) for day in (0, 10, 20)] + [("a", "pot", "view", 25 * DAY)]
     statistics = {name: np.zeros(2) for name in ("price", "audience", "season")}

@@ -1,0 +1,64 @@
+"""What an earlier release stored still opens, and what a later one stores is refused.
+
+The folder `1` holds format 1: a backup with its graph, a blend and its evidence; a snapshot; and the lists that they
+gave. Never write it again. For a new format, `python -m tests.formats.test_samples FOLDER` adds another.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from cartgraph import Shop
+from cartgraph.core.errors import ModelError
+from cartgraph.core.graph import Graph
+from cartgraph.graphstore.reading import read_graph
+from cartgraph.loaders.simulated import simulate
+from cartgraph.models.registry import load_model
+
+SAMPLES = sorted(Path(__file__).parent.glob("[0-9]*"))
+ASKED = ["C1", "C2", "an alias", "a stranger"]
+
+
+def lists(shop, live):
+    return shop.recommend(ASKED, n=5, live=live)[["customer_id", "product_id", "reason", "source"]].to_dict("list")
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda folder: folder.name)
+def test_a_stored_graph_model_snapshot_and_backup_open_and_give_the_same_lists(shop, sample):
+    shop.restore(sample / "backup.zip")
+    expected = json.loads((sample / "lists.json").read_text("utf-8"))
+    assert lists(shop, live=False) == lists(shop, live=True) == expected
+    assert Graph.load(sample).fingerprint() == read_graph(shop.store).fingerprint()
+
+
+@pytest.mark.parametrize(("kind", "load"), [("model", load_model), ("snapshot", Graph.load)])
+def test_a_newer_format_is_refused(tmp_path, kind, load):
+    (tmp_path / f"{kind}.json").write_text('{"format": 99}')
+    with pytest.raises(ModelError, match=r"has format 99.*upgrade cartgraph"):
+        load(tmp_path)
+
+
+def write_sample(folder):
+    tables = simulate(400, shape="grocer", products=40)
+    with tempfile.TemporaryDirectory() as home, Shop(home, managed=True) as shop:
+        (shop.home / "cartgraph.toml").write_text("[models.nacf]\ndimension = 4\n[publish]\nproduct_list_length = 2")
+        try:
+            shop.load_products(tables.products)
+            shop.load_events(tables.events, simulate(900, products=40).events)
+            shop.load_aliases(pd.DataFrame({"alias": ["an alias", "C4"], "id": "C3"}))
+            shop.load_rules(pd.DataFrame({"action": ["pin", "block"], "target": ["P1", "P2"]}))
+            shop.forget("C5")
+            shop.run("blend")
+            shop.export_snapshot(folder)
+            shop.backup(folder / "backup.zip")
+            (folder / "lists.json").write_text(json.dumps(lists(shop, live=False), indent=1), "utf-8")
+        finally:
+            shop.db_stop()
+
+
+if __name__ == "__main__":
+    write_sample(Path(sys.argv[1]))
