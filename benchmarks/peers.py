@@ -2,7 +2,7 @@
 
     python -m benchmarks.peers SHARED [--parts beauty|top|kgcn] [--recbole PYTHON] [--runs 3]
 
-It needs `pip install implicit`, and for KGCN a Python that has papers/requirements.txt. A time is training and ranking.
+It needs the extra `benchmarks`, and for KGCN a Python that has papers/requirements.txt. A time is training and ranking.
 `nacf` is given more epochs until it reaches the peer's accuracy, and the time of that one fit is reported.
 """
 

@@ -1,4 +1,6 @@
-"""One real Neo4j for the whole test run, emptied for each test that uses it."""
+"""One real Neo4j for each process of the test run, emptied for each test that uses it."""
+
+import os
 
 import pytest
 from click.testing import CliRunner
@@ -6,6 +8,9 @@ from click.testing import CliRunner
 from cartgraph import Shop
 from cartgraph.cli import main
 from cartgraph.shop.workspace import Workspace
+
+# The tests run side by side, and threads that wait for each other would only slow them.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 # Java's quick compiler alone: a test run is over before the thorough one pays off.
 SMALL_SERVER = """

@@ -1,6 +1,7 @@
 """Notes and progress bars, on standard error."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -39,6 +40,28 @@ def progress(title: str, total: float | None = None) -> Iterator[Callable[[float
         bars.remove_task(task)
         if not bars.tasks:
             bars.stop()
+
+
+@contextmanager
+def waiting(title: str, seconds: float) -> Iterator[None]:
+    """Show progress by the clock, for a step that reports none and should take about so long."""
+    ended, started = threading.Event(), time.monotonic()
+
+    def tick(advance: Callable[[float], None]) -> None:
+        shown = 0.0
+        while not ended.wait(0.5):
+            passed = time.monotonic() - started
+            share = passed / max(seconds, 1.25 * passed)  # a step that overruns is never shown as done
+            advance(share - shown)
+            shown = share
+
+    with progress(title, 1) as advance:
+        (clock := threading.Thread(target=tick, args=(advance,))).start()
+        try:
+            yield
+        finally:
+            ended.set()
+            clock.join()
 
 
 def _lines(title: str, total: float | None) -> Callable[[float], None]:

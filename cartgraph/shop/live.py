@@ -143,6 +143,7 @@ def _detailed(store: Store, lists: Reasoned) -> dict[str, list[Row]]:
     for owner, rank, product, score, reason, source, _ in zip(
         *map(np.ndarray.tolist, lists.arrays().values()), strict=True
     ):
-        name, price, url, image = details[product]
-        found[owner].append(Row(rank, product, name, score, reason, source, price, url, image))
+        if product in details:  # a load may just have merged it into another
+            name, price, url, image = details[product]
+            found[owner].append(Row(rank, product, name, score, reason, source, price, url, image))
     return dict(found)

@@ -10,6 +10,7 @@ from neo4j import Driver
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import key_of
+from cartgraph.core.progress import waiting
 from cartgraph.graphstore.loading import marks
 from cartgraph.graphstore.outside import read_rows
 from cartgraph.loaders import aliases, catalogues, customers, events, rules, triples
@@ -27,6 +28,8 @@ from cartgraph.shop.aliases import store_aliases
 from cartgraph.shop.links import relink
 from cartgraph.shop.rules import apply_rules
 from cartgraph.shop.workspace import Workspace
+
+ROWS_A_SECOND = 400_000  # for the estimate
 
 Writer = Callable[[Workspace, Spool, Sequence[Intake], LoadReport], LoadReport]
 
@@ -127,7 +130,8 @@ def _load(
         taken = []
         for number, source in enumerate(sources):
             taken.append(take(spool, source, number, Wanted.all_of(kind), options))
-            check(Values(spool, taken[-1], options))
+            with waiting("Checking rows", taken[-1].rows / ROWS_A_SECOND):
+                check(Values(spool, taken[-1], options))
         report = tally(spool, kind, taken)
         if dry_run:
             return preview(spool, taken, report)

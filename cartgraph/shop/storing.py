@@ -46,7 +46,7 @@ def _import_events(workspace: Workspace, spool: Spool, report: LoadReport) -> Ca
             catalogue = Catalogue(store, spool.settings, create=partial(offline.add_products, store, files))
             spool.rename(catalogue.meet(events.mentions(spool), report.counts["products"]), catalogue.aliases)
             offline.add_events(store, files, _event_batches(spool, EVENTS_A_FILE_PART, count))
-            offline.replace_graph(store, workspace.server, workspace.settings.database, files)
+            offline.replace_graph(store, workspace.server, workspace.settings.database, files, count)
     except (CannotImport, OSError) as cause:
         log.warning("Loading over Bolt instead, which is slower: %s.", cause)
         return None

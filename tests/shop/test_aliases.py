@@ -105,6 +105,15 @@ def test_an_order_from_two_sources_counts_once_and_either_id_finds_the_person(sh
     assert stored[0]["source"] == "personal"
 
 
+def test_a_product_that_takes_another_id_is_listed_under_that_one_at_once(shop):
+    tea_shop(shop)
+    assert "hoe" in set(shop.recommend(cart="seed")["product_id"])
+    shop.load_aliases(aliases("hoe>H-1", "product"))
+    found = shop.recommend(cart="seed", only=["hoe", "cup"]).set_index("product_id")["name"]
+    assert found.to_dict() == {"H-1": "Steel Hoe", "cup": "Plain Cup"}
+    assert "H-1" in set(shop.recommend(cart="seed")["product_id"])
+
+
 def test_forget_leaves_no_trace_and_an_old_log_brings_nobody_back(shop, cli):
     log = events({"zoe@example.com": "pot hoe", "visitor-77": "tea cup", "visitor-78": "cup"})
     people = frame("customer_id,age\nzoe@example.com,31")

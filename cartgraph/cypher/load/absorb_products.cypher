@@ -1,4 +1,4 @@
-// Move the old product's triples to the new one, and delete it.
+// Move the old product's triples to the new one, and delete it. `merged` tells a server to read the products again.
 MATCH (old:Product {id: $old}), (new:Product {id: $new})
 USING INDEX old:Product(id) USING INDEX new:Product(id)
 CALL (old, new) {
@@ -12,3 +12,5 @@ CALL (old, new) {
   SET moved = properties(fact)
 }
 DETACH DELETE old
+WITH * MATCH (shop:Cartgraph {id: 'shop'})
+SET shop.merged = timestamp()

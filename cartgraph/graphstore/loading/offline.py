@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cartgraph.core.errors import DatabaseError
-from cartgraph.core.progress import log
+from cartgraph.core.progress import log, waiting
 from cartgraph.core.settings.database import DatabaseSettings
 from cartgraph.cypher import query
 from cartgraph.graphstore.loading.edges import edges_of, settled, starts_of
@@ -25,6 +25,7 @@ from cartgraph.graphstore.server import Server
 from cartgraph.graphstore.store import Store
 
 BYTES_AN_EVENT = 400
+RESTART_SECONDS, EVENTS_A_SECOND = 15, 60_000  # on two cores, for the estimate
 
 
 def suits(store: Store, events: int) -> bool:
@@ -59,7 +60,7 @@ def add_events(store: Store, files: ImportFiles, batches: Iterable[pa.Table]) ->
         last = ids[-1].as_py()
 
 
-def replace_graph(store: Store, server: Server, settings: DatabaseSettings, files: ImportFiles) -> None:
+def replace_graph(store: Store, server: Server, settings: DatabaseSettings, files: ImportFiles, events: int) -> None:
     """Make the graph what it is now and what the files hold. The server restarts."""
     untouched = _last_write(store)
 
@@ -77,12 +78,14 @@ def replace_graph(store: Store, server: Server, settings: DatabaseSettings, file
     log.info("Importing offline; Neo4j restarts at the end")
     old = server.running()
     try:
-        server.rebuild(settings, [*AS_BOLT, "--bad-tolerance=0", *files.arguments], files.folder, ready)
+        with waiting("Importing", RESTART_SECONDS + events / EVENTS_A_SECOND):
+            server.rebuild(settings, [*AS_BOLT, "--bad-tolerance=0", *files.arguments], files.folder, ready)
     except DatabaseError as error:
         if server.running() != old:
             raise
         raise CannotImport(str(error).rstrip(".")) from None
-    store.take_lock()
+    with waiting("Indexing", 5 + events / EVENTS_A_SECOND / 10):
+        store.take_lock()
 
 
 def _rows(store: Store, name: str) -> Iterable[Any]:

@@ -13,7 +13,7 @@ import psutil
 from filelock import FileLock
 
 from cartgraph.core.errors import DatabaseError
-from cartgraph.core.progress import log
+from cartgraph.core.progress import log, waiting
 from cartgraph.graphstore.server import java, staging
 from cartgraph.graphstore.server.configuration import choose_ports, write_conf
 from cartgraph.graphstore.server.state import State, read_state
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from cartgraph.core.settings.database import DatabaseSettings
 
 POLL_SECONDS = 0.05
-STOP_SECONDS = 60
+STOP_SECONDS, USUAL_START_SECONDS = 60, 8
 
 
 class Server:
@@ -53,7 +53,8 @@ class Server:
                 log.warning("Neo4j moves from port %d to %d; run `cartgraph db env` again.", state.bolt_port, bolt_port)
             write_conf(self.folder, settings, bolt_port, http_port)
             log.info("Starting Neo4j in %s", self.folder)
-            state = State(state.password, bolt_port, http_port, self._launch(settings))
+            with waiting("Starting Neo4j", USUAL_START_SECONDS):
+                state = State(state.password, bolt_port, http_port, self._launch(settings))
             state.save(self.folder)
             return state
 

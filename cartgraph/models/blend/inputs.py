@@ -8,6 +8,7 @@ import numpy as np
 
 from cartgraph.core.graph import Graph
 from cartgraph.core.model import Training
+from cartgraph.core.progress import progress
 from cartgraph.core.vocabulary import UNDATED, VIEW
 from cartgraph.models.base import Recommender
 from cartgraph.models.baselines.ease import Ease
@@ -83,15 +84,18 @@ class Inputs:
         """The models of `earlier` go on from where they are, by their method `verb`, and are used up."""
         training, models = replace(training, calibrate=False), {}
         visits = cache(lambda: by_visit(graph))
-        for name, one in INPUTS.items():
-            if one.suits(graph):
+        suited = {name: one for name, one in INPUTS.items() if one.suits(graph)}
+        with progress("Fitting the blend's inputs", len(suited)) as advance:
+            # The quick ones first, since NACF shows its own progress.
+            for name, one in reversed(suited.items()):
                 known = earlier.models.get(name) if earlier else None
                 models[name] = known or _make(name, settings, graph)
                 learn = getattr(models[name], verb if known else "fit")
                 # Neo4j holds customers, not visits, so those are sampled in memory.
                 learn(*((visits(), replace(training, sampler=None)) if one.by_visit else (graph, training)))
+                advance(1)
         sold = np.bincount(graph.events.product, minlength=len(graph.products)) > 0
-        return cls(models, product_statistics(graph), sold)
+        return cls({name: models[name] for name in suited}, product_statistics(graph), sold)
 
     @cached_property
     def chart(self) -> np.ndarray:
