@@ -13,8 +13,8 @@ from cartgraph.loaders.options import Options
 from cartgraph.loaders.spool import Spool
 
 YEAR_1900, YEAR_2100 = -2_208_988_800_000, 4_102_444_800_000
-# A spreadsheet's count of days, from 1982 to 2064.
-SERIAL_DAY = r"[3-5]\d{4}([.,]\d+)?"
+# A spreadsheet's count of days, from 1982 to 2119.
+SERIAL_DAY = r"[3-7]\d{4}([.,]\d+)?"
 NUMBERS = ("price", "sale_price", "quantity", "weight")
 DAY_AND_MONTH = r"^(\d\d?)[-./ ]+(\d\d?)[-./ ]+\d\d"
 
