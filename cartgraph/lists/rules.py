@@ -5,6 +5,7 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from cartgraph.core.columns import places
 from cartgraph.core.histories import Histories
@@ -14,7 +15,7 @@ from cartgraph.core.request import Request
 from cartgraph.core.rules import Rules
 from cartgraph.lists.ranking import touched
 from cartgraph.lists.reasoned import Reasoned
-from cartgraph.lists.sources import Among, Order
+from cartgraph.lists.sources import Among, Order, first_allowed
 
 # From the products that qualify, and a length, to lists that know nothing of the rules.
 Lister = Callable[[Ids, int], Reasoned]
@@ -22,8 +23,9 @@ Lister = Callable[[Ids, int], Reasoned]
 
 class Merchandiser:
     def __init__(self, rules: Rules) -> None:
-        self.blocked, self.pairs = Ids(set(rules.blocks)), rules.pairs
-        self.pins = _in_order(list(dict.fromkeys(rules.pins)))
+        self.blocked, pins = Ids(set(rules.blocks)), Ids(dict.fromkeys(rules.pins))
+        self.pins = Order(pins, -np.arange(len(pins), dtype=float))
+        self.pairs = pd.DataFrame(rules.pairs, columns=["anchor", "name", "partner"])
         self.boosted, rows = Ids.encode([product for product, _ in rules.boosts])
         self.boosts = np.ones(len(self.boosted) + 1)  # the last is everything else's
         np.multiply.at(self.boosts, rows, [weight for _, weight in rules.boosts])
@@ -39,7 +41,7 @@ class Merchandiser:
         allowed = Allowed(self._open[products], (*touched(histories, request.not_bought, request.new_only), *given))
         pins = self.pins if request.only_pairs is None else Among(self.pins, request.only_pairs)
         parts = [_placed(pins.top(histories, request.n, allowed), "pin_rule", "picked by the shop")]
-        if carts is not None and self.pairs:
+        if carts is not None and len(self.pairs):
             parts.append(self._partners(carts, request, allowed))
         if len(self.boosted):
             # Ranks are taken before blocks, as in a stored list, which was published without knowing of them.
@@ -55,28 +57,19 @@ class Merchandiser:
         return lists[np.lexsort((lists.rank, lists.rank / boost))]
 
     def _partners(self, carts: Histories, request: Request, allowed: Allowed) -> Reasoned:
-        carted = carts.pairs().frame().groupby("product_id")["customer_id"].agg(list)
-        reasons: dict[tuple[str, str], str] = {}
-        for product, name, partner in self.pairs:
-            for person in carted.get(product, ()):
-                reasons.setdefault((person, partner), f"goes with {name}")
+        """A partner of several products in a cart is there for the first rule that names it."""
+        rows = self.pairs.merge(carts.pairs().frame(), left_on="anchor", right_on="product_id")
+        rows = rows.drop(columns="product_id").rename(columns={"partner": "product_id"})
         if request.only_pairs is not None:
-            theirs = set(request.only_pairs.frame().itertuples(index=False, name=None))
-            reasons = {pair: reason for pair, reason in reasons.items() if pair in theirs}
-        order = _in_order(list(dict.fromkeys(partner for _, partner in reasons)))
-        candidates = Pairs.from_ids([person for person, _ in reasons], [partner for _, partner in reasons])
-        rows = _placed(Among(order, candidates).top(carts, len(reasons), allowed), "pair_rule", "")
-        found = list(zip(rows.owner, rows.product, strict=True))
-        place = {pair: at for at, pair in enumerate(reasons)}
-        rows = replace(rows, reason=np.array([reasons[pair] for pair in found], object))
-        return rows[np.argsort([place[pair] for pair in found]).astype(int)]
+            rows = rows.merge(request.only_pairs.frame())
+        rows = rows.drop_duplicates(["customer_id", "product_id"]).sort_values("customer_id", kind="stable")
+        pairs = Pairs.from_ids(rows["customer_id"], rows["product_id"])
+        # Each row's score is its position, by which it finds its reason again.
+        kept = first_allowed(Ranking(**vars(pairs), score=np.arange(len(rows))), request.n, allowed)
+        return _placed(kept, "pair_rule", "goes with " + rows["name"].to_numpy(object)[kept.score])
 
 
-def _in_order(products: list[str]) -> Order:
-    return Order(Ids(products), -np.arange(len(products), dtype=float))
-
-
-def _placed(rows: Ranking, source: str, reason: str) -> Reasoned:
+def _placed(rows: Ranking, source: str, reason: str | np.ndarray) -> Reasoned:
     size, named = len(rows), (rows.people[rows.person], rows.rank, rows.products[rows.product])
     texts = np.full(size, reason, object), np.full(size, source, object)
     return Reasoned(*named, np.zeros(size), *texts, np.zeros(size, np.int64))

@@ -81,9 +81,14 @@ class Among:
         person, product = np.divmod(np.unique(person * len(products) + product), max(len(products), 1))
         score = self.scorer.score(histories, Pairs(people, products, person, product))
         rows = np.lexsort((-score, person))
-        rows = rows[(_open(products, allowed)[product] & (score != -np.inf))[rows]]
-        ranking = Ranking(people, products, person[rows], product[rows], score[rows])
-        return _first(ranking, n, _barred(people, products, allowed))
+        rows = rows[score[rows] != -np.inf]
+        return first_allowed(Ranking(people, products, person[rows], product[rows], score[rows]), n, allowed)
+
+
+def first_allowed(ranking: Ranking, n: int, allowed: Allowed) -> Ranking:
+    """Each person's first `n` rows that are allowed."""
+    barred = _barred(ranking.people, ranking.products, allowed)
+    return _first(ranking, n, barred, _open(ranking.products, allowed)[ranking.product])
 
 
 def _open(products: Ids, allowed: Allowed) -> np.ndarray:
@@ -96,8 +101,8 @@ def _barred(people: Ids, products: Ids, allowed: Allowed) -> np.ndarray:
     return np.concatenate([np.empty(0, np.int64), *(person * len(products) + product for person, product in known)])
 
 
-def _first(ranking: Ranking, n: int, barred: np.ndarray) -> Ranking:
-    """Each person's first `n` rows that are not barred."""
-    rows = np.flatnonzero(~np.isin(ranking.person * len(ranking.products) + ranking.product, barred))
+def _first(ranking: Ranking, n: int, barred: np.ndarray, among: np.ndarray | bool = True) -> Ranking:
+    """Each person's first `n` rows, of some, that are not barred."""
+    rows = np.flatnonzero(among & ~np.isin(ranking.person * len(ranking.products) + ranking.product, barred))
     rows = rows[places(ranking.person[rows]) < n]
     return Ranking(ranking.people, ranking.products, ranking.person[rows], ranking.product[rows], ranking.score[rows])

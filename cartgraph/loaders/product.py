@@ -81,11 +81,14 @@ class Product:
             return self.id in settings.fees
         return bool(self.get("gift_card")) or is_fee(self.get("name") or self.id)
 
+    def url(self, settings: LoadSettings) -> str | None:
+        return self.get("url") or settings.url_of(self.id)
+
     def properties(self, settings: LoadSettings) -> dict[str, Any]:
         """Its node's properties. None removes one."""
         fee = self.is_fee(settings)
         return {name: self.get(name) for name in ("name", "price", "image")} | {
-            "url": self.get("url") or settings.url_of(self.id),
+            "url": self.url(settings),
             "available": not (fee or self.dropped or False in (self.get("available"), self.get("published"))),
             "listed": self.entry is not None or None,
             "fee": fee or None,

@@ -33,7 +33,7 @@ def store_aliases(workspace: Workspace, spool: Spool, _: Sequence[Intake], repor
             catalogue = Catalogue(store, spool.settings)
             changed |= catalogue.merge({id: meant for id, meant in meanings.items() if id != meant})
             catalogue.tidy()
-            absent = set(meanings.values()) - catalogue.find_any(list(set(meanings.values()))).keys()
+            absent = set(meanings.values()) - catalogue.directory.find_any(list(set(meanings.values()))).keys()
         else:
             with progress("Merging customers", len(meanings)) as advance:
                 for batch in _batches(found):

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 from cartgraph.core.progress import progress
 from cartgraph.core.settings.load import LoadSettings
-from cartgraph.graphstore import aliases, counting
 from cartgraph.graphstore.loading import nodes, triples
 from cartgraph.graphstore.loading.events import move_events
 from cartgraph.graphstore.store import Store
 from cartgraph.loaders.containers.rows import chunks
-from cartgraph.loaders.matching import Finder
 from cartgraph.loaders.product import Mention, Product
+from cartgraph.shop.directory import Directory
 
 BATCH = 5000
 
@@ -27,75 +26,34 @@ class Catalogue:
 
     def __init__(self, store: Store, settings: LoadSettings, create: Create | None = None) -> None:
         """`create` takes the products that are new, if they are not to go straight to the store."""
-        self.store, self.settings = store, settings
+        self.store, self.settings, self.directory = store, settings, Directory(store)
         self._create = create or partial(nodes.create_products, store)
         self.changed = False
         self.fees: dict[str, str] = {}
         self.matched_events = 0
         self.aliases: dict[str, str] = {}  # those that it has met
 
-    @cached_property
-    def finder(self) -> Finder:
-        return Finder(Product.from_sources(*record) for record in nodes.all_products(self.store, listed=True))
-
-    def find(self, mentions: Sequence[Mention], by_name: bool = True) -> dict[str, str]:
-        """The id that each mention stands for, if it is an alias or a catalogue has its product."""
-        return self._meant([one.id for one in mentions]) | self._listed(mentions, by_name)
-
-    def _meant(self, ids: Sequence[str]) -> dict[str, str]:
-        found = aliases.meant(self.store, "product", ids) if self._any_aliases else {}
-        self.aliases |= found
-        return found
-
-    @cached_property
-    def _any_aliases(self) -> bool:
-        return counting.count(self.store, "Alias") > 0
-
-    def _listed(self, mentions: Sequence[Mention], by_name: bool = True) -> dict[str, str]:
-        """The catalogue's id for each mention that has one. `_meant` has seen their ids."""
-        meant = {one.id: replace(one, id=self.aliases[one.id]) if one.id in self.aliases else one for one in mentions}
-        known = nodes.read_products(self.store, [mention.id for mention in meant.values()])
-        listed = {id for id, record in known.items() if record["listed"]}
-        found = {id: one.id if one.id in listed else self.finder.find(one, by_name) for id, one in meant.items()}
-        return {id: target for id, target in found.items() if target}
-
-    def find_any(self, ids: Sequence[str]) -> dict[str, str]:
-        """The product in the graph that each id stands for, whether or not a catalogue has it."""
-        meant = {id: id for id in ids} | self._meant(ids)
-        there = nodes.read_products(self.store, list(meant.values()))
-        found = {id: target for id, target in meant.items() if target in there}
-        return found | self._listed([Mention(id) for id in ids], by_name=False)
-
     def meet(self, mentions: Iterable[Mention], count: int | None = None) -> dict[str, str]:
         """Make the products that are new and fill others' gaps. Returns the ids that stand for another product."""
         renamed: dict[str, str] = {}
         for batch in _batches(mentions, count):
-            meant, listed = self._meant([one.id for one in batch]), self._listed(batch)
-            found = meant | listed
-            self._apply([(found.get(one.id, one.id), partial(Product.with_mention, mention=one)) for one in batch])
-            self.matched_events += sum(one.events for one in batch if one.id in listed)
-            renamed |= {id: target for id, target in found.items() if id != target}
+            found = self.directory.find(batch)
+            targets = found.targets
+            self._apply([(targets.get(one.id, one.id), partial(Product.with_mention, mention=one)) for one in batch])
+            self.matched_events += sum(one.events for one in batch if one.id in found.listed)
+            self.aliases |= found.aliases
+            renamed |= {id: target for id, target in targets.items() if id != target}
         return renamed
 
     def update(self, entries: Iterable[tuple[str, Mapping[str, Any]]], count: int) -> None:
         for batch in _batches(entries, count):
-            meant = self._meant([id for id, _ in batch])
+            meant = self.directory.meant([id for id, _ in batch])
+            self.aliases |= meant
             changes: list[Change] = [
                 (meant.get(id, id), partial(Product.with_entry, entry=entry, alias=id if id in meant else None))
                 for id, entry in batch
             ]
             self._apply(changes, afresh=True)
-
-    def relink(self) -> None:
-        """Bring every product's URL in line with the settings."""
-        for ids in chunks([record["id"] for record in nodes.all_products(self.store)], BATCH):
-            nodes.set_properties(
-                self.store,
-                [
-                    {"id": id, "url": Product.from_sources(id, record["sources"]).properties(self.settings)["url"]}
-                    for id, record in nodes.read_products(self.store, ids).items()
-                ],
-            )
 
     def merge(self, meanings: Mapping[str, str]) -> bool:
         """Merge the products that have these aliases as ids into what they stand for. Returns whether any did."""
@@ -103,7 +61,7 @@ class Catalogue:
             Product.from_sources(id, one["sources"])
             for id, one in nodes.read_products(self.store, list(meanings)).items()
         ]
-        targets = self.find([Mention(product.id) for product in old], by_name=False)
+        targets = self.directory.find([Mention(product.id) for product in old], by_name=False).targets
         # An alias may name a variant of its own.
         targets = {id: meanings[id] if target == id else target for id, target in targets.items()}
         for batch in chunks(old, BATCH):
@@ -121,7 +79,7 @@ class Catalogue:
     def absorb(self) -> int:
         """Merge the products that events named into the catalogue products that they turn out to be."""
         strays = [Product.from_sources(*record).mention() for record in nodes.all_products(self.store, listed=False)]
-        found = [(stray, target) for stray in strays if (target := self.finder.find(stray))]
+        found = [(stray, target) for stray in strays if (target := self.directory.finder.find(stray))]
         targets = {stray.id: target for stray, target in found}
         for batch in chunks(found, BATCH):
             self._apply([(target, partial(Product.with_mention, mention=stray)) for stray, target in batch])
@@ -140,7 +98,7 @@ class Catalogue:
         overruled = nodes.read_products(self.store, [*self.settings.fees, *self.settings.not_fees])
         self._apply([(id, lambda product: product) for id in overruled])
         for ids in chunks(triples.untyped_subjects(self.store), BATCH):
-            if targets := self.find_any(ids):
+            if targets := self.directory.find_any(ids):
                 triples.promote_subjects(self.store, targets)
         nodes.prune(self.store, *Product("").links(self.settings))
 

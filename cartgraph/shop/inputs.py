@@ -20,7 +20,7 @@ from cartgraph.loaders.mapping import Wanted
 from cartgraph.loaders.options import Options, OptionValues
 from cartgraph.loaders.spool import Spool, open_spool
 from cartgraph.loaders.values import Check, Values
-from cartgraph.shop.catalogue import Catalogue
+from cartgraph.shop.directory import Directory
 from cartgraph.shop.mailing import SENT
 from cartgraph.shop.people import follow_aliases
 from cartgraph.shop.workspace import Workspace
@@ -34,8 +34,8 @@ def read_events(workspace: Workspace, source: Source, **options: Unpack[OptionVa
         events.spool_events(Values(spool, taken, given), keep_typed_ids=True)
         _warn_of_skipped(spool, taken)
         follow_aliases(workspace, spool, "events")
-        catalogue = Catalogue(workspace.store, spool.settings)
-        spool.rename(catalogue.find(list(events.mentions(spool))), catalogue.aliases)
+        found = Directory(workspace.store).find(list(events.mentions(spool)))
+        spool.rename(found.targets, found.aliases)
         table = spool.table(events.event_rows(also=", coalesce(as_typed, customer_id) AS typed_id"))
     frame = settled(table).to_pandas().rename(columns={"session": "session_id"})
     frame = frame[frame["kind"] != REFUND].reset_index(drop=True)

@@ -1,7 +1,10 @@
 """Keeps products' URLs in step with the template in the settings."""
 
 from cartgraph.graphstore import counting, schema
+from cartgraph.graphstore.loading import nodes
 from cartgraph.graphstore.serving import Row
+from cartgraph.graphstore.store import pages
+from cartgraph.loaders.product import Product
 from cartgraph.shop.workspace import Workspace
 
 
@@ -16,7 +19,7 @@ def relink(workspace: Workspace) -> None:
     """Rewrite them if the template has changed. Call it under the writers' lock."""
     store, settings = workspace.store, workspace.settings.load
     if counting.claim_properties(store).get("product_url") != settings.product_url:
-        from cartgraph.shop.catalogue import Catalogue  # slow to import, and seldom needed
-
-        Catalogue(store, settings).relink()
+        products = (Product.from_sources(*record) for record in nodes.all_products(store))
+        for page in pages([{"id": product.id, "url": product.url(settings)} for product in products]):
+            nodes.set_properties(store, page)
         schema.mark(store, product_url=settings.product_url)

@@ -28,9 +28,9 @@ def known_products(workspace: Workspace, ids: Sequence[str]) -> dict[str, str]:
     missing = set(serving.missing(workspace.store, "Product", ids))
     known = {id: id for id in ids if id not in missing}
     if missing:
-        from cartgraph.shop.catalogue import Catalogue  # slow to import, and seldom needed
+        from cartgraph.shop.directory import Directory  # slow to import, and seldom needed
 
-        known |= Catalogue(workspace.store, workspace.settings.load).find_any(list(missing))
+        known |= Directory(workspace.store).find_any(list(missing))
     return known
 
 

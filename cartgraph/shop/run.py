@@ -86,7 +86,9 @@ def _afresh(job: Job, graph: Graph, wanted: Recommender[Any], recipe: dict[str, 
     try:
         tested = _backtest(job, make_split(graph, seed=job.seed), trials)
     except NothingToTest:
-        return _Night(job.fit(wanted, graph, **record), wanted, "there are too few purchases for a backtest yet")
+        return _Night(
+            job.fit(wanted, graph, wanted.fit, **record), wanted, "there are too few purchases for a backtest yet"
+        )
     winner, why = _choose(tested, wanted.name, recipe["named"])
     lift = guard.lift(tested, winner)
     if last:
@@ -96,7 +98,7 @@ def _afresh(job: Job, graph: Graph, wanted: Recommender[Any], recipe: dict[str, 
         for label, result in tested.results.items()
     }
     [fitted] = [trial.model for trial in trials if trial.label == winner]
-    return _Night(job.fit(fitted, graph, "refit", backtest=figures, lift=asdict(lift), **record), fitted, why)
+    return _Night(job.fit(fitted, graph, fitted.refit, backtest=figures, lift=asdict(lift), **record), fitted, why)
 
 
 def _update(job: Job, graph: Graph, last: Trained) -> _Night | None:
@@ -119,7 +121,7 @@ def _update(job: Job, graph: Graph, last: Trained) -> _Night | None:
             return None
         why += f", on which its lift over best sellers was {lift.value:.2f}"
     kept = {name: getattr(last, name) for name in ("recipe", "tested", "backtest", "lift")}
-    return _Night(job.fit(model, graph, "update", **kept), model, why)
+    return _Night(job.fit(model, graph, model.update, **kept), model, why)
 
 
 def _leaving_out(workspace: Workspace) -> dict[str, Any]:

@@ -96,7 +96,7 @@ def store_triples(workspace: Workspace, spool: Spool, _: Sequence[Intake], repor
     catalogue, changed = Catalogue(workspace.store, spool.settings), False
     spool.rename(catalogue.meet(triples.product_mentions(spool)))
     for ids in triples.ids_of(spool, triples.UNTYPED):
-        triples.settle_subjects(spool, catalogue.find_any(ids))
+        triples.settle_subjects(spool, catalogue.directory.find_any(ids))
     with progress("Writing triples", report.stored) as advance:
         for subject, type, object, subjects, objects in triples.grouped_triples(spool):
             untyped = subject == triples.UNTYPED

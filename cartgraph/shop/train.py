@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -39,7 +40,7 @@ def train(workspace: Workspace, model: str = DEFAULT_MODEL, **options: Unpack[Tr
     """
     job = Job(workspace, **options)
     unfitted = job.make(model)
-    return job.fit(unfitted, job.graph())
+    return job.fit(unfitted, job.graph(), unfitted.fit)
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,10 @@ class Job:
             raise ModelError("The processes read different graphs; pause loading while they start, or use --snapshot.")
         return graph
 
-    def fit(self, model: Recommender[Any], graph: Graph, verb: str = "fit", **record: Any) -> Trained:
-        """Call the model's `fit`, `refit` or `update`, and save it with more of its `record`."""
+    def fit(
+        self, model: Recommender[Any], graph: Graph, learn: Callable[[Graph, Training], None], **record: Any
+    ) -> Trained:
+        """Call `learn`, which is the model's `fit`, `refit` or `update`, and save it with more of its `record`."""
         started, training = time.monotonic(), replace(self.training, calibrate=True)
         sampler = (self.sampler or ("memory" if self.snapshot else "cypher")) if model.samples else None
         device = choose_device(self.device).type if model.samples else "cpu"
@@ -105,7 +108,7 @@ class Job:
         blocks = "DGL" if device == "cpu" and sampler and load_dgl() else "plain"
         how = f", from the {sampler} sampler in {blocks} blocks on the {device.upper()}" if sampler else ""
         log.info("Training %s on %s events%s", model.name, f"{len(graph.events):,}", how)
-        getattr(model, verb)(graph, training)
+        learn(graph, training)
         return Archive(self.workspace.home).add(
             model,
             events=len(graph.events),

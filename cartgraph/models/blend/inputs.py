@@ -79,9 +79,14 @@ class Inputs:
 
     @classmethod
     def fit(
-        cls, graph: Graph, settings: BlendSettings, training: Training, earlier: Self | None = None, verb: str = "refit"
+        cls,
+        graph: Graph,
+        settings: BlendSettings,
+        training: Training,
+        earlier: Self | None = None,
+        updating: bool = False,
     ) -> Self:
-        """The models of `earlier` go on from where they are, by their method `verb`, and are used up."""
+        """The models of `earlier` go on from where they are, by `update` or else `refit`, and are used up."""
         training, models = replace(training, calibrate=False), {}
         visits = cache(lambda: by_visit(graph))
         suited = {name: one for name, one in INPUTS.items() if one.suits(graph)}
@@ -90,7 +95,7 @@ class Inputs:
             for name, one in reversed(suited.items()):
                 known = earlier.models.get(name) if earlier else None
                 models[name] = known or _make(name, settings, graph)
-                learn = getattr(models[name], verb if known else "fit")
+                learn = models[name].fit if known is None else known.update if updating else known.refit
                 # Neo4j holds customers, not visits, so those are sampled in memory.
                 learn(*((visits(), replace(training, sampler=None)) if one.by_visit else (graph, training)))
                 advance(1)

@@ -63,7 +63,7 @@ class Blend(Recommender[BlendSettings]):
 
     def update(self, graph: Graph, training: Training) -> None:
         """The rankers stay. They judge signals, whose meaning a day does not change."""
-        self._take(graph, training, self.inputs, "update")
+        self._take(graph, training, self.inputs, updating=True)
 
     def _finish(self, graph: Graph, training: Training, latest: list[Question], earlier: Inputs | None) -> None:
         log.info("blend: fitting the inputs on everything")
@@ -80,9 +80,9 @@ class Blend(Recommender[BlendSettings]):
         rest.inputs, rest.rankers = replace(self.inputs, without=signals), Rankers(self._examples, seed, signals)
         return rest
 
-    def _take(self, graph: Graph, training: Training, earlier: Inputs | None, verb: str = "refit") -> None:
+    def _take(self, graph: Graph, training: Training, earlier: Inputs | None, updating: bool = False) -> None:
         self._graph, self.products, self.customers, self.now = graph, graph.products, graph.customers, graph.now
-        self.inputs = Inputs.fit(graph, self.settings, training, earlier, verb)
+        self.inputs = Inputs.fit(graph, self.settings, training, earlier, updating)
 
     def _practise(self, questions: list[Question]) -> None:
         with progress("Practising", sum(len(question.given) for question in questions)) as advance:

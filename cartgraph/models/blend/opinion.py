@@ -67,7 +67,7 @@ class _Sparse:
         self.untouched = _without(scores, touched)
         self.best, some = np.zeros(scores.shape[0], np.float32), np.diff(self.untouched.indptr) > 0
         self.best[some] = np.maximum.reduceat(self.untouched.data, self.untouched.indptr[:-1][some])
-        self.touched = len(touched.person)
+        self.touched = len(touched.person)  # what is barred includes these, so as many pairs are the same ones
 
     def offers(self, count: int, barred: Barred, shelf: np.ndarray | None) -> np.ndarray:
         allowed = self.untouched if len(barred.person) == self.touched else _without(self.scores, barred)
