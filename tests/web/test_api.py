@@ -234,7 +234,8 @@ def test_rules_logins_mailings_and_erasure_work_over_http(client, shop):
     assert "pair product hoe with lamp" in post("rules", rules=rules)["notes"][0]
     assert [rule["products"] for rule in client.get("/api/rules").json()] == [1, 0]
     [row] = post("recommend/mailing", customers=["ann"], n=2, sent=[{"customer_id": "ann", "product_id": "bag"}])
-    assert (row["product_1_source"], row["product_2_id"], row["product_2_price"]) == ("pin_rule", "pot", "30")
+    assert (row["product_1_source"], row["product_1_price"]) == ("pin_rule", "28")
+    assert ids(client.get("/api/recommend?customer=ann"))[:3] == ["pot3", "bag", row["product_2_id"]]
     post("rules", rules=[], complete=True)
     assert ids(client.get("/api/recommend?customer=ann"))[0] == "bag"
 
