@@ -36,6 +36,7 @@ GAIN = 1.005  # on validation, anything less than this factor is noise
 # Attention that depends on the candidate costs a pass over the history for each, so only so many get it.
 SHORT_LIST = 100
 UPDATE_EPOCHS = 1
+VALIDATION_CELLS = 2**27  # scored after each epoch, so a large catalogue validates on fewer people
 COPIES_OF_THE_TABLE = 10  # in training: weights, gradients, Adam's two, and those that validation makes
 
 
@@ -100,7 +101,8 @@ class Nacf(Recommender[NacfSettings]):
         self, trainer: Trainer, graph: Graph, training: Training, described: Described, advance: Callable[[int], None]
     ) -> int:
         """Train without some validation pairs, and calibrate on them. Returns the number of epochs."""
-        held_out, most = hold_out(graph, training.seed), int(self.settings.epochs * (1 - self.ending))
+        held_out = hold_out(graph, training.seed, most=int(np.clip(VALIDATION_CELLS / len(self.products), 300, 2000)))
+        most = int(self.settings.epochs * (1 - self.ending))
         if not len(held_out) or not most:
             return 0
         rest = graph.hiding(held_out)
