@@ -8,6 +8,7 @@ After every command the two graphs must be equal. --disk names an empty filesyst
 """
 
 import argparse
+import logging
 import multiprocessing
 import os
 import random
@@ -181,6 +182,7 @@ def main():
         parser.error("--full-disks needs --disk, on a filesystem of under 4 GB")
     faults = {"cartgraph": options.kills, "neo4j": options.server_kills, "a full disk": options.full_disks}
     os.environ.pop("NEO4J_URI", None)
+    logging.getLogger("neo4j").setLevel(logging.CRITICAL)
     with tempfile.TemporaryDirectory(dir=options.disk) as folder, Shop(Path(folder, "home")) as shop:
         try:
             shop.db_start()

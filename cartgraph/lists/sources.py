@@ -65,7 +65,9 @@ class Order:
         return _first(Ranking(people, self.products, person, product, self.scores[product]), n, barred)
 
     def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
-        return np.append(self.scores, -np.inf)[self.products.rows_of(candidates.products)[candidates.product]]
+        return np.append(self.scores.astype(float), -np.inf)[
+            self.products.rows_of(candidates.products)[candidates.product]
+        ]
 
 
 @dataclass(frozen=True, eq=False)

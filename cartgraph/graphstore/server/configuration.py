@@ -1,6 +1,7 @@
 """The managed server's ports, its memory and its neo4j.conf."""
 
 import socket
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from cartgraph.core.settings.database import DatabaseSettings
 
 LOOPBACK = "127.0.0.1"
+TRIES = 30
 TEMPLATE = Path(__file__).with_name("neo4j.conf")
 
 
@@ -20,11 +22,12 @@ def choose_ports(settings: "DatabaseSettings", last_bolt: int, last_http: int) -
     with ExitStack() as held:
 
         def choose(name: str, fixed: int | None, last: int) -> int:
-            for port in [fixed] if fixed else [last, 0]:
+            # A server that was killed a moment ago holds its ports until its last thread has ended.
+            for port in [fixed or last] * TRIES + ([] if fixed else [0]):
                 try:
                     return held.enter_context(socket.create_server((LOOPBACK, port))).getsockname()[1]
                 except OSError:
-                    continue
+                    time.sleep(0.1)
             raise DatabaseError(f"Port {fixed} is taken; free it, or change {name} under [database] in cartgraph.toml.")
 
         return choose("bolt_port", settings.bolt_port, last_bolt), choose("http_port", settings.http_port, last_http)

@@ -65,7 +65,7 @@ class Habits:
         people = {
             "events": np.diff(histories.starts),
             "carts": a_person(events.kind == CART),
-            "last kind": np.append(events.kind, -1)[np.where(trips > 0, histories.starts[1:] - 1, -1)],
+            "last kind": a_person(events.kind * (np.diff(events.person, append=-1) != 0)),
             "products": np.bincount(person, minlength=len(histories)),
             "visits": trips,
             "visits 30": a_person(opens * np.exp2(-ages / 30)),
