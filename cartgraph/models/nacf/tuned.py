@@ -36,6 +36,7 @@ GAIN = 1.005  # on validation, anything less than this factor is noise
 # Attention that depends on the candidate costs a pass over the history for each, so only so many get it.
 SHORT_LIST = 100
 UPDATE_EPOCHS = 1
+MUCH_NEW = 0.3  # with this share of new events, a refit takes as many epochs as the first fit
 VALIDATION_CELLS = 2**27  # scored after each epoch, so a large catalogue validates on fewer people
 COPIES_OF_THE_TABLE = 10  # in training: weights, gradients, Adam's two, and those that validation makes
 
@@ -53,6 +54,7 @@ class Nacf(Recommender[NacfSettings]):
     name = "nacf"
     Settings = NacfSettings
     samples = True
+    _events = 0  # how many it was last fitted on
     learned: dict[str, Any]  # the whole network, to go on from
     # Training goes on until `patience` epochs bring validation no gain. Then it ends on all the data, for this share
     # of the epochs, while the rate falls to nothing.
@@ -65,8 +67,9 @@ class Nacf(Recommender[NacfSettings]):
         self._fit_on(graph, training)
 
     def refit(self, graph: Graph, training: Training) -> None:
-        """Go on from the weights so far, for as long as a fit's ending. The calibration stays."""
-        self._resuming = max(round(self.epochs * self.ending), 1)
+        """Go on from the weights so far: for as long as a fit's ending, and longer when much is new."""
+        new = 1 - self._events / len(graph.events)
+        self._resuming = max(round(self.epochs * float(np.clip(new / MUCH_NEW, self.ending, 1))), 1)
         self._fit_on(graph, training)
 
     def update(self, graph: Graph, training: Training) -> None:
@@ -74,7 +77,7 @@ class Nacf(Recommender[NacfSettings]):
         self._fit_on(graph, training)
 
     def _fit(self, graph: Graph, training: Training) -> None:
-        self.device = choose_device(training.device)
+        self.device, self._events = choose_device(training.device), len(graph.events)
         copies = COPIES_OF_THE_TABLE if self.device.type == "cpu" else 2
         needed = 4 * copies * graph.first_customer * self.settings.dimension
         require_memory(needed, "Training nacf", "lower dimension under [models.nacf] in cartgraph.toml")
