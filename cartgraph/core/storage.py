@@ -60,7 +60,14 @@ def unname(folder: Path, kind: str, parts: Collection[str], among: Callable[[lis
                 inner["ids"], changed = [secrets.token_hex(16) if id in gone else id for id in inner["ids"]], True
             visit(inner)
 
-    visit(index := json.loads((folder / f"{kind}.json").read_text(encoding="utf-8")))
+    try:
+        visit(index := json.loads((folder / f"{kind}.json").read_text(encoding="utf-8")))
+    except FileNotFoundError:
+        return
+    except ValueError:
+        raise ModelError(
+            f"The {kind} in {folder} is damaged and may name customers; delete it, and try again."
+        ) from None
     if changed:
         _write_index(folder, kind, json.dumps(index))
 

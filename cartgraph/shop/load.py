@@ -138,12 +138,11 @@ def _load(
         with workspace.store.writing(f"load {kind}"):
             if key.cache_info().currsize:
                 marks.require_key(workspace.store, key())
-            skipped, renamed = (
-                people.skip_forgotten(workspace, spool, kind),
-                people.follow_aliases(workspace, spool, kind),
-            )
+            skipped = people.skip_forgotten(workspace, spool, kind)
+            if people.follow_aliases(workspace, spool, kind) or skipped:
+                report = tally(spool, kind, taken)
             relink(workspace)
-            report = write(workspace, spool, taken, tally(spool, kind, taken) if skipped or renamed else report)
+            report = write(workspace, spool, taken, report)
             people.assign_groups(workspace, spool, kind)
             # A product may be new, or have another brand or category.
             reapplied = kind != "rules" and apply_rules(workspace)[1]

@@ -86,9 +86,8 @@ def _afresh(job: Job, graph: Graph, wanted: Recommender[Any], recipe: dict[str, 
     try:
         tested = _backtest(job, make_split(graph, seed=job.seed), trials)
     except NothingToTest:
-        return _Night(
-            job.fit(wanted, graph, wanted.fit, **record), wanted, "there are too few purchases for a backtest yet"
-        )
+        trained = job.fit(wanted, graph, wanted.fit, **record)
+        return _Night(trained, wanted, "there are too few purchases for a backtest yet")
     winner, why = _choose(tested, wanted.name, recipe["named"])
     lift = guard.lift(tested, winner)
     if last:
@@ -107,10 +106,9 @@ def _update(job: Job, graph: Graph, last: Trained) -> _Night | None:
     if last.fingerprint == graph.fingerprint():
         return _Night(last, archive.open(last.version), "nothing has changed since it was trained")
     earlier = np.count_nonzero(graph.events.time <= last.until)
-    recent = (
-        len(graph.events) <= MOST_GROWTH * last.tested["events"] and graph.now - last.tested["until"] <= MOST_DAYS * DAY
-    )
-    if last.until == UNDATED or not last.backtest or not recent or abs(earlier / last.events - 1) > MOST_REWRITTEN:
+    grown, aged = len(graph.events) / last.tested["events"], graph.now - last.tested["until"]
+    due = grown > MOST_GROWTH or aged > MOST_DAYS * DAY
+    if due or last.until == UNDATED or not last.backtest or abs(earlier / last.events - 1) > MOST_REWRITTEN:
         return None
     model, why = archive.open(last.version), f"it was updated with {len(graph.events) - earlier:,} new events"
     # It has never seen the new events, so they are a fair test of it, and it of them.

@@ -12,6 +12,7 @@ from cartgraph.core.errors import DatabaseError, InputError
 from cartgraph.graphstore import copying
 from cartgraph.shop import backup as backups
 from cartgraph.shop.backup import backup, restore
+from cartgraph.shop.forget import forget
 
 ODD = 'O\'Neil "x" `y` $z\n=1+1 🫖'
 GRAPH = r"""
@@ -100,17 +101,17 @@ def test_replacing_drops_what_came_since_and_keeps_other_peoples_nodes(workspace
     assert (graph(workspace.store), files(workspace.home)) == (before, models)
 
 
-def test_a_backup_and_a_restore_purge_a_deleted_customers_bytes(managed, tmp_path):
-    forgotten = "Someone #1 " * 10  # too long for Neo4j to pack into fewer than eight bits a letter
+def test_a_backup_and_a_restore_purge_a_forgotten_customers_bytes(managed, tmp_path):
+    forgotten = "Someone, #1" * 10  # too long for Neo4j to pack into fewer than eight bits a letter
 
     def traces():
         paths = [path for path in managed.server.folder.rglob("*") if path.is_file() and path.suffix != ".lock"]
         return [path for path in paths if forgotten.encode() in path.read_bytes()]
 
     fill(managed)
-    before = graph(managed.store)
     managed.store.write("CREATE (:Customer {id: $id})", id=forgotten)
-    managed.store.write("MATCH (c:Customer {id: $id}) DELETE c", id=forgotten)
+    assert forget(managed, forgotten).customers == 1
+    before = graph(managed.store)
     assert traces()
     backup(managed, tmp_path / "shop.zip")
     restore(managed, tmp_path / "shop.zip", replace=True)
