@@ -76,20 +76,25 @@ def mentions(spool: Spool) -> Iterator[Mention]:
         f"GROUP BY source, product_id, {field}"
         for field in ("name", "brand", "category")
     }
-    votes["price"] = """SELECT product_id, count(*) AS n, median(price) AS value FROM lines WHERE price > 0
-        GROUP BY source, product_id"""
-    winners = (
-        f"LEFT JOIN (SELECT product_id, max({{n: n, value: value}}) AS {field} FROM ({vote}) GROUP BY ALL) "
-        "USING (product_id)"
-        for field, vote in votes.items()
-    )
+    # `median` and `list` keep their inputs in memory, where sorting can spill to disk. So the middle prices are found
+    # by a running count, and each vote is a statement of its own, with the whole allowance of memory.
+    votes["price"] = """
+        SELECT product_id, any_value(total)::BIGINT AS n, avg(price) AS value FROM (
+            SELECT *, sum(n) OVER (PARTITION BY source, product_id) AS total,
+                sum(n) OVER (PARTITION BY source, product_id ORDER BY price) AS so_far
+            FROM (SELECT source, product_id, price, count(*) AS n FROM lines WHERE price > 0 GROUP BY ALL))
+        WHERE total / 2 BETWEEN so_far - n AND so_far GROUP BY source, product_id"""
+    for field, vote in votes.items():
+        spool.run(f"""CREATE OR REPLACE TABLE voted_{field} AS
+            SELECT product_id, max({{n: n, value: value}}) AS {field} FROM ({vote}) GROUP BY ALL""")
+    spool.run("CREATE OR REPLACE TABLE sold_as AS SELECT product_id, sku, count(*) AS n FROM lines GROUP BY ALL")
     sql = f"""
         SELECT * REPLACE (
             if(category IS NULL, NULL, {{n: category.n, value: categories(category.value)}}) AS category)
-        FROM (
-            SELECT product_id, sum(n)::BIGINT AS events, list(sku) FILTER (sku != product_id) AS skus
-            FROM (SELECT product_id, sku, count(*) AS n FROM lines GROUP BY ALL) GROUP BY ALL)
-        {" ".join(winners)} ORDER BY product_id"""
+        FROM (SELECT product_id, sum(n)::BIGINT AS events FROM sold_as GROUP BY ALL)
+        LEFT JOIN (SELECT product_id, list(sku) AS skus FROM sold_as WHERE sku != product_id GROUP BY ALL)
+            USING (product_id)
+        {" ".join(f"LEFT JOIN voted_{field} USING (product_id)" for field in votes)} ORDER BY product_id"""
     for batch in spool.batches(sql, 10_000):
         for row in batch.to_pylist():
             id, events, skus = row.pop("product_id"), row.pop("events"), row.pop("skus")
