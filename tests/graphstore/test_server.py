@@ -16,6 +16,7 @@ import psutil
 import pytest
 import yaml
 
+from cartgraph.core import memory
 from cartgraph.core.errors import DatabaseError
 from cartgraph.core.settings.database import DatabaseSettings
 from cartgraph.graphstore.server import Server, configuration, jars, java, staging
@@ -124,8 +125,8 @@ def test_a_port_from_the_settings_is_never_swapped_for_another():
 
 
 def test_memory_is_sized_from_a_containers_share(tmp_path, monkeypatch):
-    monkeypatch.setattr(configuration, "CONTAINER_LIMIT", tmp_path / "memory.max")
-    configuration.CONTAINER_LIMIT.write_text(f"{1536 * 2**20}\n")
+    monkeypatch.setattr(memory, "CONTAINER_LIMIT", tmp_path / "memory.max")
+    memory.CONTAINER_LIMIT.write_text(f"{1536 * 2**20}\n")
     assert (configuration.heap_mb(DatabaseSettings()), configuration.page_cache_mb(DatabaseSettings())) == (512, 256)
 
 

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from functools import partial
 
 from benchmarks.faults import rehearse
 from cartgraph import Shop
@@ -21,7 +22,9 @@ def test_ctrl_c_stops_training_with_no_traceback_and_no_model(workspace):
     with (workspace.home / "cartgraph.toml").open("a") as file:
         file.write("\n[models.transe]\nepochs = 10000")
     command = [sys.executable, "-m", "cartgraph", "train", "--model", "transe"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background job, which the tests may be, passes on to its children that Ctrl-C is to be ignored.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
         assert "Training transe" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
         said = process.communicate(timeout=30)[1]
