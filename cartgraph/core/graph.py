@@ -165,6 +165,7 @@ class Graph:
             guest=self.guest[keep[first:]],
         )
 
+    @cached_property
     def fingerprint(self) -> str:
         """Equal for two graphs with the same facts."""
         digest = hashlib.sha256()

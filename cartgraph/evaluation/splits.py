@@ -1,7 +1,6 @@
 """Ways to divide a graph into what a model may learn from and what it must find."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from cartgraph.core.errors import InputError
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Pairs
+from cartgraph.core.times import moment
 from cartgraph.core.vocabulary import DAY, EVENT_NAMES, UNDATED
 from cartgraph.evaluation import pairs
 
@@ -66,7 +66,7 @@ def make_split(graph: Graph, method: str | None = None, cut: int | None = None, 
 def at_date(graph: Graph, cut: int) -> Split:
     """Learn from everything before `cut`, and find what the customers known by then buy afterwards."""
     train, test = graph.before(cut), graph.histories.where(graph.events.time >= cut)
-    when = datetime.fromtimestamp(cut // 1000, UTC)
+    when = moment(cut)
     return Split(f"at {when:%Y-%m-%d %H:%M} UTC", train, test, _of_known(_answers(test, graph), train), repeats=True)
 
 

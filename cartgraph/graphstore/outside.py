@@ -39,7 +39,7 @@ def read_rows(source: str | Driver, cypher: str) -> Iterator[list[Any]]:
 
 def _connect(uri: str) -> Store:
     """The shop's own password goes to no other server."""
-    own, address = address_from_environment(), address_from_environment("NEO4J_FROM_", uri)
+    own, address = address_from_environment(), address_from_environment(PREFIX, uri)
     if address is None:
         raise SettingsError("--cypher needs a server; name it with --from, like neo4j://localhost:7687.")
     if own and own.uri == address.uri and not address.password:

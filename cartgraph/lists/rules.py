@@ -46,9 +46,9 @@ class Merchandiser:
         if len(self.boosted):
             # Ranks are taken before blocks, as in a stored list, which was published without knowing of them.
             parts.append(self._boosted(lister(products, max(request.n, reach))))
-        if not len(self.boosted) or len(_merged(parts, histories.people, request.n)) < request.n * len(histories):
-            parts.append(lister(self._open[products], request.n))
-        return _merged(parts, histories.people, request.n)
+            if len(lists := _merged(parts, histories.people, request.n)) == request.n * len(histories):
+                return lists
+        return _merged([*parts, lister(self._open[products], request.n)], histories.people, request.n)
 
     def _boosted(self, lists: Reasoned) -> Reasoned:
         lists = lists[self.blocked.find(lists.product) < 0]

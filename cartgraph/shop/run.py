@@ -103,7 +103,7 @@ def _afresh(job: Job, graph: Graph, wanted: Recommender[Any], recipe: dict[str, 
 def _update(job: Job, graph: Graph, last: Trained) -> _Night | None:
     """The published model, caught up with the graph; or None if it is time for a new one."""
     archive = Archive(job.workspace.home)
-    if last.fingerprint == graph.fingerprint():
+    if last.fingerprint == graph.fingerprint:
         return _Night(last, archive.open(last.version), "nothing has changed since it was trained")
     earlier = np.count_nonzero(graph.events.time <= last.until)
     grown, aged = len(graph.events) / last.tested["events"], graph.now - last.tested["until"]

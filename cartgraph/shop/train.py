@@ -90,7 +90,7 @@ class Job:
             graph = read_graph(self.workspace.store)
         if not len(graph.events):
             raise ModelError("The graph has no events to learn from; load some with `cartgraph load events FILE`.")
-        if ranks.count() > 1 and len(set(ranks.gathered(graph.fingerprint()))) > 1:
+        if ranks.count() > 1 and len(set(ranks.gathered(graph.fingerprint))) > 1:
             raise ModelError("The processes read different graphs; pause loading while they start, or use --snapshot.")
         return graph
 
@@ -117,6 +117,6 @@ class Job:
             device=device,
             available=int(graph.catalogue.available.sum()),
             until=graph.now,
-            fingerprint=graph.fingerprint(),
+            fingerprint=graph.fingerprint,
             **record,
         )

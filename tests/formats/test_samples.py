@@ -32,7 +32,7 @@ def test_a_stored_graph_model_snapshot_and_backup_open_and_give_the_same_lists(s
     shop.restore(sample / "backup.zip")
     expected = json.loads((sample / "lists.json").read_text("utf-8"))
     assert lists(shop, live=False) == lists(shop, live=True) == expected
-    assert Graph.load(sample).fingerprint() == read_graph(shop.store).fingerprint()
+    assert Graph.load(sample).fingerprint == read_graph(shop.store).fingerprint
 
 
 @pytest.mark.parametrize(("kind", "load"), [("model", load_model), ("snapshot", Graph.load)])

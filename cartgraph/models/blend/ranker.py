@@ -93,9 +93,10 @@ class Rankers:
     def own(self, kind: Kind) -> Ranker | None:
         if kind not in self._fitted:
             parts = self._examples.get(kind)
-            examples = Examples.joined(parts, self._without) if parts else None
-            enough = examples and examples.lists >= FEWEST_LISTS
-            self._fitted[kind] = Ranker.fit(examples, self._seed) if examples and enough else None
+            if parts and (examples := Examples.joined(parts, self._without)).lists >= FEWEST_LISTS:
+                self._fitted[kind] = Ranker.fit(examples, self._seed)
+            else:
+                self._fitted[kind] = None
         return self._fitted[kind]
 
     def answering(self, kind: Kind) -> Ranker | None:

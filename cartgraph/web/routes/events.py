@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 
 from cartgraph.core.errors import InputError
+from cartgraph.core.times import EPOCH
 from cartgraph.shop.posts import Post, Receipt, load_posts
 from cartgraph.shop.workspace import Workspace
 from cartgraph.web.routes import Id, Parameters
@@ -21,7 +22,7 @@ router = APIRouter(tags=["events"])
 
 def _has_happened(time: datetime) -> datetime:
     # Models measure age from the newest event, so one wrong clock would make every other event look old.
-    if not datetime.fromtimestamp(0, UTC) <= time <= datetime.now(UTC) + timedelta(days=1):
+    if not EPOCH <= time <= datetime.now(UTC) + timedelta(days=1):
         raise ValueError("it should lie between 1970 and now")
     return time.astimezone(UTC)
 
