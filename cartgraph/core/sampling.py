@@ -27,7 +27,7 @@ class Edges(NamedTuple):
     age: "Tensor"  # float32, days from its last standing event to `Graph.now`; 0 for a triple or an undated edge
 
     def take(self, rows: "Tensor") -> "Edges":
-        return Edges(*(column[rows] for column in self))
+        return Edges(*(column.index_select(0, rows) for column in self))
 
 
 class Sampler(Protocol):

@@ -15,18 +15,23 @@ class Adam:
     @torch.no_grad()
     def step(self, rate: float) -> None:
         """Use the weights' gradients, and clear them."""
-        for weight, (mean, square, count) in zip(self.weights, self._states, strict=True):
-            if weight.grad is not None:
-                adam(
-                    *([weight], [weight.grad], [mean], [square], [], [count]),
-                    fused=True,
-                    decoupled_weight_decay=True,
-                    amsgrad=False,
-                    beta1=0.9,
-                    beta2=0.999,
-                    lr=rate,
-                    weight_decay=self.decay,
-                    eps=1e-8,
-                    maximize=False,
-                )
-                weight.grad = None
+        taught = [
+            (one, one.grad, *state)
+            for one, state in zip(self.weights, self._states, strict=True)
+            if one.grad is not None
+        ]
+        weights, gradients, means, squares, counts = map(list, zip(*taught, strict=True))
+        adam(
+            *(weights, gradients, means, squares, [], counts),
+            fused=True,
+            decoupled_weight_decay=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=rate,
+            weight_decay=self.decay,
+            eps=1e-8,
+            maximize=False,
+        )
+        for weight in weights:
+            weight.grad = None

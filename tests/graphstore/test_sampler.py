@@ -16,6 +16,7 @@ from cartgraph.graphstore.reading import read_graph, read_histories
 from cartgraph.graphstore.sampler import CypherSampler
 from cartgraph.models.sampling.memory import MemorySampler
 from cartgraph.models.sampling.neighbourhood import Neighbourhood
+from cartgraph.models.sampling.table import Remembering
 
 START = pd.Timestamp("2024-01-01", tz="UTC")
 TYPES = {"view": "VIEWED", "cart": "CARTED", "purchase": "BOUGHT"}
@@ -163,6 +164,29 @@ def test_three_hops_draw_for_each_node_once_and_give_blocks_of_real_edges(graph,
         for a, relation, b in zip(nodes[destination], block.edata["relation"].tolist(), nodes[source], strict=True):
             assert (name[a], graph.relations[relation // 2], bool(relation % 2), name[b]) in real
         seeds = nodes
+
+
+def test_batches_cut_together_equal_those_cut_alone(graph):
+    seeds, batch = graph.first_customer + torch.tensor([3, 1, 1, 0, 2]), torch.tensor([0, 0, 2, 2, 2])
+    around = Neighbourhood(MemorySampler(graph), graph.nodes, seeds, [Hop(2)] * 2, 0)
+    for number, together in enumerate(around.batches(seeds, batch, 3)):
+        for ours, alone in zip(together, around.blocks(seeds[batch == number]), strict=True):
+            torch.testing.assert_close(*((one.srcdata["_ID"], one.edges(), dict(one.edata)) for one in (ours, alone)))
+
+
+def test_remembering_changes_no_draw_and_asks_again_only_for_nodes_with_k_edges(graph, store):
+    inner, asked = CypherSampler(store, graph), []
+
+    class Counting:
+        def draw(self, nodes, hop, seed):
+            asked.append(set(nodes.tolist()))
+            return inner.draw(nodes, hop, seed)
+
+    remembering, everyone = Remembering(Counting(), graph.nodes), torch.arange(graph.nodes).flip(0)
+    for seed, nodes in enumerate([everyone[::2], everyone, everyone]):
+        drawn = inner.draw(nodes, Hop(3), seed)
+        torch.testing.assert_close(remembering.draw(nodes, Hop(3), seed), drawn)
+    assert asked[-1] == set(everyone[drawn.seed.bincount(minlength=graph.nodes) == 3].tolist()) != set()
 
 
 def test_histories_come_in_the_order_asked_without_refunded_purchases(store):

@@ -149,7 +149,8 @@ class _Nacf(_Dense):
     def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
         found = super().measures(person, product)
         found["log chance"] = found["score"] - self.total[person]
-        return found | self.model.likeness(self.batch, person, product)._asdict()
+        like = self.model.likeness(self.batch, np.bincount(person, minlength=len(self.batch)), product)
+        return found | {name: values.cpu().numpy() for name, values in like._asdict().items()}
 
 
 def _measured(score: np.ndarray, mean: np.ndarray | float, spread: np.ndarray) -> Measures:

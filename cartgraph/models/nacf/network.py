@@ -1,18 +1,19 @@
 """The network of `nacf`: blocks in, a unit vector for each seed out."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, normalize
+from torch.nn.functional import embedding_bag
 
 from cartgraph.core.graph import Graph
 from cartgraph.core.index import Ids
 from cartgraph.models.attributes import word_matrix
 from cartgraph.models.interest import interest
-from cartgraph.models.nacf.aggregation import Layer, pick
+from cartgraph.models.nacf.aggregation import Layer, pick, unit
 from cartgraph.models.nacf.attention import EventAttention, FactAttention
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.sampling.blocks import NODE, Block
@@ -33,7 +34,7 @@ class Reader(nn.Module):
         return layer.even() if self.attention is None else self.attention(layer, vectors)
 
     def forward(self, layer: Layer, own: Tensor, vectors: Tensor) -> Tensor:
-        return normalize(own + layer.mix(vectors, self.weights(layer, vectors)))
+        return unit(own + layer.mix(vectors, self.weights(layer, vectors)))
 
 
 class Network(nn.Module):
@@ -63,7 +64,7 @@ class Network(nn.Module):
         }
         degrees = np.bincount(np.concatenate([graph.triples.subject, graph.triples.object]), minlength=graph.nodes)
         self._hold("rarity", np.log(np.log1p(len(graph.products) / np.maximum(degrees, 1))))
-        self._hold("word_starts", np.pad(words.indptr, (0, graph.nodes - len(graph.products)), "edge"), torch.int64)
+        self._hold("word_starts", np.pad(words.indptr, (0, 1), "edge"), torch.int64)
         self._hold("word_rows", words.indices, torch.int64)
         self._hold("word_weights", words.data)
         self._hold("masks", torch.rand(MASKS, settings.dimension).ge_(settings.dropout) / (1 - settings.dropout))
@@ -117,7 +118,7 @@ class Network(nn.Module):
         vectors = self._start(blocks[0].srcdata[NODE] if blocks else nodes)
         for block in blocks:
             vectors = self.fold(block, vectors)
-        return normalize(vectors)
+        return unit(vectors)
 
     def _start(self, nodes: Tensor) -> Tensor:
         vectors = pick(self.table, nodes.clamp(max=len(self.table) - 1))
@@ -126,14 +127,19 @@ class Network(nn.Module):
             is_product = nodes[:, None] < len(self.fame)
             share = share * ~(is_product & (torch.rand_like(share) < self.settings.unsold))
             share = pick(self.masks, torch.randint_like(nodes, MASKS)).mul_(share)
-        vectors = vectors * share
-        if not len(self.words):
-            return vectors
+        return torch.addcmul(self._spelt(nodes), vectors, share) if len(self.words) else vectors * share
+
+    def _spelt(self, nodes: Tensor) -> Tensor:
+        """The sum of each node's words."""
+        bag = partial(embedding_bag, weight=self.words, mode="sum")
+        nodes = nodes.clamp(max=len(self.fame))  # the row after the products' has no words
+        # A GPU sums the whole catalogue's sooner than it could tell us how many words these nodes have.
+        if nodes.is_cuda:
+            return pick(bag(self.word_rows, offsets=self.word_starts[:-1], per_sample_weights=self.word_weights), nodes)
         sizes = self.word_starts[nodes + 1] - self.word_starts[nodes]
         node, place = places(sizes)
-        rows, starts = self.word_starts[nodes][node] + place, sizes.cumsum(0) - sizes
-        weights = self.word_weights[rows]
-        return vectors + embedding_bag(self.word_rows[rows], self.words, starts, mode="sum", per_sample_weights=weights)
+        rows = self.word_starts[nodes][node] + place
+        return bag(self.word_rows[rows], offsets=sizes.cumsum(0) - sizes, per_sample_weights=self.word_weights[rows])
 
     def fold(self, block: Block, vectors: Tensor) -> Tensor:
         """Eq. 7 and 8 over triples. The weights add up to the root of their number, as independent vectors do."""

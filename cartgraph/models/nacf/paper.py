@@ -20,11 +20,13 @@ from cartgraph.core.settings.section import Section
 from cartgraph.models.base import Recommender
 from cartgraph.models.device import choose_device
 from cartgraph.models.nacf.aggregation import Layer, pick
-from cartgraph.models.nacf.rounds import rounds, sampler_for
+from cartgraph.models.nacf.drawing import sampler_for, shuffled
 from cartgraph.models.sampling.blocks import NODE, Block, plain_block
 from cartgraph.models.sampling.memory import MemorySampler, event_edges, joined, places
 from cartgraph.models.sampling.neighbourhood import Neighbourhood, ahead
 from cartgraph.models.validation import with_negatives
+
+CUSTOMERS_A_ROUND = 32_768  # whose neighbourhood is drawn at once
 
 
 class PaperSettings(Section):
@@ -122,7 +124,7 @@ class NacfPaper(Recommender[PaperSettings]):
         pairs, real = with_negatives(graph.histories.pairs(), graph.histories, graph.products, seed)
         labelled = torch.from_numpy(np.stack([graph.first_customer + pairs.person, pairs.product, real], axis=1))
         for _ in range(self.settings.epochs):
-            for some, _ in rounds(labelled[:, 0].unique(), generator):
+            for some in shuffled(labelled[:, 0].unique(), generator).split(CUSTOMERS_A_ROUND):
                 rows = labelled[torch.isin(labelled[:, 0], some)]
                 rows = rows[torch.randperm(len(rows), generator=generator)].to(device)
                 yield Neighbourhood(sampler, graph.nodes, some.to(device), self.settings.walk, seed), rows
@@ -130,7 +132,7 @@ class NacfPaper(Recommender[PaperSettings]):
     def _without(self, targets: Tensor, width: int, nodes: Tensor, edges: Edges, depth: int) -> Edges:
         """A target is never its own neighbour, at any hop or in either direction."""
         kept = ~torch.isin(nodes[edges.seed] * width + edges.neighbour, targets)
-        return exactly(edges.take(kept), self.settings.neighbours)
+        return exactly(edges.take(kept.nonzero()[:, 0]), self.settings.neighbours)
 
     @torch.no_grad()
     def _keep(self, graph: Graph, network: PaperNetwork, sampler: Sampler, seed: int) -> None:

@@ -1,8 +1,9 @@
 """The optimisation of `nacf`'s network, an epoch at a time."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from itertools import chain
 
-import torch
+import numpy as np
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
@@ -10,7 +11,8 @@ from cartgraph.core import ranks
 from cartgraph.core.graph import Graph
 from cartgraph.core.sampling import Sampler
 from cartgraph.models.adam import Adam
-from cartgraph.models.nacf.lessons import Course, Lesson
+from cartgraph.models.nacf.course import Course
+from cartgraph.models.nacf.lessons import Lesson
 from cartgraph.models.nacf.network import Network
 from cartgraph.models.sampling.neighbourhood import ahead
 
@@ -30,13 +32,14 @@ class _Loss(nn.Module):
 
 
 class Trainer:
-    def __init__(self, network: Network, seed: int) -> None:
+    def __init__(self, network: Network, seed: int, advance: Callable[[float], None] = lambda _: None) -> None:
+        """`advance` hears of each step, as a share of an epoch."""
         self.network = network
         self.loss: nn.Module = _Loss(network)
         if ranks.count() > 1:
             ranks.joined()
             self.loss = DistributedDataParallel(self.loss, broadcast_buffers=False, find_unused_parameters=True)
-        self.generator = torch.Generator().manual_seed(seed)
+        self.rng, self.advance = np.random.default_rng(seed), advance
         vectors = [network.table, network.words]
         others = [weight for weight in network.parameters() if all(weight is not other for other in vectors)]
         self.optimisers = {1: Adam(vectors), HASTE: Adam(others)}
@@ -46,13 +49,16 @@ class Trainer:
         network = self.network
         network.observe(graph)
         course = Course(graph, sampler, network.settings, network.table.device)
-        seen, total = 0, len(course.customers)
-        for one in ahead(one for _ in range(count if total else 0) for one in course.draw(self.generator)):
-            for step, lesson in enumerate(course.lessons(one)):
-                done = (seen + one.size * step / len(one.steps)) / (count * total)
-                self.loss(lesson).backward()
-                for haste, optimiser in self.optimisers.items():
-                    optimiser.step(network.settings.rate * haste * (1 - fading * done))
-            seen += one.size
-            if seen % total == 0:
+        # Drawn now, since how far `ahead` gets before training stops must not change what follows.
+        seeds = self.rng.integers(2**31, size=count if course.steps else 0).tolist()
+        rounds = ahead(chain.from_iterable(map(course.epoch, seeds)))
+        for step, lesson in enumerate(chain.from_iterable(rounds)):
+            self.step(lesson, network.settings.rate * (1 - fading * step / (count * course.steps)))
+            self.advance(1 / course.steps)
+            if (step + 1) % course.steps == 0:
                 yield
+
+    def step(self, lesson: Lesson, rate: float) -> None:
+        self.loss(lesson).backward()
+        for haste, optimiser in self.optimisers.items():
+            optimiser.step(rate * haste)

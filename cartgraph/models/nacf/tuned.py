@@ -1,6 +1,5 @@
 """`nacf`: the paper's model, tuned to win. docs/models.md gives the recipe."""
 
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -21,9 +20,9 @@ from cartgraph.core.vocabulary import EVENT_NAMES
 from cartgraph.models.base import Recommender, as_shares
 from cartgraph.models.device import choose_device
 from cartgraph.models.nacf.aggregation import Layer
-from cartgraph.models.nacf.attention import SHARPNESS, Likeness, likeness
+from cartgraph.models.nacf.drawing import sampler_for
+from cartgraph.models.nacf.likeness import SHARPNESS, Likeness, likeness
 from cartgraph.models.nacf.network import Network, Reader
-from cartgraph.models.nacf.rounds import sampler_for
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.nacf.trainer import Trainer
 from cartgraph.models.sampling.blocks import Block, plain_block
@@ -83,26 +82,24 @@ class Nacf(Recommender[NacfSettings]):
         require_memory(needed, "Training nacf", "lower dimension under [models.nacf] in cartgraph.toml")
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(training.seed)
-            trainer = Trainer(network := Network(graph, self.settings).to(self.device), training.seed)
+            network = Network(graph, self.settings).to(self.device)
             sampler = sampler_for(graph, training, self.device)
             described = self._describe(graph, sampler)
             with progress("Training nacf", self._resuming or self.settings.epochs) as advance:
+                trainer = Trainer(network, training.seed, advance)
                 if ending := self._resuming:
                     network.inherit(self.learned)
                 else:
-                    first = self._until_no_gain(trainer, graph, training, described, advance)
+                    first = self._until_no_gain(trainer, graph, training, described)
                     wanted = max(round(first * self.ending / (1 - self.ending)), 2) if first else self.settings.epochs
                     ending = min(wanted, self.settings.epochs - first)
                     self.epochs = first + ending
                     advance(self.settings.epochs - self.epochs)
-                for _ in trainer.epochs(graph, sampler, ending, fading=True):
-                    advance(1)
+                list(trainer.epochs(graph, sampler, ending, fading=True))
             self.learned = network.learned()
             self._keep(network, described)
 
-    def _until_no_gain(
-        self, trainer: Trainer, graph: Graph, training: Training, described: Described, advance: Callable[[int], None]
-    ) -> int:
+    def _until_no_gain(self, trainer: Trainer, graph: Graph, training: Training, described: Described) -> int:
         """Train without some validation pairs, and calibrate on them. Returns the number of epochs."""
         held_out = hold_out(graph, training.seed, most=int(np.clip(VALIDATION_CELLS / len(self.products), 300, 2000)))
         most = int(self.settings.epochs * (1 - self.ending))
@@ -114,7 +111,6 @@ class Nacf(Recommender[NacfSettings]):
         gains = [0.0]
         with closing(trainer.epochs(rest, sampler_for(rest, training, self.device), most)) as epochs:
             for _ in epochs:
-                advance(1)
                 self._keep(trainer.network, described)
                 # Under torchrun all must stop together, whatever their processors' rounding.
                 gains.append(ranks.gathered(self._gain(histories, untouched, held_out))[0])
@@ -188,28 +184,26 @@ class Nacf(Recommender[NacfSettings]):
         """The candidate's say only ever raises a score, so the short list stays ahead of the rest."""
         if not self.settings.steered:
             return super()._best(batch, barred, n)
-        scores, products = (
-            part.cpu() for part in super()._best(batch, barred, min(max(n, SHORT_LIST), len(self.products)))
-        )
-        person = np.repeat(np.arange(len(batch)), products.shape[1])
-        scores, places = best(
-            scores + torch.from_numpy(self._lift(batch, person, products.flatten().numpy())).view_as(scores), n
-        )
+        scores, products = super()._best(batch, barred, min(max(n, SHORT_LIST), len(self.products)))
+        lift = self._lift(batch, np.full(len(batch), products.shape[1]), products.flatten())
+        scores, places = best(scores + lift.view_as(scores), n)
         return scores, products.gather(1, places)
 
     def _pair_scores(self, batch: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        return super()._pair_scores(batch, person, product) + self._lift(batch, person, product) * (product >= 0)
+        scores = super()._pair_scores(batch, person, product)
+        if self.settings.steered:
+            lift = self._lift(batch, np.bincount(person, minlength=len(batch)), product.clip(0))
+            scores += lift.cpu().numpy() * (product >= 0)
+        return scores
 
-    def _lift(self, histories: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        if not self.settings.steered:
-            return np.zeros(len(person), np.float32)
-        like = self.likeness(histories, person, product)
+    def _lift(self, histories: Histories, asked: np.ndarray, product: Tensor | np.ndarray) -> Tensor:
+        like = self.likeness(histories, asked, product)
         return self.settings.candidate / self.settings.temperature * (like.attended - like.mean)
 
-    def likeness(self, histories: Histories, person: np.ndarray, product: np.ndarray) -> Likeness:
-        """`person` is in order."""
-        layer = self.layer(histories)
-        return likeness(layer, self.reader.weights(layer, self._vectors), self.vectors, person, product)
+    def likeness(self, histories: Histories, asked: np.ndarray, product: Tensor | np.ndarray) -> Likeness:
+        """Person `i`'s candidates are the next `asked[i]` of `product`."""
+        layer, product = self.layer(histories), torch.as_tensor(product, device=self.device)
+        return likeness(layer, self.reader.weights(layer, self._vectors), self._vectors, asked, product)
 
     def product_vectors(self) -> np.ndarray:
         return self.vectors

@@ -55,7 +55,7 @@ def load_dgl() -> ModuleType | None:
 
 
 def plain_block(nodes: Tensor, destinations: int, edges: Edges) -> PlainBlock:
-    """`edges` name their ends by position in `nodes`."""
+    """`edges` are ordered by seed, and name their ends by position in `nodes`."""
     data = {"relation": edges.relation, "times": edges.times, "age": edges.age}
     return PlainBlock({NODE: nodes}, data, (edges.neighbour, edges.seed), destinations)
 

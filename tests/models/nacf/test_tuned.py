@@ -11,20 +11,23 @@ from cartgraph.core.histories import Histories
 from cartgraph.core.model import Allowed, Training
 from cartgraph.core.sampling import Hop
 from cartgraph.core.vocabulary import DAY
-from cartgraph.models.nacf.aggregation import Layer
-from cartgraph.models.nacf.lessons import Course
+from cartgraph.models.nacf.aggregation import Layer, unit
+from cartgraph.models.nacf.course import Course
+from cartgraph.models.nacf.likeness import SHARPNESS
 from cartgraph.models.nacf.network import Network
 from cartgraph.models.nacf.settings import NacfSettings
+from cartgraph.models.nacf.trainer import Trainer
 from cartgraph.models.nacf.tuned import Nacf
 from cartgraph.models.sampling.blocks import NODE, PlainBlock, load_dgl
 from cartgraph.models.sampling.memory import MemorySampler
 from cartgraph.models.sampling.neighbourhood import Neighbourhood
 
 SMALL = NacfSettings(dimension=16, epochs=8)
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 needs_dgl = pytest.mark.skipif(load_dgl() is None, reason="DGL has no build for this Python")
 
 
-def tribes(brand_of_p0="b0", later=()):
+def tribes(brand_of_p0="b0", later=(), names=False):
     """Two tribes, each keeping to its own brand. p20 and p21 never sold."""
     rng = np.random.default_rng(0)
     rows = [
@@ -35,7 +38,8 @@ def tribes(brand_of_p0="b0", later=()):
     ]
     events = pd.DataFrame([*rows, *later], columns=["customer_id", "product_id", "event", "time"])
     facts = [("Product", f"p{p}", "OF_BRAND", "Brand", f"b{p % 2}" if p else brand_of_p0) for p in range(22)]
-    return Graph.from_frames(events, triples=pd.DataFrame(facts, columns=TRIPLE_COLUMNS))
+    named = pd.DataFrame([(f"p{p}", f"shade{p % 3} size{p % 5}") for p in range(22)], columns=["product_id", "name"])
+    return Graph.from_frames(events, named if names else None, pd.DataFrame(facts, columns=TRIPLE_COLUMNS))
 
 
 @pytest.fixture(scope="module")
@@ -87,20 +91,68 @@ def test_a_changed_second_hop_edge_moves_a_score(graph, hops, moves):
     assert (before != after) == moves
 
 
-def test_a_target_is_never_its_own_neighbour_or_its_own_negative(graph):
-    course = Course(graph, MemorySampler(graph), SMALL, torch.device("cpu"))
-    [round] = course.draw(torch.Generator().manual_seed(0))
-    for lesson in course.lessons(round):
-        block = lesson.blocks[-1]
-        source, person = block.edges()
-        shown = set(zip(person.tolist(), block.srcdata[NODE][source].tolist(), strict=True))
-        targets, touched = (
-            set(zip(who.tolist(), lesson.products[place].tolist(), strict=True))
-            for who, place in (lesson.targets, lesson.touched)
+def lessons_of(graph, settings=SMALL, device="cpu"):
+    course = Course(graph, MemorySampler(graph, device), settings, torch.device(device))
+    return [lesson for round in course.epoch(0) for lesson in round]
+
+
+@pytest.mark.parametrize("negatives", [1, 8, 2048])
+@pytest.mark.parametrize("a_round", [32, 1000])
+def test_a_target_is_never_its_own_neighbour_or_its_own_negative(graph, negatives, a_round, monkeypatch):
+    monkeypatch.setattr("cartgraph.models.nacf.course.CUSTOMERS_A_ROUND", {"cpu": a_round})
+    pairs, taught = graph.histories.pairs(), set()
+    for lesson in lessons_of(graph, SMALL.model_copy(update={"negatives": negatives})):
+        block, width = lesson.blocks[-1], len(lesson.stands_for)
+        nodes, (source, person) = block.srcdata[NODE], block.edges()
+        assert torch.equal(nodes[40 : block.num_dst_nodes()], lesson.products)
+        shown, targets, touched = (
+            set(zip((nodes[who] - graph.first_customer).tolist(), what.tolist(), strict=True))
+            for who, what in (
+                (person, nodes[source]),
+                (lesson.person, lesson.products[lesson.place]),
+                (lesson.touched // width, lesson.products[lesson.touched % width]),
+            )
         )
         assert not shown & targets
-        assert {who for who, _ in shown} == {who for who, _ in targets} == set(range(40))
-        assert touched == shown | targets
+        assert {who for who, _ in shown} == {who for who, _ in targets}
+        assert touched == {pair for pair in shown | targets if pair[1] in lesson.products[:width]}
+        taught |= shown | targets
+    assert taught == set(zip(pairs.person.tolist(), pairs.product.tolist(), strict=True))
+
+
+def test_the_loss_and_its_gradient_are_a_plain_sampled_softmaxs(graph):
+    network, lesson = Network(graph, SMALL).eval(), lessons_of(graph, SMALL.model_copy(update={"negatives": 12}))[1]
+    people, products = network(lesson.blocks).split([40, len(lesson.products)])
+    logits = people @ products.T / SMALL.temperature + network.bias(lesson.products)
+    wrong = logits[:, : len(lesson.stands_for)] + lesson.stands_for
+    wrong = wrong.flatten().index_fill(0, lesson.touched, -torch.inf).view_as(wrong)
+    rivals = torch.cat([logits[lesson.person, lesson.place, None], wrong[lesson.person]], dim=1)
+    plain, ours = -rivals.log_softmax(1)[:, 0] @ lesson.weights, lesson.loss(network)
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(one, [network.table, network.lean]) for one in (ours, plain)))
+
+
+def test_unit_vectors_have_the_right_gradient():
+    assert torch.autograd.gradcheck(unit, torch.randn(5, 4, dtype=torch.float64, requires_grad=True))
+
+
+def test_likeness_in_padded_groups_equals_each_pairs_own(model, monkeypatch):
+    monkeypatch.setattr("cartgraph.models.nacf.likeness.NUMBERS", {"cpu": 600})
+    rng = np.random.default_rng(0)
+    rows = [(f"v{who}", f"p{p}") for who in range(40) for p in rng.choice(20, rng.integers(13), replace=False)]
+    events = pd.DataFrame(rows, columns=["customer_id", "product_id"])
+    histories = Histories.from_frame(events, [f"v{who}" for who in range(40)]).over(model.products)
+    asked = rng.integers(9, size=40)
+    product = rng.integers(22, size=asked.sum())
+    found, layer = torch.stack(model.likeness(histories, asked, product), 1), model.layer(histories)
+    weights = model.reader.weights(layer, torch.from_numpy(model.vectors)).numpy()
+    for ours, who, candidate in zip(found.numpy(), np.repeat(np.arange(40), asked), product, strict=True):
+        own, theirs = (column[layer.destination.numpy() == who] for column in (layer.source.numpy(), weights))
+        cosines, expected = model.vectors[own] @ model.vectors[candidate] * (own != candidate), [0] * 4
+        if len(own):
+            steered = np.log(theirs @ np.exp(SHARPNESS * cosines)) / SHARPNESS
+            expected = [theirs @ cosines, cosines.mean(), steered, cosines.max()]
+        np.testing.assert_allclose(ours, expected, atol=1e-5)
 
 
 @needs_dgl
@@ -181,7 +233,29 @@ def test_training_stops_early_when_validation_stalls(graph):
     assert 3 < model.epochs < 50
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@needs_gpu
+def test_a_step_never_waits_for_the_gpu():
+    graph = tribes(names=True)
+    trainer = Trainer(Network(graph, SMALL).cuda(), 0)
+    lessons, before = lessons_of(graph, device="cuda"), trainer.network.table.clone()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        for lesson in lessons:
+            trainer.step(lesson, 0.01)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert not torch.equal(trainer.network.table, before)
+
+
+@needs_gpu
+def test_a_gpu_describes_products_by_their_words_as_the_cpu_does():
+    graph = tribes(names=True)
+    network, nodes = Network(graph, SMALL).eval(), torch.arange(graph.nodes).flip(0)
+    expected = network.describe(nodes, [])
+    torch.testing.assert_close(network.cuda().describe(nodes.cuda(), []).cpu(), expected)
+
+
+@needs_gpu
 def test_a_model_trained_on_a_gpu_learns_and_scores_alike_on_the_cpu(graph):
     model, copy = Nacf(SMALL), Nacf(SMALL)
     model.fit(graph, Training(device="cuda"))
