@@ -97,6 +97,17 @@ def positions(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.where(np.append(keys, -1)[found] == wanted, found, -1)
 
 
+def distinct(values: np.ndarray) -> np.ndarray:
+    """`np.unique`, by sorting. Its own hash table takes thirty times as long on millions of integers."""
+    ordered = np.sort(values, axis=None)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
+def found_in(values: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """`np.isin`, without that hash table. None is negative."""
+    return positions(np.sort(keys), values) >= 0
+
+
 def spans(starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every position in `starts[row]:starts[row + 1]` for each row, and which of `rows` it belongs to."""
     sizes = starts[rows + 1] - starts[rows]

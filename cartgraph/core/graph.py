@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cartgraph.core import storage
-from cartgraph.core.columns import Columns, Events, Triples
+from cartgraph.core.columns import Columns, Events, Triples, found_in
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
 from cartgraph.core.vocabulary import ATTRIBUTE_LABELS, EVENT_TYPES, NEVER, UNDATED
@@ -27,6 +27,13 @@ class Catalogue(Columns):
     price: np.ndarray  # float32, or NaN
     available: np.ndarray  # bool
     listed: np.ndarray  # bool: a catalogue names it, so it exists before any event does
+
+    @cached_property
+    def words(self) -> tuple[np.ndarray, np.ndarray, Ids]:
+        """For each word of each name, its product's row and its own; and the words."""
+        found = pd.Series(self.name, dtype=object).str.casefold().str.findall(r"\w\w+").explode().dropna()
+        words, rows = Ids.encode(found)
+        return found.index.to_numpy(), rows, words
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +77,14 @@ class Graph:
         nodes[is_entity] = len(product_ids) + entity_rows
         nodes[is_customer] = len(product_ids) + len(entity_ids) + customer_ids.find(ends[is_customer])
         predicates, predicate = Ids.encode(facts["predicate"])
-        distinct = np.unique(np.stack([nodes[: len(facts)], predicate, nodes[len(facts) :]]), axis=1)
+        unequal = np.unique(np.stack([nodes[: len(facts)], predicate, nodes[len(facts) :]]), axis=1)
 
         guest = np.zeros(len(customer_ids), bool)
         if "guest" in events:
             guest[customer_ids.find(events["customer_id"][events["guest"].astype(bool)])] = True
         log = Events.from_frame(events, customer_ids, product_ids)
         catalogue = _catalogue(products, product_ids)
-        return cls(product_ids, entity_ids, customer_ids, predicates, log, Triples(*distinct), catalogue, guest)
+        return cls(product_ids, entity_ids, customer_ids, predicates, log, Triples(*unequal), catalogue, guest)
 
     @cached_property
     def histories(self) -> Histories:
@@ -139,7 +146,7 @@ class Graph:
         """As `without`, but every node keeps its row, even one that is left with no edge."""
         person, product = pairs.known_in(self.customers, self.products)
         width = len(self.products)
-        log = self.log[~np.isin(self.log.person * width + self.log.product, person * width + product)]
+        log = self.log[~found_in(self.log.person * width + self.log.product, person * width + product)]
         if self.hidden is not None:
             both = pd.concat([self.hidden.frame(), pairs.frame()])
             pairs = Pairs.from_ids(both["customer_id"], both["product_id"])
@@ -161,7 +168,7 @@ class Graph:
             customers=Ids(self.customers[keep[first:]]),
             log=replace(self.log, person=customer[self.log.person], product=node[self.log.product], session=dense),
             triples=replace(self.triples, subject=node[self.triples.subject], object=node[self.triples.object]),
-            catalogue=self.catalogue[keep[:width]],
+            catalogue=self.catalogue if keep[:width].all() else self.catalogue[keep[:width]],
             guest=self.guest[keep[first:]],
         )
 
@@ -199,7 +206,7 @@ def _catalogue(products: pd.DataFrame, ids: Ids) -> Catalogue:
             values[rows[given]] = products[name][given].to_numpy(dtype)
         return values
 
-    listed = column("listed", False, bool) if "listed" in products else np.isin(np.arange(len(ids)), rows)
+    listed = column("listed", False, bool) if "listed" in products else found_in(np.arange(len(ids)), rows)
     return Catalogue(
         column("name", "", object), column("price", np.nan, np.float32), column("available", True, bool), listed
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cartgraph.core.columns import Events, spans
+from cartgraph.core.columns import Events, distinct, spans
 from cartgraph.core.index import Ids, Pairs
 from cartgraph.core.vocabulary import DAY, EVENT_WEIGHTS, UNDATED
 
@@ -63,7 +63,7 @@ class Histories:
 
     def pairs(self) -> Pairs:
         """Each person and product that share an event, once."""
-        keys = np.unique(self.events.person * len(self.products) + self.events.product)
+        keys = distinct(self.events.person * len(self.products) + self.events.product)
         return Pairs(self.people, self.products, *np.divmod(keys, max(len(self.products), 1)))
 
     def ages(self, now: int) -> np.ndarray:

@@ -20,8 +20,9 @@ class Ids:
     @classmethod
     def encode(cls, column: Any) -> tuple[Self, np.ndarray]:
         """The column's distinct ids, sorted, and each value's row among them."""
-        rows, distinct = pd.factorize(np.asarray(column, dtype=object), sort=True)
-        return cls(distinct), rows
+        rows, distinct = pd.factorize(np.asarray(column, dtype=object))
+        order = np.argsort(distinct, kind="stable")  # which is quick on ids that come in order
+        return cls(distinct[order]), np.append(np.argsort(order), -1)[rows]
 
     @cached_property
     def _index(self) -> pd.Index:

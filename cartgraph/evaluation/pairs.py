@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cartgraph.core.columns import found_in
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
 
@@ -16,7 +17,7 @@ def among(pairs: Pairs, others: Pairs) -> np.ndarray:
     """Whether each pair is one of the others."""
     person, product = others.known_in(pairs.people, pairs.products)
     width = len(pairs.products)
-    return np.isin(pairs.person * width + pairs.product, person * width + product)
+    return found_in(pairs.person * width + pairs.product, person * width + product)
 
 
 def joined(*parts: Pairs) -> Pairs:

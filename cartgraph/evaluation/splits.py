@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cartgraph.core.columns import places
+from cartgraph.core.columns import distinct, places
 from cartgraph.core.errors import InputError
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
@@ -54,7 +54,7 @@ def make_split(graph: Graph, method: str | None = None, cut: int | None = None, 
     times = times[times != UNDATED]
     if method == "random":
         return at_random(graph, seed)
-    if method == "customer" or (method is None and cut is None and len(np.unique(times)) < 2):
+    if method == "customer" or (method is None and cut is None and len(distinct(times)) < 2):
         return per_customer(graph, seed)
     if not len(times):
         raise NothingToTest("The purchases have no times, so no date divides them; use --split customer.")

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
 from cartgraph.core.histories import Histories
@@ -21,6 +25,8 @@ PRODUCTS_A_PAGE = 20_000
 CUSTOMERS_A_PAGE = 2_000
 BYTES_AN_EDGE = 500  # at the peak, while ids are still text
 
+T = TypeVar("T")
+
 
 def read_graph(store: Store) -> Graph:
     """Every loaded fact, and none of the results."""
@@ -30,16 +36,15 @@ def read_graph(store: Store) -> Graph:
         f"Reading {edges:,} edges",
         "lower page_cache_mb and heap_mb under [database], or use a larger machine",
     )
-    events = _paged("Reading events", _ids(store, "Customer"), CUSTOMERS_A_PAGE, lambda ids: _events(store, ids))
-    products = _paged("Reading products", _ids(store, "Product"), PRODUCTS_A_PAGE, lambda ids: _products(store, ids))
+    events = _events(store, _ids(store, "Customer"))
+    products = _paged("Reading products", _ids(store, "Product"), PRODUCTS_A_PAGE, partial(_products, store))
     triples = [pd.DataFrame(columns=TRIPLE_COLUMNS), *_triples(store)]
-    return Graph.from_frames(events, products, pd.concat(triples, ignore_index=True))
+    return Graph.from_frames(events, pd.concat(products, ignore_index=True), pd.concat(triples, ignore_index=True))
 
 
 def read_histories(store: Store, customers: Sequence[str]) -> Histories:
     """These distinct customers' events as they stand. An unknown customer has none."""
-    events = _paged("Reading events", list(customers), CUSTOMERS_A_PAGE, lambda ids: _events(store, ids))
-    return Histories.from_frame(events, customers)
+    return Histories.from_frame(_events(store, customers), customers)
 
 
 def _ids(store: Store, label: str) -> list[str]:
@@ -49,19 +54,34 @@ def _ids(store: Store, label: str) -> list[str]:
     return ids
 
 
-def _paged(title: str, ids: list[str], size: int, read: Callable[[Sequence[str]], pd.DataFrame]) -> pd.DataFrame:
+def _paged(title: str, ids: Sequence[str], size: int, read: Callable[[Sequence[str]], T]) -> list[T]:
     if len(ids) <= size:
-        return read(ids)
-    frames = []
+        return [read(ids)]
+    found = []
     # Two at a time, so that the server reads one page while Python unpacks another.
     with progress(title, len(ids) / size) as advance, ThreadPoolExecutor(2) as pool:
-        for frame in pool.map(read, pages(ids, size)):
-            frames.append(frame)
+        for page in pool.map(read, pages(ids, size)):
+            found.append(page)
             advance(1)
-    return pd.concat(frames, ignore_index=True)
+    return found
 
 
 def _events(store: Store, customers: Sequence[str]) -> pd.DataFrame:
+    """Text waits in Arrow's buffers, so that there is one Python string for an id and none for a session."""
+    found = _paged("Reading events", customers, CUSTOMERS_A_PAGE, partial(_page, store))
+    products, sessions = (
+        pa.chunked_array([page.pop(name) for page in found]).combine_chunks().dictionary_encode()
+        for name in ("product_id", "session_id")
+    )
+    columns = {name: np.concatenate([page.pop(name) for page in found]) for name in list(found[0])}
+    columns["product_id"] = products.dictionary.to_numpy(zero_copy_only=False)[products.indices.to_numpy()]
+    ranks = np.append(pc.rank(sessions.dictionary).to_numpy(), np.nan)
+    columns["session_id"] = ranks[sessions.indices.fill_null(-1).to_numpy()]
+    series = {name: pd.Series(column, dtype=column.dtype, copy=False) for name, column in columns.items()}
+    return pd.DataFrame(series, copy=False)
+
+
+def _page(store: Store, customers: Sequence[str]) -> dict[str, Any]:
     [edges] = store.read(query("read/events"), ids=customers)
     sizes = np.fromiter(map(len, edges["times"]), np.int64)
 
@@ -75,22 +95,18 @@ def _events(store: Store, customers: Sequence[str]) -> pd.DataFrame:
         return np.repeat(np.array(edges[key], dtype), sizes)
 
     person, price = repeated("people", np.int64), spread("prices", np.nan, np.float32)
-    texts = {
+    sessions = spread("sessions", "", object)
+    return {
         "customer_id": np.array(customers, object)[person],
-        "product_id": repeated("products", object),
+        "product_id": pa.array(repeated("products", object), pa.large_string()),
         "event": np.array(EVENT_NAMES, object)[repeated("kinds", np.int64)],
-        "session_id": spread("sessions", "", object),
+        "session_id": pa.array(sessions, pa.large_string(), mask=sessions == ""),
+        "time": spread("times", 0, np.int64),
+        "quantity": spread("quantities", 1, np.float32),
+        "price": np.where(price < 0, np.nan, price),
+        "undone": spread("undone", NEVER, np.int64),
+        "guest": np.isin(person, edges["guests"]),
     }
-    return pd.DataFrame(
-        {
-            **{name: pd.Series(column, dtype=object) for name, column in texts.items()},
-            "time": spread("times", 0, np.int64),
-            "quantity": spread("quantities", 1, np.float32),
-            "price": np.where(price < 0, np.nan, price),
-            "undone": spread("undone", NEVER, np.int64),
-            "guest": np.isin(person, edges["guests"]),
-        }
-    )
 
 
 def _products(store: Store, ids: Sequence[str]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cartgraph.core.columns import Columns, places
+from cartgraph.core.columns import Columns, found_in, places
 from cartgraph.core.errors import ModelError
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
@@ -95,7 +95,7 @@ def fill(
 def _merged(rows: _Rows, offered: _Rows, n: int, width: int, cap: Cap | None) -> _Rows:
     """Each person's rows, and after them what was offered that is new and within the cap, up to `n`."""
     if len(rows):
-        offered = offered[~np.isin(offered.person * width + offered.product, rows.person * width + rows.product)]
+        offered = offered[~found_in(offered.person * width + offered.product, rows.person * width + rows.product)]
         offered = _Rows.joined([rows, offered])
         offered = offered[np.argsort(offered.person, kind="stable")]
     if cap is not None:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from cartgraph.core.columns import places, spans
+from cartgraph.core.columns import distinct, found_in, places, spans
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
 from cartgraph.core.model import Allowed, Model, Ranking
@@ -80,7 +80,7 @@ class Among:
     def top(self, histories: Histories, n: int, allowed: Allowed) -> Ranking:
         people, products = histories.people, self.candidates.products
         person, product = self.candidates.known_in(people, products)
-        person, product = np.divmod(np.unique(person * len(products) + product), max(len(products), 1))
+        person, product = np.divmod(distinct(person * len(products) + product), max(len(products), 1))
         score = self.scorer.score(histories, Pairs(people, products, person, product))
         rows = np.lexsort((-score, person))
         rows = rows[score[rows] != -np.inf]
@@ -105,6 +105,6 @@ def _barred(people: Ids, products: Ids, allowed: Allowed) -> np.ndarray:
 
 def _first(ranking: Ranking, n: int, barred: np.ndarray, among: np.ndarray | bool = True) -> Ranking:
     """Each person's first `n` rows, of some, that are not barred."""
-    rows = np.flatnonzero(among & ~np.isin(ranking.person * len(ranking.products) + ranking.product, barred))
+    rows = np.flatnonzero(among & ~found_in(ranking.person * len(ranking.products) + ranking.product, barred))
     rows = rows[places(ranking.person[rows]) < n]
     return Ranking(ranking.people, ranking.products, ranking.person[rows], ranking.product[rows], ranking.score[rows])

@@ -1,7 +1,6 @@
 """Products described by what they are: their triples, and the words of their names."""
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from cartgraph.core.graph import Graph
@@ -25,9 +24,8 @@ def attribute_matrix(graph: Graph) -> sparse.csr_array:
 
 
 def _words(graph: Graph) -> tuple[sparse.csr_array, Ids]:
-    words = pd.Series(graph.catalogue.name, dtype=object).str.casefold().str.findall(r"\w\w+").explode().dropna()
-    distinct, columns = Ids.encode(words)
-    return _present(words.index.to_numpy(), columns, (len(graph.products), len(distinct))), distinct
+    rows, columns, words = graph.catalogue.words
+    return _present(rows, columns, (len(graph.products), len(words))), words
 
 
 def _present(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

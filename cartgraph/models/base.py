@@ -21,6 +21,7 @@ from cartgraph.models.validation import hold_out, logistic_scale, with_negatives
 MODEL_FORMAT = 1
 # People are scored in batches of about this many cells, so no customers-by-products array ever exists.
 CELLS = {"cpu": 2**22, "cuda": 2**28}
+FEWEST_PEOPLE = 64  # with fewer, a batch is spent on reading a large catalogue's vectors
 
 S = TypeVar("S", bound=Section)
 
@@ -101,7 +102,7 @@ class Recommender(ABC, Generic[S]):
         """Each batch, its first person, and the positions in `person` that fall within it."""
         order = np.argsort(person, kind="stable")
         ordered = person[order]
-        size = max(CELLS[self.device.type] // max(self._width, 1), 16)
+        size = max(CELLS[self.device.type] // max(self._width, 1), FEWEST_PEOPLE)
         for rows, batch in histories.over(self.products).batches(size):
             first, stop = np.searchsorted(ordered, [rows.start, rows.stop])
             yield batch, rows.start, order[first:stop]

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cartgraph.core.columns import positions
+from cartgraph.core.columns import found_in, positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Barred:
 
     def allows(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
         width = len(self.closed)
-        return ~(self.closed[product] | np.isin(person * width + product, self.person * width + self.product))
+        return ~(self.closed[product] | found_in(person * width + product, self.person * width + self.product))
 
     def within(self, products: np.ndarray) -> "Barred":
         """The same for scores that have a column for these products alone, which are in order."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartgraph.core.columns import places
+from cartgraph.core.columns import found_in, places
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
@@ -15,7 +15,7 @@ def hold_out(graph: Graph, seed: int, share: float = 0.2, people: float = 0.3, m
     sizes = np.bincount(pairs.person, minlength=len(graph.customers))
     able = np.flatnonzero(sizes >= 2)
     chosen = np.sort(rng.permutation(able)[: min(int(np.ceil(people * len(able))), most)])
-    rows = np.flatnonzero(np.isin(pairs.person, chosen))
+    rows = np.flatnonzero(found_in(pairs.person, chosen))
     rows = rows[np.lexsort((rng.random(len(rows)), pairs.person[rows]))]
     person = pairs.person[rows]
     held = places(person) < np.maximum(share * sizes[person], 1).astype(int)
@@ -38,7 +38,7 @@ def with_negatives(positives: Pairs, histories: Histories, products: Ids, seed: 
     clashes = np.arange(len(person))
     for _ in range(20):
         drawn[clashes] = rng.integers(width, size=len(clashes))
-        clashes = clashes[np.isin(person[clashes] * width + drawn[clashes], touched)]
+        clashes = clashes[found_in(person[clashes] * width + drawn[clashes], touched)]
         if not len(clashes):
             break
     others, drawn = np.delete(person, clashes), np.delete(drawn, clashes)

@@ -25,7 +25,7 @@ from cartgraph.graphstore.server import Server
 from cartgraph.graphstore.store import Store
 
 BYTES_AN_EVENT = 400
-RESTART_SECONDS, EVENTS_A_SECOND = 15, 60_000  # on two cores, for the estimate
+RESTART_SECONDS, EVENTS_A_SECOND = 15, 35_000  # on two cores, for the estimate
 
 
 def suits(store: Store, events: int) -> bool:

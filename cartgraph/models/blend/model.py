@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from cartgraph.core.columns import places
+from cartgraph.core.columns import found_in, places
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids
@@ -98,7 +98,7 @@ class Blend(Recommender[BlendSettings]):
         found = {}
         for kind, answers in question.answers.items():
             events = answers.of(batch.people).over(self.products).events
-            right = np.isin(person << 32 | product, events.person << 32 | events.product)
+            right = found_in(person << 32 | product, events.person << 32 | events.product)
             # A list with no answer among its candidates has no order to teach.
             some = np.bincount(person, right, len(batch))[person] > 0
             found[kind] = right, some & (right | drawn) & (new | (not kind.new_only))
@@ -137,8 +137,8 @@ class Blend(Recommender[BlendSettings]):
 
     def _rank(self, features: Features, kinds: np.ndarray) -> np.ndarray:
         scores = np.empty(len(kinds), np.float32)
-        for kind in (distinct := np.flatnonzero(np.bincount(kinds)).tolist()):
-            rows, ranker = kinds == kind if len(distinct) > 1 else slice(None), self.rankers.answering(Kind(kind))
+        for kind in (asked := np.flatnonzero(np.bincount(kinds)).tolist()):
+            rows, ranker = kinds == kind if len(asked) > 1 else slice(None), self.rankers.answering(Kind(kind))
             scores[rows] = ranker.scores(features[rows]) if ranker else rule_of_thumb(features[rows])
         return scores
 

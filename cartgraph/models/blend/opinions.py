@@ -5,7 +5,7 @@ import math
 import numpy as np
 import torch
 
-from cartgraph.core.columns import places, positions
+from cartgraph.core.columns import distinct, places, positions
 from cartgraph.core.histories import Histories
 from cartgraph.models.blend.features import Features
 from cartgraph.models.blend.habits import Habits
@@ -37,11 +37,11 @@ class Opinions:
         own = own[np.lexsort((-habits.pairs["strength 60"][own], habits.person[own]))]
         found = [touched[own[places(habits.person[own]) < OWN * depth]]]
 
-        taken = np.union1d(touched, barred.person * self.width + barred.product)
+        taken = distinct(np.append(touched, barred.person * self.width + barred.product))
         barred, shelf = Barred(barred.closed, *np.divmod(taken, self.width)), self.inputs.shelf(barred.closed)
         found += [one.offers(INPUTS[name].candidates * depth, barred, shelf) for name, one in self.opinions.items()]
         found.append(self._trending(TRENDING * depth, barred))
-        person, product = np.divmod(np.unique(np.concatenate(found)), self.width)
+        person, product = np.divmod(distinct(np.concatenate(found)), self.width)
         return person, product
 
     def _trending(self, count: int, barred: Barred) -> np.ndarray:

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from cartgraph.core.columns import places
+from cartgraph.core.columns import found_in, places
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids
@@ -88,7 +88,7 @@ def what_was_hidden(rest: Graph, graph: Graph, rng: np.random.Generator, repeats
     """Questions on the pairs of `graph` that `rest` lacks. A product that lost all its events plays an unsold one."""
     histories, width = graph.histories, len(graph.products)
     person, product = rest.histories.pairs().rows_in(graph.customers, graph.products)
-    held = ~np.isin(graph.events.person * width + graph.events.product, person * width + product)
+    held = ~found_in(graph.events.person * width + graph.events.product, person * width + product)
     unsold = np.bincount(product, minlength=width) == 0
     of_sold = ~unsold[graph.events.product]
     answers, given = histories.where(held & of_sold), histories.where(~held)
@@ -143,4 +143,4 @@ def _asked(
 
 def _untouched(answers: Histories, given: Histories) -> Histories:
     width, events, seen = len(answers.products), answers.events, given.over(answers.products).events
-    return answers.where(~np.isin(events.person * width + events.product, seen.person * width + seen.product))
+    return answers.where(~found_in(events.person * width + events.product, seen.person * width + seen.product))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, eye_array
 
+from cartgraph.core.columns import found_in
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.model import Training
@@ -78,7 +79,7 @@ def _rules(graph: Graph, categories: csr_array, settings: RulesSettings) -> pd.D
     """A rule that holds in several transaction sets has the highest of their degrees."""
     events, found = graph.events, []
     pair = events.person * len(graph.products) + events.product
-    abandoned = ~np.isin(pair, pair[events.kind == PURCHASE])
+    abandoned = ~found_in(pair, pair[events.kind == PURCHASE])
     for kind in (PURCHASE, CART, VIEW):
         chosen = (events.kind == kind) & (abandoned if kind == CART else True)
         transactions = (visit_matrix(graph.histories.where(chosen)) @ categories).sign()

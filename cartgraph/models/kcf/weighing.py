@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from cartgraph.core.columns import found_in
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids
@@ -41,8 +42,8 @@ def set_aside(graph: Graph, seed: int) -> tuple[Graph, Histories]:
     order = np.lexsort((rng.random(len(events))[pair], events.time, events.person))
     from_end = np.empty(len(events), np.int64)
     from_end[order] = graph.histories.starts[events.person + 1] - np.arange(len(events))
-    held = np.isin(events.person, chosen) & (from_end <= np.ceil(sizes[events.person] / 5))
-    held |= (events.time == UNDATED) & np.isin(pair, pair[held & (events.time == UNDATED)])
+    held = found_in(events.person, chosen) & (from_end <= np.ceil(sizes[events.person] / 5))
+    held |= (events.time == UNDATED) & found_in(pair, pair[held & (events.time == UNDATED)])
     return replace(graph, log=events[~held]), graph.histories.where(held).of(Ids(graph.customers[chosen]))
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from cartgraph.core import ranks
+from cartgraph.core.columns import distinct
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
@@ -128,7 +129,7 @@ class Nacf(Recommender[NacfSettings]):
         return float((1 / np.log2(places + 2)).sum())
 
     def _describe(self, graph: Graph, sampler: Sampler) -> Described:
-        ends = np.unique(np.concatenate([graph.triples.subject, graph.triples.object]))
+        ends = distinct(np.concatenate([graph.triples.subject, graph.triples.object]))
         customers = ends[ends >= graph.first_customer]
         nodes = torch.from_numpy(np.concatenate([np.arange(len(self.products)), customers])).to(self.device)
         blocks = Neighbourhood(sampler, graph.nodes, nodes, self.settings.walk[1:], 0).blocks(nodes)
@@ -190,7 +191,10 @@ class Nacf(Recommender[NacfSettings]):
         return scores, products.gather(1, places)
 
     def _pair_scores(self, batch: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        scores = super()._pair_scores(batch, person, product)
+        if len(person) * self.settings.dimension < len(batch) * len(self.products) and (product >= 0).all():
+            scores = self.scores_at(self.tastes(batch), person, product)
+        else:
+            scores = super()._pair_scores(batch, person, product)
         if self.settings.steered:
             lift = self._lift(batch, np.bincount(person, minlength=len(batch)), product.clip(0))
             scores += lift.cpu().numpy() * (product >= 0)
