@@ -1,7 +1,7 @@
 """The referee's tasks, through the command line with default settings: accuracy, wall time and peak memory.
 
-    python benchmarks/accuracy.py SHARED [TASK...]                      # `cartgraph run`
-    python benchmarks/accuracy.py SHARED beauty --run="--model nacf" --run="--model nacf --sampler memory"
+    python -m benchmarks.accuracy SHARED [TASK...]                      # `cartgraph run`
+    python -m benchmarks.accuracy SHARED beauty --run="--model nacf" --run="--model nacf --sampler memory"
 
 SHARED holds referee.py and its data. Each task gets a new home, and each --run is timed and scored in it in turn.
 """
@@ -11,13 +11,11 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import click
-import psutil
 
+from benchmarks.timing import cartgraph
 from cartgraph.shop.workspace import Workspace
 
 NEW_FOR_CUSTOMERS = "--customers asked.csv --new-only"
@@ -34,20 +32,6 @@ QUESTIONS = {
 }
 
 
-def cartgraph(folder, arguments):
-    """One command's wall time and peak gigabytes, the server's aside. Its output is left in `out.csv`."""
-    command = [sys.executable, "-m", "cartgraph", "--home", folder / "home", *shlex.split(arguments)]
-    started, peak = time.perf_counter(), 0
-    with (folder / "out.csv").open("w") as out, psutil.Popen(command, cwd=folder, stdout=out) as process:
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, process.memory_info().rss)
-            time.sleep(0.05)
-    if process.returncode:
-        sys.exit(f"cartgraph {arguments} failed")
-    return round(time.perf_counter() - started, 1), round(peak / 1e9, 2)
-
-
 def measure(shared, folder, tasks, runs):
     """These tasks have the same training files, so one run serves them all."""
     referee = [sys.executable, shared / "referee.py"]
@@ -57,10 +41,10 @@ def measure(shared, folder, tasks, runs):
         if (file := folder / tasks[0] / f"{kind}.csv").exists():
             cartgraph(folder, f"--quiet load {kind} {shlex.quote(str(file))}")
     for options in runs:
-        seconds, gigabytes = cartgraph(folder, f"run {options}")
+        seconds, gigabytes, _ = cartgraph(folder, f"run {options}")
         for task in tasks:
             asked = " ".join(f"{task}/{word}" if word.endswith(".csv") else word for word in QUESTIONS[task].split())
-            listing, _ = cartgraph(folder, f"recommend {asked} --format csv")
+            listing = cartgraph(folder, f"recommend {asked} --format csv").seconds
             figures = json.loads(subprocess.check_output([*referee, "score", folder / task, folder / "out.csv"]))
             timing = {"run s": seconds, "run GB": gigabytes, "recommend s": listing}
             print(json.dumps({"task": task, "options": options, "ndcg@10": figures["ndcg@10"], **timing}), flush=True)

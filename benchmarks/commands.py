@@ -1,4 +1,4 @@
-"""Every command's wall time and peak memory on simulated shops of several sizes, and a daily run beside a full one.
+"""Every command's wall time, peak memory and longest silence on simulated shops, and a daily run beside a full one.
 
     python -m benchmarks.commands [--events 20000 --events 200000] [--shape boutique] [--products N] [--days 180]
 
@@ -13,7 +13,7 @@ import click
 import pandas as pd
 import psutil
 
-from benchmarks.accuracy import cartgraph
+from benchmarks.timing import cartgraph
 from cartgraph import Shop
 from cartgraph.loaders.simulated import simulate
 
@@ -61,14 +61,14 @@ def measure(events, only, **shape):
             shop.db_start()
             for name, command in list(COMMANDS.items())[:only]:
                 found[name] = cartgraph(Path(scratch), command.format(**ids))
-                print(json.dumps({"events": events, "command": name, "s, GB": found[name]}), flush=True)
+                print(json.dumps({"events": events, "command": name, **found[name]._asdict()}), flush=True)
             server = psutil.Process(shop.db_status().pid).memory_info().rss / 1e9
         finally:
             shop.db_stop()
     if "run, daily" in found:
         print(f"A daily run is {found['run'][0] / found['run, daily'][0]:.1f} times faster than a full one (target 4)")
     print(f"The server holds {server:.1f} GB")
-    return pd.Series({name: seconds for name, (seconds, _) in found.items()}, name=events)
+    return pd.Series({name: one.seconds for name, one in found.items()}, name=events)
 
 
 @click.command(help=__doc__)

@@ -1,14 +1,14 @@
 """NACF on a GPU beside the same machine's CPUs: an epoch, a whole fit, and top-10 lists. Needs no Neo4j.
 
-python benchmarks/gpu.py [--events N]
+python -m benchmarks.gpu [--events N]
 """
 
-import time
-from statistics import median
+from functools import partial
 
 import click
 import torch
 
+from benchmarks.timing import timed
 from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
 from cartgraph.core.index import Ids
 from cartgraph.core.model import Allowed, Training
@@ -32,18 +32,17 @@ def simulated_graph(events, products):
     return Graph.from_frames(log, shop.products[["product_id", "name"]], facts[TRIPLE_COLUMNS])
 
 
-def timed(work):
-    started = time.perf_counter()
-    result = work()
-    torch.cuda.synchronize()
-    return time.perf_counter() - started, result
-
-
 def epoch_seconds(graph, device):
-    """The median of three, after one that warms up."""
+    """The median of three, after one that warms up. Each includes drawing its neighbours."""
     trainer = Trainer(Network(graph, NacfSettings()).to(device), seed=0)
     epochs = trainer.epochs(graph, MemorySampler(graph, device), 5)
-    return median([timed(lambda: next(epochs))[0] for _ in range(4)][1:])
+
+    def epoch():
+        next(epochs)
+        torch.cuda.synchronize()
+
+    epoch()
+    return timed(epoch, 3)[0]
 
 
 @click.command()
@@ -62,7 +61,7 @@ def main(events, products):
     on_cpu.restore(model.state())
     histories = graph.histories.of(Ids(graph.customers[:LISTS]))
     allowed = Allowed(excluded=(histories.pairs(),))
-    (gpu, ours), (cpu, theirs) = (timed(lambda one=one: one.top(histories, 10, allowed)) for one in (model, on_cpu))
+    (gpu, ours), (cpu, theirs) = (timed(partial(one.top, histories, 10, allowed), 3) for one in (model, on_cpu))
     same = (ours.product == theirs.product).mean()
     print(f"{len(histories):,} lists: {gpu:.2f} s against {cpu:.2f} s, {cpu / gpu:.1f} times faster")
     print(f"places on which the two agree: {same:.2%}")

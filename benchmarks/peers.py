@@ -9,10 +9,8 @@ It needs the extra `benchmarks`, and for KGCN a Python that has papers/requireme
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import click
 import numpy as np
@@ -24,6 +22,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.papers import nacf as paper
 from benchmarks.papers import runs
 from benchmarks.papers.peers import Peer
+from benchmarks.timing import timed
 from cartgraph.core.graph import Graph
 from cartgraph.core.index import Pairs
 from cartgraph.core.model import Allowed, Ranking, Training
@@ -36,16 +35,6 @@ from cartgraph.models.sampling.blocks import load_dgl
 
 EPOCHS = (1, 2, 3, 4, 6, 8, 10, 13, 16, 20, 28, 40)
 ALS = {"factors": 512, "regularization": 10, "alpha": 20, "iterations": 10, "random_state": 0}
-
-
-def timed(work, times=1):
-    """The median of the seconds, and the result."""
-    seconds = []
-    for _ in range(times):
-        started = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - started)
-    return median(seconds), result
 
 
 def ours(model, graph, answers, n):

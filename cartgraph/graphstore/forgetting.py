@@ -1,7 +1,7 @@
 """Erases customers, and knows them again by a keyed hash alone."""
 
 import hmac
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from cartgraph.core.ids import Key
 from cartgraph.cypher import query
@@ -20,7 +20,7 @@ def erase(store: Store, key: Key, ids: Sequence[str]) -> int:
     return erased
 
 
-def forgotten(store: Store, key: Key, ids: Sequence[str]) -> set[str]:
+def forgotten(store: Store, key: Key, ids: Iterable[str]) -> set[str]:
     """Those of the ids that were erased."""
     known = serving.names(store, "Forgotten")
     return {id for id in ids if _hash(key, id) in known}

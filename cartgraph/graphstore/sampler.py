@@ -1,13 +1,14 @@
 """The sampler that draws inside Neo4j, and holds no edges of its own."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from cartgraph.core.graph import Graph
+from cartgraph.core.progress import progress
 from cartgraph.core.sampling import Edges, Hop, dice
 from cartgraph.core.vocabulary import ATTRIBUTE_LABELS, DAY, EVENT_TYPES, UNDATED
 from cartgraph.cypher import query
@@ -37,7 +38,9 @@ class CypherSampler:
     def draw(self, nodes: Tensor, hop: Hop, seed: int) -> Edges:
         nodes = nodes.cpu()
         none = np.empty(0, np.int64)
-        parts = [(none,) * 5, *self._queries(nodes, hop, seed)]
+        parts: list[tuple[np.ndarray, ...]] = [(none,) * 5]
+        with progress("Sampling neighbours", len(nodes)) as advance:
+            parts += self._queries(nodes, hop, seed, advance)
         asked, neighbour, relation, times, last = (np.concatenate(column) for column in zip(*parts, strict=True))
         age = np.where(last == UNDATED, 0, (self.graph.now - last) / DAY)
         # A node that was loaded after the graph was read has no row.
@@ -46,7 +49,9 @@ class CypherSampler:
         columns = asked, neighbour, relation, times.astype(np.float32), age.astype(np.float32)
         return Edges(*(torch.from_numpy(column[order]) for column in columns))
 
-    def _queries(self, nodes: Tensor, hop: Hop, seed: int) -> Iterator[tuple[np.ndarray, ...]]:
+    def _queries(
+        self, nodes: Tensor, hop: Hop, seed: int, advance: Callable[[float], None]
+    ) -> Iterator[tuple[np.ndarray, ...]]:
         turns, jitter = dice(nodes, hop, seed)
         rows = nodes.numpy()
         for label, (first, ids) in self.graph.labelled.items():
@@ -67,6 +72,7 @@ class CypherSampler:
                 )
                 numbers = (np.array(found[key], np.int64) for key in ("seeds", "labels", "relations", "times", "lasts"))
                 place, labels, *rest = numbers
+                advance(len(asked))
                 yield asked[place], self._rows(labels, np.array(found["ids"], object)), *rest
 
     def _rows(self, labels: np.ndarray, ids: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Whom a spool's rows belong to, which only the graph can say: aliases, the forgotten, and the control group."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import pyarrow as pa
 
@@ -27,7 +28,7 @@ def skip_forgotten(workspace: Workspace, spool: Spool, kind: str) -> bool:
     if kind not in PLACES or not counting.count(store, "Forgotten"):
         return False
     marks.require_key(store, key())  # under another key their hashes would match nobody
-    if not (gone := [id for ids in _customers(spool, kind) for id in forgetting.forgotten(store, key, ids)]):
+    if not (gone := list(forgetting.forgotten(store, key, chain.from_iterable(_customers(spool, kind))))):
         return False
     table, columns = PLACES[kind]
     theirs = " OR ".join(f"({rows} AND {column} IN (SELECT unnest($ids)))" for column, rows in columns.items())

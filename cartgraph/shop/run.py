@@ -144,4 +144,4 @@ def _choose(tested: Backtest, name: str, named_by_user: bool) -> tuple[str, str]
         return name, f"it was chosen by name ({figures})"
     if (gain.low or 0) > 0:
         return rival.label, f"it clearly beat {name} in the backtest ({figures})"
-    return name, f"{'it won the backtest' if gain.value < 0 else 'no baseline clearly beat it'} ({figures})"
+    return name, f"{'it won the backtest' if (gain.high or 0) < 0 else 'no baseline clearly beat it'} ({figures})"

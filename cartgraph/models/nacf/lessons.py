@@ -39,7 +39,7 @@ class Lesson:
     def _log_total(self, people: Tensor, negatives: Tensor, bias: Tensor) -> Tensor:
         """The log-sum-exp of each customer's logits. It has the gradient of their mean under their own softmax, held
         still, which autograd finds with no pass over the customers-by-negatives array but its products."""
-        precision = torch.bfloat16 if people.is_cuda else people.dtype
+        precision = people.dtype if people.is_cpu else torch.bfloat16
         negatives, bias = negatives.to(precision), bias.to(precision)
         with torch.no_grad():
             logits = torch.addmm(bias, people.to(precision), negatives.T)

@@ -134,7 +134,7 @@ class Network(nn.Module):
         bag = partial(embedding_bag, weight=self.words, mode="sum")
         nodes = nodes.clamp(max=len(self.fame))  # the row after the products' has no words
         # A GPU sums the whole catalogue's sooner than it could tell us how many words these nodes have.
-        if nodes.is_cuda:
+        if not nodes.is_cpu:
             return pick(bag(self.word_rows, offsets=self.word_starts[:-1], per_sample_weights=self.word_weights), nodes)
         sizes = self.word_starts[nodes + 1] - self.word_starts[nodes]
         node, place = places(sizes)

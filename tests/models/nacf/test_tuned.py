@@ -1,9 +1,12 @@
 """`nacf`: its network on blocks, its lessons, and what it learns."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from torch.utils._pytree import tree_map_only
 
 from cartgraph.core.errors import ModelError
 from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
@@ -13,6 +16,7 @@ from cartgraph.core.sampling import Hop
 from cartgraph.core.vocabulary import DAY
 from cartgraph.models.nacf.aggregation import Layer, unit
 from cartgraph.models.nacf.course import Course
+from cartgraph.models.nacf.lessons import Lesson
 from cartgraph.models.nacf.likeness import SHARPNESS
 from cartgraph.models.nacf.network import Network
 from cartgraph.models.nacf.settings import NacfSettings
@@ -231,6 +235,17 @@ def test_training_stops_early_when_validation_stalls(graph):
     model = Nacf(SMALL.model_copy(update={"epochs": 500}))
     model.fit(graph, Training())
     assert 3 < model.epochs < 50
+
+
+def test_a_step_reads_no_value_back_from_its_device(monkeypatch):
+    """Tensors on the meta device have shapes alone, so whatever would make a GPU's caller wait fails there."""
+    monkeypatch.setattr("cartgraph.models.sampling.blocks.load_dgl", lambda: None)
+    graph = tribes(names=True)
+    network, lesson = Network(graph, SMALL).to("meta"), lessons_of(graph)[0]
+    moved = partial(tree_map_only, torch.Tensor, lambda tensor: tensor.to("meta"))
+    blocks = [PlainBlock(**moved(vars(block))) for block in lesson.blocks]
+    Lesson(**moved(vars(lesson)) | {"blocks": blocks}).loss(network).backward()
+    assert all(weight.grad.shape == weight.shape for weight in network.parameters())
 
 
 @needs_gpu
