@@ -1,6 +1,7 @@
 """The command line. A command's module is imported only when it is used, so `--help` is quick."""
 
 import errno
+import gc
 import sys
 from dataclasses import dataclass
 from importlib import import_module
@@ -63,6 +64,7 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        gc.set_threshold(100_000)  # imports and loads make millions of objects, and hardly a cycle
         if not (entry := COMMANDS.get(cmd_name)):
             return None
         if entry.light:

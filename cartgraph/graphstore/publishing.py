@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cartgraph.core.progress import progress
+from cartgraph.core.progress import progress, waiting
 from cartgraph.cypher import query
 from cartgraph.graphstore.serving import Publication
 from cartgraph.graphstore.store import Store, pages
@@ -30,6 +30,7 @@ DERIVED_A_PRODUCT = 3
 EDGES_A_BATCH = 20_000
 OWNERS_A_BATCH = 1000
 BYTES_AN_EDGE = 400  # in the store and its log
+COMPARED_A_SECOND = 700_000  # edges, for the estimate
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ def replace_lists(
         for label, types in OWNERS.items():
             _clear(store, label, store.read(query("publish/stale", Label=label, TYPES=types))[0]["owners"])
 
-    changes = {label: _change(store, label, rows, publication.model) for label, rows in lists.items()}
+    with waiting("Comparing lists", sum(map(len, lists.values())) / COMPARED_A_SECOND):
+        changes = {label: _change(store, label, rows, publication.model) for label, rows in lists.items()}
     edges = sum(len(change.rows) for change in changes.values())
     store.require_space(edges * BYTES_AN_EDGE)
     with progress("Writing lists", edges) as advance:
@@ -66,10 +68,12 @@ def replace_lists(
                     advance(len(batch["score"]))
 
     # Customers last: their lists' reasons rest on the products' edges.
-    for label, change in reversed(changes.items()):
-        for owners in pages(list(change.versions), EDGES_A_BATCH):
-            versions = [change.versions[owner] for owner in owners]
-            store.write(query("publish/flip", Label=label), owners=owners, versions=versions)
+    with progress("Switching to the new lists", sum(len(change.versions) for change in changes.values())) as advance:
+        for label, change in reversed(changes.items()):
+            for owners in pages(list(change.versions), EDGES_A_BATCH):
+                versions = [change.versions[owner] for owner in owners]
+                store.write(query("publish/flip", Label=label), owners=owners, versions=versions)
+                advance(len(owners))
     store.write(query("publish/announce"), publication=asdict(publication))
     flipped = time.monotonic()
 
@@ -124,9 +128,11 @@ def _batches(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 
 def _derive(store: Store, products: Sequence[str]) -> None:
-    for owners in pages(products, 5 * OWNERS_A_BATCH):
-        for partner, fact in DERIVED.items():
-            store.write(query("publish/derive", PARTNER=partner, FACT=fact), owners=owners, most=DERIVED_A_PRODUCT)
+    with progress("Linking partners", len(products) * len(DERIVED)) as advance:
+        for owners in pages(products, 5 * OWNERS_A_BATCH):
+            for partner, fact in DERIVED.items():
+                store.write(query("publish/derive", PARTNER=partner, FACT=fact), owners=owners, most=DERIVED_A_PRODUCT)
+                advance(len(owners))
 
 
 def _clear(store: Store, label: str, owners: Sequence[str]) -> None:

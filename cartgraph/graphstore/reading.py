@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.memory import require_memory
-from cartgraph.core.progress import progress
+from cartgraph.core.progress import progress, waiting
 from cartgraph.core.vocabulary import EVENT_NAMES, EVENT_TYPES, LABELS, NEVER, REFUND_TYPE, RESULT_TYPES
 from cartgraph.cypher import query
 from cartgraph.graphstore import counting
@@ -24,6 +24,7 @@ from cartgraph.graphstore.store import Store, pages
 PRODUCTS_A_PAGE = 20_000
 CUSTOMERS_A_PAGE = 2_000
 BYTES_AN_EDGE = 500  # at the peak, while ids are still text
+EDGES_A_SECOND = 150_000  # for the estimates
 
 T = TypeVar("T")
 
@@ -36,15 +37,19 @@ def read_graph(store: Store) -> Graph:
         f"Reading {edges:,} edges",
         "lower page_cache_mb and heap_mb under [database], or use a larger machine",
     )
-    events = _events(store, _ids(store, "Customer"))
+    with waiting("Listing customers", edges / EDGES_A_SECOND):
+        customers = _ids(store, "Customer")
+    found = _paged("Reading events", customers, CUSTOMERS_A_PAGE, partial(_page, store))
     products = _paged("Reading products", _ids(store, "Product"), PRODUCTS_A_PAGE, partial(_products, store))
-    triples = [pd.DataFrame(columns=TRIPLE_COLUMNS), *_triples(store)]
-    return Graph.from_frames(events, pd.concat(products, ignore_index=True), pd.concat(triples, ignore_index=True))
+    with waiting("Arranging the graph", 1 + edges / EDGES_A_SECOND):
+        triples = pd.concat([pd.DataFrame(columns=TRIPLE_COLUMNS), *_triples(store)], ignore_index=True)
+        return Graph.from_frames(_events(found), pd.concat(products, ignore_index=True), triples)
 
 
 def read_histories(store: Store, customers: Sequence[str]) -> Histories:
     """These distinct customers' events as they stand. An unknown customer has none."""
-    return Histories.from_frame(_events(store, customers), customers)
+    found = _paged("Reading events", customers, CUSTOMERS_A_PAGE, partial(_page, store))
+    return Histories.from_frame(_events(found), customers)
 
 
 def _ids(store: Store, label: str) -> list[str]:
@@ -66,9 +71,8 @@ def _paged(title: str, ids: Sequence[str], size: int, read: Callable[[Sequence[s
     return found
 
 
-def _events(store: Store, customers: Sequence[str]) -> pd.DataFrame:
-    """Text waits in Arrow's buffers, so that there is one Python string for an id and none for a session."""
-    found = _paged("Reading events", customers, CUSTOMERS_A_PAGE, partial(_page, store))
+def _events(found: list[dict[str, Any]]) -> pd.DataFrame:
+    """Empties the pages. Text has waited in Arrow's buffers, so an id becomes one string and a session a number."""
     products, sessions = (
         pa.chunked_array([page.pop(name) for page in found]).combine_chunks().dictionary_encode()
         for name in ("product_id", "session_id")

@@ -10,6 +10,7 @@ from cartgraph.core import storage
 from cartgraph.core.graph import Graph
 from cartgraph.core.index import Ids
 from cartgraph.core.model import Model
+from cartgraph.core.progress import waiting
 from cartgraph.core.vocabulary import DAY, PURCHASE, UNDATED, VIEW
 from cartgraph.lists.likeness import Likeness
 from cartgraph.lists.links import Links, partner_links
@@ -21,6 +22,7 @@ EVIDENCE_FORMAT = 1
 # Partners are kept deeper than they are published, for requests with filters.
 PARTNERS = 50
 TRENDING_DAYS, TRENDING_HALF_LIFE = 28, 7
+EVENTS_A_SECOND = 300_000  # for the estimate
 # How a reason speaks of an attribute. A price range says too little to be a reason.
 PHRASES = {"Brand": "by", "Category": "in", "Tag": "tagged", "Entity": "linked to"}
 
@@ -45,7 +47,9 @@ class Evidence:
 
     @classmethod
     def gather(cls, graph: Graph, model: Model, length: int) -> "Evidence":
-        names, likeness = graph.catalogue.name, Likeness.of(graph, model)
+        with waiting("Relating products", len(graph.events) / EVENTS_A_SECOND):
+            names, likeness = graph.catalogue.name, Likeness.of(graph, model)
+            bought_with, viewed_with = (partner_links(graph, kind, max(PARTNERS, length)) for kind in (PURCHASE, VIEW))
         category = np.full(len(names), -1)
         filed = graph.facts("IN_CATEGORY")[::-1]
         category[filed.subject] = filed.object
@@ -59,8 +63,8 @@ class Evidence:
             category=category,
             likeness=likeness,
             length=length,
-            bought_with=partner_links(graph, PURCHASE, max(PARTNERS, length)),
-            viewed_with=partner_links(graph, VIEW, max(PARTNERS, length)),
+            bought_with=bought_with,
+            viewed_with=viewed_with,
             similar=likeness.links(graph.catalogue.available, length),
             attributes=attributes,
             phrases=phrases,

@@ -1,5 +1,6 @@
 """Finished lists in the shop's own ids. Publishing and live requests both get theirs here."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +18,7 @@ from cartgraph.lists.reasons import WORDING, reasons, times_bought
 from cartgraph.lists.sources import Order
 
 # What bounds a batch's memory: its rows, the links of its people's products, and how deep a cap may have to look.
-ROWS_A_BATCH, EVENTS_A_BATCH, CAPPED_CELLS = 2**16, 2**17, 2**23
+ROWS_A_BATCH, EVENTS_A_BATCH, CAPPED_CELLS = 2**14, 2**16, 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +60,21 @@ def _for_group(
     if cap is not None:
         size = min(size, 1 + CAPPED_CELLS // (len(products) + 1))
     given = () if request.excluded_pairs is None else (request.excluded_pairs,)
-    parts = [tuple(np.empty(0, kind) for kind in (object, np.int64, object, float, object, object, np.int64))]
-    with progress("Ranking", len(histories)) as advance:
-        for _, batch in histories.batches(size):
-            allowed = Allowed(products, (*touched(batch, request.not_bought, request.new_only), *given))
-            lists = personal_lists(model, batch, request.n, allowed, fallbacks, cap=cap, among=request.only_pairs)
-            named = (batch.people[lists.person], lists.rank, products[lists.product], lists.score)
-            parts.append((*named, reasons(lists, batch, evidence), lists.source, times_bought(lists, batch)))
-            advance(len(batch))
-    return Reasoned(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def listed(batch: Histories) -> Reasoned:
+        allowed = Allowed(products, (*touched(batch, request.not_bought, request.new_only), *given))
+        lists = personal_lists(model, batch, request.n, allowed, fallbacks, cap=cap, among=request.only_pairs)
+        named = (batch.people[lists.person], lists.rank, products[lists.product], lists.score)
+        return Reasoned(*named, reasons(lists, batch, evidence), lists.source, times_bought(lists, batch))
+
+    parts = [Reasoned(*(np.empty(0, kind) for kind in (object, np.int64, object, float, object, object, np.int64)))]
+    batches = [batch for _, batch in histories.batches(size)]
+    # Two at a time, since half of a batch's work keeps only one core busy.
+    with progress("Ranking", len(batches)) as advance, ThreadPoolExecutor(2) as pool:
+        for part in (pool.map if len(batches) > 1 else map)(listed, batches):
+            parts.append(part)
+            advance(1)
+    return Reasoned.joined(parts)
 
 
 def for_product(

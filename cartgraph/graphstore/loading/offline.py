@@ -4,15 +4,14 @@ What the graph holds already is copied into those files. They replace the old on
 if nobody wrote meanwhile, so a failure or a kill leaves the graph as it was.
 """
 
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cartgraph.core.errors import DatabaseError
-from cartgraph.core.progress import log, waiting
+from cartgraph.core.progress import log, progress, waiting
 from cartgraph.core.settings.database import DatabaseSettings
 from cartgraph.cypher import query
 from cartgraph.graphstore.loading.edges import edges_of, settled, starts_of
@@ -68,12 +67,14 @@ def replace_graph(store: Store, server: Server, settings: DatabaseSettings, file
         if _last_write(store) != untouched or not holds_only(store, OUR_LABELS):
             raise CannotImport("someone else wrote to the database meanwhile")
 
-    for labels, properties in _rows(store, "load/all_nodes"):
-        if len(labels) != 1 or not isinstance(properties.get("id"), str):
-            raise CannotImport("the graph has nodes that cartgraph did not write")
-        files.node(labels[0], properties)
-    for row in _rows(store, "load/all_relationships"):
-        files.relationship(*row)
+    size = graph_size(store)
+    with progress("Copying the catalogue", size["nodes"] + size["relationships"]) as advance:
+        for labels, properties in _rows(store, "load/all_nodes", advance):
+            if len(labels) != 1 or not isinstance(properties.get("id"), str):
+                raise CannotImport("the graph has nodes that cartgraph did not write")
+            files.node(labels[0], properties)
+        for row in _rows(store, "load/all_relationships", advance):
+            files.relationship(*row)
     files.close()
     log.info("Importing offline; Neo4j restarts at the end")
     old = server.running()
@@ -84,12 +85,14 @@ def replace_graph(store: Store, server: Server, settings: DatabaseSettings, file
         if server.running() != old:
             raise
         raise CannotImport(str(error).rstrip(".")) from None
-    with waiting("Indexing", 5 + events / EVENTS_A_SECOND / 10):
+    with waiting("Indexing", 8 + events / EVENTS_A_SECOND / 10):
         store.take_lock()
 
 
-def _rows(store: Store, name: str) -> Iterable[Any]:
-    return chain.from_iterable(record["rows"] for record in store.stream(query(name)))
+def _rows(store: Store, name: str, advance: Callable[[float], None]) -> Iterator[Any]:
+    for record in store.stream(query(name)):
+        yield from record["rows"]
+        advance(len(record["rows"]))
 
 
 def _last_write(store: Store) -> frozenset[str]:

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from typing import Any, Literal, Self, cast
 
 import numpy as np
+from scipy.sparse import csr_array, diags_array
 
 from cartgraph.core.graph import Graph
 from cartgraph.core.model import Training
@@ -55,16 +56,23 @@ class QuickItemKnn(ItemKnn):
         self.similar = largest(self.similar, 1000)
 
 
+class QuickUserKnn(UserKnn):
+    """Someone with one product is the nearest neighbour of all who share it, and has nothing to suggest to them."""
+
+    def _audiences(self, profiles: csr_array) -> csr_array:
+        return largest((diags_array(np.diff(profiles.indptr) > 1, dtype=np.float32) @ profiles).T.tocsr(), 500)
+
+
 SESSION_NACF = {"dimension": 64, "epochs": 14, "temperature": 0.11, "half_life": 30, "hidden": 0.7, "neighbours": 16}
 INPUTS = {
     "nacf": Input(QuickNacf, {}, 60),
     "ease": Input(Ease, {"products": 6000}, 30, "no times"),
     "item-knn": Input(QuickItemKnn, {"half_life": 60}, 20),
-    "user-knn": Input(UserKnn, {"half_life": 60}, 20),
+    "user-knn": Input(QuickUserKnn, {"half_life": 60}, 20),
     "alike": Input(Alike, {}, 20),
     "partners": Input(Partners, {}, 20),
     "visit-ease": Input(Ease, {"products": 3000, "half_life": 45}, 30, "times", by_visit=True),
-    "visit-knn": Input(UserKnn, {"half_life": 45}, 20, "times", by_visit=True),
+    "visit-knn": Input(QuickUserKnn, {"half_life": 45}, 20, "times", by_visit=True),
     "visit-nacf": Input(QuickNacf, SESSION_NACF, 30, "views", by_visit=True),
     "next": Input(Next, {}, 10, "views"),
 }

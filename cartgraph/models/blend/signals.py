@@ -110,6 +110,7 @@ def by_visit(graph: Graph) -> Graph:
         guest=np.ones(visit.max() + 1, bool),
         log=replace(graph.events, person=visit).in_order(),
         triples=triples[np.maximum(triples.subject, triples.object) < graph.first_customer],
+        hidden=None,  # those pairs name customers
     )
 
 

@@ -30,7 +30,10 @@ class UserKnn(SparseRecommender[KnnSettings]):
         self.customers, self.segments = graph.customers, unit_rows(segments(graph))
         self.ratings = self._ratings(graph.histories)
         self.rarity = np.log1p(len(self.customers) / self.ratings.sign().sum(axis=0).clip(min=1))
-        self.audiences = largest(self._profiles(self.ratings).T.tocsr(), AUDIENCE)
+        self.audiences = self._audiences(self._profiles(self.ratings))
+
+    def _audiences(self, profiles: csr_array) -> csr_array:
+        return largest(profiles.T.tocsr(), AUDIENCE)
 
     def sparse_scores(self, histories: Histories) -> csr_array:
         own, neighbours = self.customers.rows_of(histories.people), self.settings.neighbours

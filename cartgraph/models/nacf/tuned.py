@@ -15,7 +15,7 @@ from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
 from cartgraph.core.memory import require_memory
 from cartgraph.core.model import Allowed, Attended, Training
-from cartgraph.core.progress import progress
+from cartgraph.core.progress import progress, waiting
 from cartgraph.core.sampling import Sampler
 from cartgraph.core.vocabulary import EVENT_NAMES
 from cartgraph.models.base import Recommender, as_shares
@@ -38,6 +38,7 @@ SHORT_LIST = 100
 UPDATE_EPOCHS = 1
 MUCH_NEW = 0.3  # with this share of new events, a refit takes as many epochs as the first fit
 VALIDATION_CELLS = 2**27  # scored after each epoch, so a large catalogue validates on fewer people
+NODES_A_SECOND = 200_000  # for the estimate
 COPIES_OF_THE_TABLE = 10  # in training: weights, gradients, Adam's two, and those that validation makes
 
 
@@ -83,9 +84,10 @@ class Nacf(Recommender[NacfSettings]):
         require_memory(needed, "Training nacf", "lower dimension under [models.nacf] in cartgraph.toml")
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(training.seed)
-            network = Network(graph, self.settings).to(self.device)
-            sampler = sampler_for(graph, training, self.device)
-            described = self._describe(graph, sampler)
+            with waiting("Preparing nacf", graph.nodes / NODES_A_SECOND):
+                network = Network(graph, self.settings).to(self.device)
+                sampler = sampler_for(graph, training, self.device)
+                described = self._describe(graph, sampler)
             with progress("Training nacf", self._resuming or self.settings.epochs) as advance:
                 trainer = Trainer(network, training.seed, advance)
                 if ending := self._resuming:

@@ -10,9 +10,12 @@ from cartgraph.core.index import Ids
 from cartgraph.core.model import Allowed, Training
 from cartgraph.core.vocabulary import DAY
 from cartgraph.models.blend.habits import Habits
+from cartgraph.models.blend.inputs import QuickUserKnn
 from cartgraph.models.blend.opinions import Opinions
 from cartgraph.models.blend.practice import Kind, folds
+from cartgraph.models.blend.signals import by_visit
 from cartgraph.models.registry import load_model, make_model
+from cartgraph.models.validation import hold_out
 
 COLUMNS = ["customer_id", "product_id", "event", "time"]
 SMALL = {"nacf": {"dimension": 8, "epochs": 4}}
@@ -119,6 +122,20 @@ def test_no_feature_is_out_of_bounds_when_a_history_leaves_an_input_nothing_to_s
     graph, model = grocer
     table = Opinions(model.inputs, graph.histories).features(*np.indices((150, 80)).reshape(2, -1)).table
     assert np.nanmax(np.abs(table)) < 1000
+
+
+def test_visits_of_a_graph_with_hidden_pairs_can_hide_pairs_of_their_own(grocer):
+    visits = by_visit(grocer[0].hiding(hold_out(grocer[0], 0)))
+    held = hold_out(visits, 0)
+    assert len(visits.hiding(held).hidden) == len(held) > 0
+
+
+def test_people_with_one_product_do_not_crowd_out_the_neighbours_who_have_more():
+    rows = [(f"c{number}", "tea") for number in range(600)] + [("z", "tea"), ("z", "pot")]
+    model = QuickUserKnn()
+    model.fit(graph := Graph.from_frames(pd.DataFrame(rows, columns=COLUMNS[:2])), Training())
+    scores = model.sparse_scores(graph.histories.of(Ids(["c0"])))
+    assert set(graph.products[scores.indices]) == {"tea", "pot"}
 
 
 def test_habits_are_counted_as_by_hand():
