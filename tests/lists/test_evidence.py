@@ -1,5 +1,7 @@
 """Products' lists, charts and reasons, on shops small enough to work out by hand."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,6 +92,16 @@ def test_no_published_list_holds_an_unavailable_product():
     graph, evidence = gathered(events(ORDERS), products=PRODUCTS.assign(available=PRODUCTS["product_id"] != "tea"))
     tables = edge_tables(graph, fitted("popular", graph), evidence, PublishSettings())
     assert all(len(table) and "tea" not in set(table["product"]) for table in tables.values())
+
+
+def test_lists_ranked_in_many_batches_at_once_are_those_of_one_batch(monkeypatch):
+    graph = graph_of(events(ORDERS))
+    model = fitted("item-knn", graph)
+    table = partial(customer_table, graph, model, Evidence.gather(graph, model, 4), PublishSettings())
+    whole = table()
+    monkeypatch.setattr("cartgraph.lists.reasoned.ROWS_A_BATCH", 1)
+    assert whole["owner"].nunique() > 2
+    assert table().equals(whole)
 
 
 def test_only_the_latest_one_click_visitors_and_no_guests_are_worth_storing():
