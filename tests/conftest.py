@@ -7,17 +7,18 @@ from click.testing import CliRunner
 
 from cartgraph import Shop
 from cartgraph.cli import main
+from cartgraph.graphstore.server import configuration
 from cartgraph.shop.workspace import Workspace
 
 # The tests run side by side, and threads that wait for each other would only slow them.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-# Java's quick compiler alone: a test run is over before the thorough one pays off.
+# Java's quick compiler alone, since a test run is over before the thorough one pays off; and no bytecode checks.
 SMALL_SERVER = """
 [database]
 heap_mb = 512
 page_cache_mb = 64
-java_options = ["-XX:TieredStopAtLevel=1"]
+java_options = ["-XX:TieredStopAtLevel=1", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]
 """
 
 
@@ -31,7 +32,17 @@ def _no_outside_settings():
 
 
 @pytest.fixture(scope="session")
-def small_home(tmp_path_factory):
+def _lasting_plans(tmp_path_factory):
+    """Each wipe changes the graph's statistics, and Neo4j would spend a sixth of its time planning queries again."""
+    template = tmp_path_factory.mktemp("conf") / "neo4j.conf"
+    template.write_bytes(configuration.TEMPLATE.read_bytes() + b"dbms.cypher.min_replan_interval=1h\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(configuration, "TEMPLATE", template)
+        yield
+
+
+@pytest.fixture(scope="session")
+def small_home(tmp_path_factory, _lasting_plans):
     """`small_home(name)` makes a home whose managed server is small, and is stopped when the run ends."""
     homes = []
 

@@ -164,7 +164,8 @@ def test_no_query_scans_a_label_and_none_works_harder_as_the_best_seller_grows(s
             last=last,
         )
         for query, values in cases:
-            summary = shop.store.driver.execute_query(f"PROFILE {query.text}", query.arguments(values)).summary
+            planned_anew = f"CYPHER replan=force PROFILE {query.text}"
+            summary = shop.store.driver.execute_query(planned_anew, query.arguments(values)).summary
             steps = list(operators(summary.profile))
             assert not [step["operatorType"] for step in steps if "Scan" in step["operatorType"]], query.name
             yield query.name, sum(step["dbHits"] for step in steps)
