@@ -64,7 +64,7 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        gc.set_threshold(100_000)  # imports and loads make millions of objects, and hardly a cycle
+        gc.set_threshold(20_000)  # imports and loads make millions of objects, and hardly a cycle
         if not (entry := COMMANDS.get(cmd_name)):
             return None
         if entry.light:

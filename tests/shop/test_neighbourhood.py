@@ -83,7 +83,7 @@ def test_a_hub_shows_a_sample_of_every_relation_and_costs_no_more_as_it_grows(sh
         return plan["dbHits"] + sum(map(hits, plan.get("children", [])))
 
     def profiled(cypher, **parameters):
-        records, summary, _ = shop.store.driver.execute_query(f"PROFILE {cypher}", parameters)
+        records, summary, _ = shop.store.driver.execute_query(f"CYPHER replan=force PROFILE {cypher}", parameters)
         costs[-1] += hits(summary.profile) if "$ids" in cypher else 0
         return records
 

@@ -3,7 +3,6 @@
 A candidate is one number: its person's row times the number of products, plus its product's row.
 """
 
-from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -44,7 +43,7 @@ def opinion(model: Recommender[Any], batch: Histories, touched: Barred, head: np
                 model.sparse_scores(batch if latest.all() else batch.where(latest)), touched, model.popularity
             )
         case Ease():
-            return _Dense(model.covered, model.covered_scores(batch), touched, lambda person, _: np.zeros(len(person)))
+            return _Dense(model.covered, model.covered_scores(batch), touched)
         case Alike():
             return _Alike(model, batch, touched, head)
         case Nacf():
@@ -85,15 +84,9 @@ class _Sparse:
 
 
 class _Dense:
-    def __init__(
-        self,
-        products: np.ndarray,
-        cells: np.ndarray | torch.Tensor,
-        touched: Barred,
-        elsewhere: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    ) -> None:
-        """`cells` has a column for each of `products`, and `elsewhere` scores any other pair."""
-        self.products, self.cells, self.elsewhere = products, torch.as_tensor(cells).cpu(), elsewhere
+    def __init__(self, products: np.ndarray, cells: np.ndarray | torch.Tensor, touched: Barred) -> None:
+        """`cells` has a column for each of `products`."""
+        self.products, self.cells = products, torch.as_tensor(cells).cpu()
         self.column = np.full(len(touched.closed), -1, np.int32)
         self.column[products] = np.arange(len(products))
         own = touched.within(products)
@@ -106,6 +99,10 @@ class _Dense:
 
     def over(self, shelf: np.ndarray) -> torch.Tensor | None:
         return None
+
+    def elsewhere(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        """The scores of pairs that have no cell."""
+        return np.zeros(len(person))
 
     def offers(self, count: int, barred: Barred, shelf: np.ndarray | None) -> np.ndarray:
         if shelf is not None and (cells := self.over(shelf)) is not None:
@@ -123,19 +120,19 @@ class _Dense:
 class _Alike(_Dense):
     def __init__(self, model: Alike, batch: Histories, touched: Barred, head: np.ndarray) -> None:
         self.model, self.tastes = model, model.tastes(batch)
-        super().__init__(head, self.over(head), touched, self._at)
+        super().__init__(head, self.over(head), touched)
 
     def over(self, shelf: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(self.model.scores_over(self.tastes, shelf))
 
-    def _at(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+    def elsewhere(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
         return self.model.scores_at(self.tastes, person, product)
 
 
 class _Nacf(_Dense):
     def __init__(self, model: Nacf, batch: Histories, touched: Barred, head: np.ndarray) -> None:
         self.model, self.batch, self.tastes = model, batch, model.tastes(batch)
-        super().__init__(head, self.over(head), touched, self._at)
+        super().__init__(head, self.over(head), touched)
         self.total = self.cells.logsumexp(1).numpy()
 
     def over(self, shelf: np.ndarray) -> torch.Tensor:
@@ -143,7 +140,7 @@ class _Nacf(_Dense):
             self.tastes, slice(None) if len(shelf) == len(self.batch.products) else shelf
         ).cpu()
 
-    def _at(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+    def elsewhere(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
         return self.model.scores_at(self.tastes, person, product)
 
     def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:

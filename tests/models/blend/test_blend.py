@@ -1,8 +1,11 @@
 """What the blend learns from a shop's own habits."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
@@ -122,6 +125,19 @@ def test_no_feature_is_out_of_bounds_when_a_history_leaves_an_input_nothing_to_s
     graph, model = grocer
     table = Opinions(model.inputs, graph.histories).features(*np.indices((150, 80)).reshape(2, -1)).table
     assert np.nanmax(np.abs(table)) < 1000
+
+
+def test_a_batchs_arrays_are_freed_without_the_cycle_collector(grocer):
+    graph, model = grocer
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        model.top(graph.histories, 4)
+        gc.collect()
+        assert not [one for one in gc.garbage if isinstance(one, torch.Tensor | Histories)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
 
 
 def test_visits_of_a_graph_with_hidden_pairs_can_hide_pairs_of_their_own(grocer):
