@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it is used, so `--help` is quick."""
 
+import atexit
 import errno
 import gc
 import sys
@@ -65,6 +66,7 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         gc.set_threshold(20_000)  # imports and loads make millions of objects, and hardly a cycle
+        atexit.register(gc.freeze)  # or Python spends a second on torch's, only to exit
         if not (entry := COMMANDS.get(cmd_name)):
             return None
         if entry.light:

@@ -31,11 +31,11 @@ def read_batches(store: Store) -> Iterator[Batch]:
     for label in SHOP_LABELS:
         yield from _nodes(store, label)
     waiting: dict[tuple[str, ...], list[list[Any]]] = defaultdict(list)
-    for record in store.stream(query("backup/read_edges", Ours=OUR_LABELS), ours=OUR_LABELS):
-        type, start, end, *row = record
-        waiting[type, start, end].append(row)
-        if len(waiting[type, start, end]) == ROWS:
-            yield _checked([type, start, end], waiting.pop((type, start, end)))
+    for start, start_id, edges in store.stream(query("backup/read_edges", Ours=OUR_LABELS), ours=OUR_LABELS):
+        for type, end, end_id, properties in edges:
+            waiting[type, start, end].append([start_id, end_id, properties])
+            if len(waiting[type, start, end]) == ROWS:
+                yield _checked([type, start, end], waiting.pop((type, start, end)))
     yield from (_checked(list(names), rows) for names, rows in waiting.items())
     yield from _nodes(store, CLAIM_LABEL)
 

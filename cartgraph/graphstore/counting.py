@@ -28,6 +28,11 @@ def count_relationships(store: Store) -> dict[str, int]:
     return {type: count for type, count in counts.items() if count}
 
 
+def size(store: Store) -> int:
+    """Our nodes and relationships together."""
+    return sum(count_nodes(store).values()) + sum(count_relationships(store).values())
+
+
 def count_events(store: Store) -> tuple[dict[str, int], int | None]:
     """The events that stand, by kind, and the time of the latest in seconds."""
     found = [store.read(query("status/events", TYPE=type))[0] for type in EVENT_TYPES]

@@ -64,7 +64,7 @@ def _paged(title: str, ids: Sequence[str], size: int, read: Callable[[Sequence[s
         return [read(ids)]
     found = []
     # Two at a time, so that the server reads one page while Python unpacks another.
-    with progress(title, len(ids) / size) as advance, ThreadPoolExecutor(2) as pool:
+    with progress(title, -(-len(ids) // size)) as advance, ThreadPoolExecutor(2) as pool:
         for page in pool.map(read, pages(ids, size)):
             found.append(page)
             advance(1)

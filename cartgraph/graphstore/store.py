@@ -10,6 +10,7 @@ from neo4j import Driver, GraphDatabase, ManagedTransaction, Record, RoutingCont
 from neo4j.exceptions import ConfigurationError
 
 from cartgraph.core.errors import SettingsError
+from cartgraph.core.progress import waiting
 from cartgraph.graphstore import schema
 from cartgraph.graphstore.address import Address
 from cartgraph.graphstore.failures import explained
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 RETRY_SECONDS = 15
+PREPARING_SECONDS = 5  # on a server that has just started, for the estimate
 
 
 class Store:
@@ -114,9 +116,10 @@ class Store:
         """What `writing` does first. Call it again inside `writing` after a restart, which frees the lock."""
         assert self._job, "only inside `writing`"
         self._lock.close()
-        schema.check(self)
-        self._lock.enter_context(writers_lock(self, self._job))
-        schema.claim(self, self._job)
+        with waiting("Preparing the database", PREPARING_SECONDS):
+            schema.check(self)
+            self._lock.enter_context(writers_lock(self, self._job))
+            schema.claim(self, self._job)
 
     def require_space(self, needed: int = 0) -> None:
         """Raise if the managed server's disk lacks room for `needed` more bytes."""

@@ -67,7 +67,7 @@ def backup(workspace: Workspace, path: str | os.PathLike[str], *, overwrite: boo
 
 def _pack_graph(workspace: Workspace, zipped: ZipFile) -> tuple[int, int]:
     store, rows = workspace.store, Counter[bool]()
-    total = sum(counting.count_nodes(store).values()) + sum(counting.count_relationships(store).values())
+    total = counting.size(store)
     with zipped.open(GRAPH, "w", force_zip64=True) as file, progress("Backing up the graph", total) as advance:
         for batch in read_batches(store):
             file.write(json.dumps(batch, separators=(",", ":")).encode() + b"\n")

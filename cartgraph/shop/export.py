@@ -5,14 +5,15 @@ import gzip
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
 from typing import IO
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.progress import progress
 from cartgraph.core.spreadsheet import inert
-from cartgraph.graphstore import exporting, schema
+from cartgraph.core.vocabulary import RESULT_TYPES
+from cartgraph.graphstore import counting, exporting, schema
 from cartgraph.graphstore.reading import read_graph
 from cartgraph.shop.graphml import graphml
 from cartgraph.shop.workspace import Workspace
@@ -32,13 +33,15 @@ def export_triples(workspace: Workspace, path: str | os.PathLike[str]) -> int:
     `load_triples` takes the facts back, and `load_events` the events; docs/browser.md has the commands.
     """
     _require_graph(workspace)
-    rows = 0
-    with _replacing(Path(path)) as file, progress("Writing triples") as advance:
+    rows, store = 0, workspace.store
+    facts = sum(edges for type, edges in counting.count_relationships(store).items() if type not in RESULT_TYPES)
+    with _replacing(Path(path)) as file, progress("Writing triples", facts) as advance:
         writer = csv.writer(file)
         writer.writerow(exporting.TRIPLE_COLUMNS + exporting.EVENT_COLUMNS)
-        for row in exporting.all_triples(workspace.store):
-            writer.writerow(inert(cell, is_id=True) if isinstance(cell, str) else cell for cell in row)
-            rows += 1
+        for _, of_one_edge in groupby(exporting.all_triples(store), lambda row: row[:3]):
+            for row in of_one_edge:
+                writer.writerow(inert(cell, is_id=True) if isinstance(cell, str) else cell for cell in row)
+                rows += 1
             advance(1)
     return rows
 
@@ -48,7 +51,7 @@ def export_graphml(workspace: Workspace, path: str | os.PathLike[str]) -> int:
     _require_graph(workspace)
     store, counter = workspace.store, count()
     edges = (edge for edge, _ in zip(exporting.all_edges(store), counter, strict=False))
-    with _replacing(Path(path)) as file, progress("Writing GraphML") as advance:
+    with _replacing(Path(path)) as file, progress("Writing GraphML", counting.size(store)) as advance:
         for line in graphml(exporting.all_vertices(store), edges):
             file.write(line)
             advance(1)

@@ -1,10 +1,14 @@
-// Every relationship between two of our nodes: its type and its ends' labels, then their ids and its properties.
+// Every relationship between two of our nodes. The driver is slow by the record, so each has all of one start's:
+// its label and id, then for each relationship the type, the end's label and id, and the properties.
 // A property is [key, value], or [key, text, type] when JSON cannot hold its value.
-MATCH (start:`Ours`)-[edge]->(end:`Ours`)
-RETURN type(edge),
-       head([label IN labels(start) WHERE label IN $ours]), head([label IN labels(end) WHERE label IN $ours]),
-       start.id, end.id,
-       [key IN keys(edge) | CASE
-         WHEN edge[key] IS :: STRING | INTEGER | FLOAT | BOOLEAN | LIST<STRING> | LIST<INTEGER> | LIST<FLOAT> | LIST<BOOLEAN>
-         THEN [key, edge[key]] ELSE [key, toStringOrNull(edge[key]), valueType(edge[key])]
-       END]
+MATCH (start:`Ours`)
+CALL (start) {
+  MATCH (start)-[edge]->(end:`Ours`)
+  WITH edge, end, properties(edge) AS own
+  RETURN collect([type(edge), head([label IN labels(end) WHERE label IN $ours]), end.id, [key IN keys(own) | CASE
+    WHEN own[key] IS :: STRING | INTEGER | FLOAT | BOOLEAN | LIST<STRING> | LIST<INTEGER> | LIST<FLOAT> | LIST<BOOLEAN>
+    THEN [key, own[key]] ELSE [key, toStringOrNull(own[key]), valueType(own[key])]
+  END]]) AS edges
+}
+WITH start, edges WHERE edges <> []
+RETURN head([label IN labels(start) WHERE label IN $ours]), start.id, edges
