@@ -3,10 +3,11 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
+from itertools import chain, islice
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("cartgraph")
 
 FIRST_LINE_SECONDS, SECONDS_BETWEEN_LINES = 2, 5
+
+T = TypeVar("T")
 
 
 @cache
@@ -64,6 +67,13 @@ def waiting(title: str, seconds: float) -> Iterator[None]:
             clock.join()
 
 
+def begun(title: str, seconds: float, items: Iterable[T]) -> Iterator[T]:
+    """The same items, after `waiting` for the first, which is where a query that sorts or groups does its work."""
+    rest = iter(items)
+    with waiting(title, seconds):
+        return chain(list(islice(rest, 1)), rest)
+
+
 def _lines(title: str, total: float | None) -> Callable[[float], None]:
     started = time.monotonic()
     spoke = started + FIRST_LINE_SECONDS - SECONDS_BETWEEN_LINES
@@ -77,7 +87,12 @@ def _lines(title: str, total: float | None) -> Callable[[float], None]:
             return
         spoke = now
         if total:
-            log.info("%s: %d%%, about %d s left", title, 100 * done / total, (now - started) * max(total / done - 1, 0))
+            log.info(
+                "%s: %d%%, about %.0f s left",
+                title,
+                100 * min(done / total, 1),
+                (now - started) * max(total / done - 1, 0),
+            )
         else:
             log.info("%s: %s so far", title, f"{done:,.0f}")
 

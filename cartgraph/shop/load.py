@@ -29,7 +29,7 @@ from cartgraph.shop.links import relink
 from cartgraph.shop.rules import apply_rules
 from cartgraph.shop.workspace import Workspace
 
-ROWS_A_SECOND = 400_000  # for the estimate
+CHECKED_A_SECOND, COUNTED_A_SECOND = 600_000, 4_000_000  # rows, for the estimates
 
 Writer = Callable[[Workspace, Spool, Sequence[Intake], LoadReport], LoadReport]
 
@@ -130,9 +130,10 @@ def _load(
         taken = []
         for number, source in enumerate(sources):
             taken.append(take(spool, source, number, Wanted.all_of(kind), options))
-            with waiting("Checking rows", taken[-1].rows / ROWS_A_SECOND):
+            with waiting("Checking rows", taken[-1].rows / CHECKED_A_SECOND):
                 check(Values(spool, taken[-1], options))
-        report = tally(spool, kind, taken)
+        with waiting("Counting rows", sum(one.rows for one in taken) / COUNTED_A_SECOND):
+            report = tally(spool, kind, taken)
         if dry_run:
             return preview(spool, taken, report)
         with workspace.store.writing(f"load {kind}"):

@@ -7,7 +7,7 @@ from functools import partial
 import pyarrow as pa
 
 from cartgraph.core.errors import InputError
-from cartgraph.core.progress import log, progress
+from cartgraph.core.progress import begun, log, progress
 from cartgraph.graphstore.loading import marks, nodes, offline
 from cartgraph.graphstore.loading.events import write_events
 from cartgraph.graphstore.loading.importfiles import CannotImport, ImportFiles
@@ -22,13 +22,14 @@ from cartgraph.shop.workspace import Workspace
 
 EVENTS_A_WRITE = 20_000
 EVENTS_A_FILE_PART = 100_000
+SORTED_A_SECOND = 1_500_000  # events, for the estimates
 
 
 def store_events(workspace: Workspace, spool: Spool, _: Sequence[Intake], report: LoadReport) -> LoadReport:
     catalogue = _import_events(workspace, spool, report)
     if catalogue is None:
         catalogue = Catalogue(workspace.store, spool.settings)
-        spool.rename(catalogue.meet(events.mentions(spool), report.counts["products"]), catalogue.aliases)
+        _meet_products(catalogue, spool, report)
         catalogue.changed |= write_events(workspace.store, _event_batches(spool, EVENTS_A_WRITE, report.stored))
     catalogue.tidy()
     matched = catalogue.matched_events / report.stored if report.stored else None
@@ -44,7 +45,7 @@ def _import_events(workspace: Workspace, spool: Spool, report: LoadReport) -> Ca
     try:
         with ImportFiles(spool.folder) as files:
             catalogue = Catalogue(store, spool.settings, create=partial(offline.add_products, store, files))
-            spool.rename(catalogue.meet(events.mentions(spool), report.counts["products"]), catalogue.aliases)
+            _meet_products(catalogue, spool, report)
             offline.add_events(store, files, _event_batches(spool, EVENTS_A_FILE_PART, count))
             offline.replace_graph(store, workspace.server, workspace.settings.database, files, count)
     except (CannotImport, OSError) as cause:
@@ -54,9 +55,15 @@ def _import_events(workspace: Workspace, spool: Spool, report: LoadReport) -> Ca
     return catalogue
 
 
+def _meet_products(catalogue: Catalogue, spool: Spool, report: LoadReport) -> None:
+    mentions = begun("Listing the events' products", report.stored / SORTED_A_SECOND, events.mentions(spool))
+    spool.rename(catalogue.meet(mentions, report.counts["products"]), catalogue.aliases)
+
+
 def _event_batches(spool: Spool, size: int, count: int) -> Iterator[pa.Table]:
+    batches = begun("Sorting events", count / SORTED_A_SECOND, events.ordered_events(spool, size))
     with progress("Writing events", count) as advance:
-        for batch in events.ordered_events(spool, size):
+        for batch in batches:
             yield batch
             advance(len(batch))
 

@@ -24,7 +24,7 @@ from cartgraph.graphstore.server import Server
 from cartgraph.graphstore.store import Store
 
 BYTES_AN_EVENT = 400
-RESTART_SECONDS, EVENTS_A_SECOND = 15, 35_000  # on two cores, for the estimate
+RESTART_SECONDS, EVENTS_A_SECOND = 15, 55_000  # on two cores, for the estimate
 
 
 def suits(store: Store, events: int) -> bool:
@@ -85,7 +85,7 @@ def replace_graph(store: Store, server: Server, settings: DatabaseSettings, file
         if server.running() != old:
             raise
         raise CannotImport(str(error).rstrip(".")) from None
-    with waiting("Indexing", 8 + events / EVENTS_A_SECOND / 10):
+    with waiting("Indexing", 8 + events / EVENTS_A_SECOND / 6):
         store.take_lock()
 
 
