@@ -13,9 +13,11 @@ from cartgraph.core import storage
 from cartgraph.core.columns import Columns, Events, Triples, found_in
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids, Pairs
+from cartgraph.core.progress import waiting
 from cartgraph.core.vocabulary import ATTRIBUTE_LABELS, EVENT_TYPES, NEVER, UNDATED
 
 SNAPSHOT_FORMAT = 1
+HASHED_A_SECOND = 5_000_000  # events, for the estimate
 TRIPLE_COLUMNS = ["subject_label", "subject", "predicate", "object_label", "object"]
 
 
@@ -152,11 +154,24 @@ class Graph:
             pairs = Pairs.from_ids(both["customer_id"], both["product_id"])
         return replace(self, log=log, hidden=pairs)
 
-    def _trimmed(self) -> "Graph":
+    def thinned(self, events: int) -> "Graph":
+        """Every product, and the whole histories of just enough customers to have so many events.
+
+        Customers are taken in the order of their ids' hashes, so a log that has grown keeps nearly the same ones.
+        """
+        if len(self.log) <= events:
+            return self
+        order = np.argsort(pd.util.hash_array(self.customers.values, categorize=False))
+        sizes = np.bincount(self.log.person, minlength=len(order))[order]
+        taken = np.empty(len(order), bool)
+        taken[order] = sizes.cumsum() - sizes < events
+        return replace(self, log=self.log[taken[self.log.person]])._trimmed(every_product=True)
+
+    def _trimmed(self, every_product: bool = False) -> "Graph":
         """Without the customers and products known only from removed events: that they exist would be a leak."""
         width, first = len(self.products), self.first_customer
         keep = np.zeros(self.nodes, bool)
-        keep[:width], keep[width:first] = self.catalogue.listed, True
+        keep[:width], keep[width:first] = self.catalogue.listed | every_product, True
         for rows in (self.log.product, first + self.log.person, self.triples.subject, self.triples.object):
             keep[rows] = True
         node = np.cumsum(keep) - 1
@@ -176,11 +191,12 @@ class Graph:
     def fingerprint(self) -> str:
         """Equal for two graphs with the same facts."""
         digest = hashlib.sha256()
-        for table in (self.log, self.triples, self.catalogue):
-            for column in table.arrays().values():
-                digest.update(json.dumps(column.tolist()).encode() if column.dtype == object else column.tobytes())
-        for ids in (self.products, self.entities, self.customers, self.predicates):
-            digest.update(json.dumps(ids.values.tolist()).encode())
+        with waiting("Fingerprinting the graph", len(self.log) / HASHED_A_SECOND):
+            for table in (self.log, self.triples, self.catalogue):
+                for cells in table.arrays().values():
+                    digest.update(json.dumps(cells.tolist()).encode() if cells.dtype == object else cells.tobytes())
+            for ids in (self.products, self.entities, self.customers, self.predicates):
+                digest.update(json.dumps(ids.values.tolist()).encode())
         return digest.hexdigest()[:16]
 
     def save(self, folder: Path) -> None:

@@ -21,6 +21,11 @@ def count_edges(store: Store, type: str) -> int:
     return store.read(query("status/relationships", TYPE=type))[0]["count"]
 
 
+def count_event_edges(store: Store) -> int:
+    """Known at once, unlike the number of events, of which an edge may hold several."""
+    return sum(count_edges(store, type) for type in EVENT_TYPES)
+
+
 def count_relationships(store: Store) -> dict[str, int]:
     """By type, without those of other people's nodes."""
     types = [record["type"] for record in store.read(query("status/types"))]

@@ -24,14 +24,15 @@ from cartgraph.graphstore.store import Store, pages
 PRODUCTS_A_PAGE = 20_000
 CUSTOMERS_A_PAGE = 2_000
 BYTES_AN_EDGE = 500  # at the peak, while ids are still text
-EDGES_A_SECOND = 150_000  # for the estimates
+BYTES_KEPT = 250  # an edge, afterwards
+EDGES_A_SECOND = 200_000  # for the estimates
 
 T = TypeVar("T")
 
 
 def read_graph(store: Store) -> Graph:
     """Every loaded fact, and none of the results."""
-    edges = sum(counting.count_edges(store, type) for type in EVENT_TYPES)
+    edges = counting.count_event_edges(store)
     require_memory(
         edges * BYTES_AN_EDGE,
         f"Reading {edges:,} edges",

@@ -7,6 +7,7 @@ from cartgraph.core.columns import places
 from cartgraph.core.graph import Graph
 from cartgraph.core.holdout import CONTROL, control_group
 from cartgraph.core.index import Ids
+from cartgraph.core.memory import require_memory
 from cartgraph.core.model import Model
 from cartgraph.core.request import Request
 from cartgraph.core.settings.publish import PublishSettings
@@ -19,6 +20,19 @@ from cartgraph.lists.reasoned import for_people
 TYPES = {"similar": "SIMILAR_TO", "bought_with": "BOUGHT_WITH", "viewed_with": "VIEWED_WITH"}
 # The whole shop's charts are long, because they fill everyone's short lists.
 CHART_LENGTH = 100
+BYTES_A_ROW = 250  # while the tables are compared and written
+
+
+def require_room(graph: Graph, settings: PublishSettings) -> None:
+    """Raise unless this graph's tables would fit in memory. Most products have few partners."""
+    people = len(worth_storing(graph, graph.products, settings))
+    rows = people * min(settings.list_length, len(graph.products))
+    rows += 2 * len(graph.products) * min(settings.product_list_length, len(graph.products))
+    require_memory(
+        rows * BYTES_A_ROW,
+        f"Publishing for {people:,} customers and {len(graph.products):,} products",
+        "lower list_length or product_list_length under [publish] in cartgraph.toml",
+    )
 
 
 def customer_table(
@@ -31,7 +45,7 @@ def customer_table(
         new_only=settings.new_only,
         per_category=settings.per_category,
     )
-    people = Ids(worth_storing(graph, model, settings)[shard::shards])
+    people = Ids(worth_storing(graph, model.products, settings)[shard::shards])
     products, control = Ids(graph.products[graph.catalogue.available]), Ids(control_group(people, settings.holdout))
     lists = for_people(model, evidence, graph.histories.of(people), products, request, control)
     own = lists[(lists.source == PERSONAL) | (lists.source == CONTROL)]
@@ -58,13 +72,13 @@ def chart_tables(graph: Graph, evidence: Evidence, settings: PublishSettings) ->
     }
 
 
-def worth_storing(graph: Graph, model: Model, settings: PublishSettings) -> np.ndarray:
+def worth_storing(graph: Graph, known: Ids, settings: PublishSettings) -> np.ndarray:
     """The customers who get a list of their own: no guest, and only the latest of those who have only ever viewed.
 
     In a web log those are most of the visitors, and for_you.cypher answers them from their products' edges.
     """
     histories, events = graph.histories, graph.events
-    wanted = (np.diff(histories.over(model.products).starts) > 0) & ~graph.guest
+    wanted = (np.diff(histories.over(known).starts) > 0) & ~graph.guest
 
     def never(rows: np.ndarray) -> np.ndarray:
         return np.bincount(events.person[rows], minlength=len(histories)) == 0

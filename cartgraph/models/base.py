@@ -34,6 +34,7 @@ class Recommender(ABC, Generic[S]):
     # The attributes that `_fit` sets and `save` keeps: whatever `storage.save` takes.
     stored: ClassVar[tuple[str, ...]] = ()
     samples: ClassVar[bool] = False  # whether it uses `Training.sampler` and `Training.device`
+    bytes_an_event: ClassVar[int] = 100  # at the peak of a backtest and a fit
 
     products: Ids
     now: int  # `Graph.now` at the fit

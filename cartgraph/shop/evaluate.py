@@ -9,11 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
+from cartgraph.core.index import Ids
 from cartgraph.core.progress import log
 from cartgraph.core.times import milliseconds
 from cartgraph.evaluation import saving
@@ -76,8 +78,8 @@ def evaluate(
         raise InputError("The events study is sampled in memory; leave out --sampler cypher.")
     moment = None if cut is None else milliseconds(cut, "The cut")
 
-    graph = job.graph()
-    divided = make_split(graph, split, moment, seed) if test is None else _given_split(workspace, graph, test)
+    graph = job.graph(*(make_model(name, own) for name, own in chosen.items()))
+    divided = make_split(job.studied(graph), split, moment, seed) if test is None else _given_split(job, graph, test)
     if study:
         trials = [one for name, own in chosen.items() for one in study_trials(study, name, own, divided.train, seed)]
     else:
@@ -119,11 +121,14 @@ def _plan(workspace: Workspace, k: list[int], customers: int | None, not_bought:
     return Plan.checked({**values, "customers": customers, **({"k": k} if k else {})}, "the options of evaluate")
 
 
-def _given_split(workspace: Workspace, graph: Graph, test: Location | pd.DataFrame) -> Split:
-    """From a table of events, or from the folder of `save_split`."""
+def _given_split(job: Job, whole: Graph, test: Location | pd.DataFrame) -> Split:
+    """From a table of events, or from the folder of `save_split`. Who is left out of training is not tested either."""
+    graph = job.studied(whole)
 
     def read(source: Location | pd.DataFrame) -> Histories:
-        return Histories.from_frame(read_events(workspace, source))
+        given = Histories.from_frame(read_events(job.workspace, source))
+        had, has = (np.diff(one.histories.of(given.people).starts) for one in (whole, graph))
+        return given.of(Ids(given.people[had == has]))
 
     if isinstance(test, pd.DataFrame) or not Path(test).is_dir():
         return fixed(graph, read(test))

@@ -18,7 +18,7 @@ from cartgraph.graphstore import counting, holdout, schema, serving
 from cartgraph.graphstore.publishing import Change, replace_associations, replace_lists
 from cartgraph.graphstore.reading import read_graph
 from cartgraph.graphstore.serving import Publication
-from cartgraph.lists.edges import chart_tables, customer_table
+from cartgraph.lists.edges import chart_tables, customer_table, require_room
 from cartgraph.lists.evidence import Evidence
 from cartgraph.models.kcf.rules import category_rules
 from cartgraph.models.registry import load_model, make_model
@@ -67,6 +67,7 @@ def publish_model(workspace: Workspace, trained: Trained, model: Model, graph: G
     """
     started, settings = time.monotonic(), workspace.settings.publish
     _check_fits(model, graph)
+    require_room(graph, settings)
     evidence = Evidence.gather(graph, model, settings.product_list_length)
     lists = pd.concat(ranks.gathered(customer_table(graph, model, evidence, settings, ranks.own(), ranks.count())))
     tables = {"Customer": lists, **chart_tables(graph, evidence, settings)}

@@ -1,13 +1,16 @@
 """The nightly job: check, train, publish."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from cartgraph.core import ranks
 from cartgraph.core.graph import Graph
+from cartgraph.core.progress import waiting
 from cartgraph.core.vocabulary import DAY, UNDATED
 from cartgraph.evaluation.backtest import Trial, backtest, named
 from cartgraph.evaluation.plan import Plan
@@ -15,6 +18,7 @@ from cartgraph.evaluation.results import Backtest
 from cartgraph.evaluation.splits import NothingToTest, Split, at_date, make_split
 from cartgraph.graphstore import counting
 from cartgraph.graphstore.reading import read_graph
+from cartgraph.lists.edges import require_room
 from cartgraph.models.base import Recommender
 from cartgraph.models.registry import DEFAULT_MODEL
 from cartgraph.shop import guard
@@ -29,6 +33,7 @@ CUSTOMERS_TESTED = 5000
 MOST_GROWTH, MOST_DAYS = 1.1, 7
 # Refunds and late events change the past a little. More than this share is another log.
 MOST_REWRITTEN = 0.01
+DIVIDED_A_SECOND = 1_500_000  # events, for the estimate
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,8 @@ def run(
     """
     job = Job(workspace, **options)
     wanted = job.make(model or DEFAULT_MODEL)
-    store, archive, graph = workspace.store, Archive(workspace.home), job.graph()
+    store, archive, graph = workspace.store, Archive(workspace.home), job.graph(wanted)
+    require_room(graph, workspace.settings.publish)
     version = counting.claim_properties(store).get("model_version")
     # Under torchrun the others may not see the leader's home, and all must take the same path.
     last = ranks.gathered(archive.record(version) if version in archive.versions() else None)[0]
@@ -84,7 +90,7 @@ def _afresh(job: Job, graph: Graph, wanted: Recommender[Any], recipe: dict[str, 
     trials = [Trial(wanted), *named([one for one in BASELINES if one != wanted.name], job.workspace.settings.models)]
     record: dict[str, Any] = {"recipe": recipe, "tested": {"events": len(graph.events), "until": graph.now}}
     try:
-        tested = _backtest(job, make_split(graph, seed=job.seed), trials)
+        tested = _backtest(job, graph, partial(make_split, seed=job.seed), trials)
     except NothingToTest:
         trained = job.fit(wanted, graph, wanted.fit, **record)
         return _Night(trained, wanted, "there are too few purchases for a backtest yet")
@@ -114,7 +120,7 @@ def _update(job: Job, graph: Graph, last: Trained) -> _Night | None:
     # It has never seen the new events, so they are a fair test of it, and it of them.
     with suppress(NothingToTest):
         trials = [Trial(model, fitted=True), *named(["popular"] * (model.name != "popular"))]
-        lift = guard.lift(_backtest(job, at_date(graph, last.until + 1), trials), model.name)
+        lift = guard.lift(_backtest(job, graph, partial(at_date, cut=last.until + 1), trials), model.name)
         if guard.has_fallen(lift, last):
             return None
         why += f", on which its lift over best sellers was {lift.value:.2f}"
@@ -126,7 +132,9 @@ def _leaving_out(workspace: Workspace) -> dict[str, Any]:
     return workspace.settings.publish.model_dump(include={"not_bought", "new_only"})
 
 
-def _backtest(job: Job, split: Split, trials: list[Trial]) -> Backtest:
+def _backtest(job: Job, graph: Graph, divide: Callable[[Graph], Split], trials: list[Trial]) -> Backtest:
+    with waiting("Setting a test aside", len(graph.events) / DIVIDED_A_SECOND):
+        split = divide(job.studied(graph))
     plan = Plan(groups=("all",), pairs=False, customers=CUSTOMERS_TESTED, **_leaving_out(job.workspace))
     return backtest(split, trials, job.training, plan)
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any, TypedDict, Unpack
 from cartgraph.core import ranks
 from cartgraph.core.errors import InputError, ModelError
 from cartgraph.core.graph import Graph
+from cartgraph.core.memory import require_memory
 from cartgraph.core.model import Training
 from cartgraph.core.progress import log
 from cartgraph.models.base import Recommender
@@ -40,7 +41,7 @@ def train(workspace: Workspace, model: str = DEFAULT_MODEL, **options: Unpack[Tr
     """
     job = Job(workspace, **options)
     unfitted = job.make(model)
-    return job.fit(unfitted, job.graph(), unfitted.fit)
+    return job.fit(unfitted, job.graph(unfitted), unfitted.fit)
 
 
 @dataclass(frozen=True)
@@ -78,21 +79,41 @@ class Job:
 
     def recipe(self, model: Recommender[Any]) -> dict[str, Any]:
         """All that decides what is learned from a graph, as JSON's types."""
-        options = {"seed": self.seed, "sampler": self.sampler, "device": self.device}
+        options = {"seed": self.seed, "sampler": self.sampler, "device": self.device, "events": self._most_events}
         return {"model": model.name, "settings": model.settings.model_dump(mode="json"), **options}
 
-    def graph(self) -> Graph:
+    @property
+    def _most_events(self) -> int | None:
+        return self.workspace.settings.train.events
+
+    def graph(self, *models: Recommender[Any]) -> Graph:
+        """The whole graph, if there is the memory to fit these models as well."""
         if self.snapshot:
             graph = Graph.load(Path(self.snapshot))
         else:
-            from cartgraph.graphstore.reading import read_graph  # a GPU box has no driver
+            from cartgraph.graphstore import counting, reading  # a GPU box has no driver
 
-            graph = read_graph(self.workspace.store)
+            edges = counting.count_event_edges(self.workspace.store)
+            self._require_memory(models, edges, edges * reading.BYTES_KEPT)
+            graph = reading.read_graph(self.workspace.store)
+        self._require_memory(models, len(graph.events))
         if not len(graph.events):
             raise ModelError("The graph has no events to learn from; load some with `cartgraph load events FILE`.")
         if ranks.count() > 1 and len(set(ranks.gathered(graph.fingerprint))) > 1:
             raise ModelError("The processes read different graphs; pause loading while they start, or use --snapshot.")
         return graph
+
+    def _require_memory(self, models: Sequence[Recommender[Any]], events: int, unread: int = 0) -> None:
+        each, events = sum(model.bytes_an_event for model in models), min(events, self._most_events or events)
+        require_memory(
+            unread + events * each,
+            f"Training {', '.join(model.name for model in models)} on {events:,} events",
+            f"lower events under [train] in cartgraph.toml, where each million takes {each / 1000:.1f} GB",
+        )
+
+    def studied(self, graph: Graph) -> Graph:
+        """The part of the graph that models learn from."""
+        return graph.thinned(self._most_events or len(graph.log))
 
     def fit(
         self, model: Recommender[Any], graph: Graph, learn: Callable[[Graph, Training], None], **record: Any
@@ -107,8 +128,9 @@ class Job:
             training = replace(training, sampler=partial(CypherSampler, self.workspace.store))
         blocks = "DGL" if device == "cpu" and sampler and load_dgl() else "plain"
         how = f", from the {sampler} sampler in {blocks} blocks on the {device.upper()}" if sampler else ""
-        log.info("Training %s on %s events%s", model.name, f"{len(graph.events):,}", how)
-        learn(graph, training)
+        studied = self.studied(graph)
+        log.info("Training %s on %s events%s", model.name, f"{len(studied.events):,}", how)
+        learn(studied, training)
         return Archive(self.workspace.home).add(
             model,
             events=len(graph.events),

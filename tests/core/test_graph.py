@@ -42,6 +42,18 @@ def test_a_purchase_counts_until_its_refund_and_an_undated_event_always(graph):
     assert ("ann", "pot", 2) not in standing(graph)
 
 
+def test_thinning_keeps_whole_histories_every_product_and_the_same_people_as_the_log_grows():
+    rows = [(f"c{c}", f"p{c + n}") for c in range(400) for n in range(1 + c % 5)]
+    smaller, graph = (
+        Graph.from_frames(pd.DataFrame(part, columns=["customer_id", "product_id"])) for part in (rows[:-12], rows)
+    )
+    thin = graph.thinned(300)
+    assert 300 <= len(thin.events) < 305 and list(thin.products) == list(graph.products)
+    assert standing(thin) == [row for row in standing(graph) if row[0] in set(thin.customers)]
+    assert len(set(thin.customers) ^ set(smaller.thinned(300).customers)) <= 8
+    assert len(graph.thinned(1).customers) == 1 and graph.thinned(len(rows)) is graph
+
+
 def test_a_cut_forgets_whoever_and_whatever_came_later_but_keeps_the_catalogue(graph):
     past = graph.before(4 * DAY)
     assert (list(past.customers), list(past.products)) == (["ann", "bo"], ["cup", "pot", "unsold"])

@@ -110,8 +110,8 @@ def test_only_the_latest_one_click_visitors_and_no_guests_are_worth_storing():
     log = pd.concat([*clicks, *others, events({"guest": "pot"})])
     graph = graph_of(log.assign(guest=log["customer_id"] == "guest"))
     model = fitted("popular", graph)
-    assert set(worth_storing(graph, model, PublishSettings(one_click_lists=1))) == {"new", "two", "carter"}
-    assert set(worth_storing(graph, model, PublishSettings(browser_lists=0))) == {"new", "old", "carter"}
+    assert set(worth_storing(graph, model.products, PublishSettings(one_click_lists=1))) == {"new", "two", "carter"}
+    assert set(worth_storing(graph, model.products, PublishSettings(browser_lists=0))) == {"new", "old", "carter"}
 
 
 def unit(rows):

@@ -11,8 +11,11 @@ import pytest
 import torch
 
 from cartgraph import Shop
+from cartgraph.core.memory import machine_mb
+from cartgraph.core.vocabulary import NEVER
 from cartgraph.graphstore.sampler import CypherSampler
 from cartgraph.loaders.simulated import simulate
+from cartgraph.models.baselines.popular import Popular
 
 QUICK = "[models.nacf]\ndimension = 8\nepochs = 3\n\n[publish]\npause = 0\n"
 # What a GPU box lacks: `None` in sys.modules makes an import fail.
@@ -75,6 +78,42 @@ def test_a_baseline_that_clearly_wins_is_published_unless_a_model_was_named(empt
     assert (ran.published.model, ran.trained.backtest["buy-again"]["ndcg@10"]) == ("buy-again", 1)
     assert "clearly beat trending" in ran.why
     assert empty.run("trending").published.model == "trending"
+
+
+@pytest.mark.parametrize("verb", ["train", "run", "evaluate"])
+def test_a_job_that_cannot_fit_in_memory_is_refused_unread_until_its_setting_is_lowered(shop, cli, monkeypatch, verb):
+    monkeypatch.setattr(Popular, "bytes_an_event", machine_mb() * 2**20 // 500)
+    with monkeypatch.context() as patch:
+        patch.setattr("cartgraph.graphstore.reading.read_graph", pytest.fail)
+        refused = cli(verb, "--model", "popular")
+    assert refused.exit_code == 1
+    assert re.search(r"Training popular on [\d,]+ events needs .* lower events under \[train\]", refused.stderr)
+    (shop.home / "cartgraph.toml").write_text(QUICK + "[train]\nevents = 10\n", encoding="utf-8")
+    assert "GB of memory" not in cli(verb, "--model", "popular").stderr
+
+
+def test_lists_that_cannot_fit_in_memory_are_refused_before_any_training(shop, cli, monkeypatch):
+    monkeypatch.setattr("cartgraph.lists.edges.BYTES_A_ROW", machine_mb() * 2**20)
+    refused = cli("run")
+    assert refused.exit_code == 1 and "lower list_length" in refused.stderr
+    assert not (shop.home / "models").exists()
+
+
+def test_a_model_of_some_customers_gives_everyone_lists_and_is_updated_the_next_day(empty, cli):
+    (empty.home / "cartgraph.toml").write_text(QUICK + "[train]\nevents = 900\n", encoding="utf-8")
+    simulated = simulate(2000, products=40)
+    with Shop() as shop:
+        shop.load_events(simulated.events[:1970])
+        assert re.search(r"Training blend on [89]\d\d events", cli("run", "--model", "blend").stderr)
+        shop.load_events(simulated.events[1970:])
+        assert "was updated" in shop.run("blend").why
+        lists = shop.recommend(everyone=True)
+        assert set(lists["source"][lists["rank"] == 1]) == {"personal"}
+        pd.testing.assert_frame_equal(lists, shop.recommend(everyone=True, live=True), atol=1e-4)
+
+        last = simulated.events["time"].iloc[1500]
+        given = shop.evaluate("popular", test=simulated.events[simulated.events["time"] >= last]).backtest.split
+        assert given.train.cut != NEVER and 0 < len(given.train.events) < 900
 
 
 def test_a_shop_too_small_for_a_backtest_still_gets_lists(empty):

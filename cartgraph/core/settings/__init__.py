@@ -12,11 +12,13 @@ from cartgraph.core.settings.load import LoadSettings
 from cartgraph.core.settings.publish import PublishSettings
 from cartgraph.core.settings.section import Section
 from cartgraph.core.settings.serve import ServeSettings
+from cartgraph.core.settings.train import TrainSettings
 
 
 class Settings(Section):
     database: DatabaseSettings = Field(default_factory=DatabaseSettings)
     load: LoadSettings = Field(default_factory=LoadSettings)
+    train: TrainSettings = Field(default_factory=TrainSettings)
     publish: PublishSettings = Field(default_factory=PublishSettings)
     serve: ServeSettings = Field(default_factory=ServeSettings)
     # `[models.NAME]` tables. A model's settings are declared beside it, and checked when it is made.

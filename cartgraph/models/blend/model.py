@@ -14,7 +14,7 @@ from cartgraph.core.graph import Graph
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids
 from cartgraph.core.model import Allowed, Attended, Training
-from cartgraph.core.progress import log, progress
+from cartgraph.core.progress import begun, log, progress
 from cartgraph.core.vocabulary import NEVER, PURCHASE
 from cartgraph.models.base import Recommender, as_shares
 from cartgraph.models.blend.features import Examples, Features
@@ -27,12 +27,14 @@ from cartgraph.models.selection import Barred, best
 
 CALIBRATED_ON = 600  # people
 MISSES_KEPT = 0.4  # most candidates are misses, and the trees learn as much from a share of them
+CUT_A_SECOND = 1_000_000  # events, for the estimate
 
 
 class Blend(Recommender[BlendSettings]):
     name = "blend"
     Settings = BlendSettings
     samples = True
+    bytes_an_event = 900
     stored = ("customers",)
 
     def fit(self, graph: Graph, training: Training) -> None:
@@ -44,7 +46,8 @@ class Blend(Recommender[BlendSettings]):
         self._examples: dict[Kind, list[Examples]] = defaultdict(list)
         questions: list[Question] = []
         earlier = None
-        for number, (past, questions) in enumerate(folds(graph, self.settings, self._rng), 1):
+        parts = begun("Cutting the past", len(graph.events) / CUT_A_SECOND, folds(graph, self.settings, self._rng))
+        for number, (past, questions) in enumerate(parts, 1):
             log.info("blend: practising on part %d of the past", number)
             # A window's inputs go on from the last one's. Those would know the pairs that a fold hides.
             self._take(past, replace(training, sampler=None), earlier if past.hidden is graph.hidden else None)

@@ -55,6 +55,7 @@ class Nacf(Recommender[NacfSettings]):
     name = "nacf"
     Settings = NacfSettings
     samples = True
+    bytes_an_event = 400
     _events = 0  # how many it was last fitted on
     learned: dict[str, Any]  # the whole network, to go on from
     # Training goes on until `patience` epochs bring validation no gain. Then it ends on all the data, for this share
