@@ -1,6 +1,6 @@
 """What each of the blend's signals adds, and what NACF owes to the graph and to its attention: NDCG@10.
 
-    python benchmarks/ablation.py SNAPSHOT [--part blend|nacf] [--kind customer_new]
+    python -m benchmarks.ablation SNAPSHOT [--part blend|nacf] [--kind customer_new]
 
 SNAPSHOT comes from `cartgraph export snapshot`. Models learn from all but its last three weeks, and answer the blend's
 kinds of request on those. A log with no times hides some products instead.

@@ -1,7 +1,7 @@
 """Times a first `cartgraph load events` beside Neo4j's own LOAD CSV with MERGE, on a simulated shop.
 
-    python benchmarks/load.py --events 1000000
-    python benchmarks/load.py --events 10000000 --runs 1 --no-peer
+    python -m benchmarks.load --events 1000000
+    python -m benchmarks.load --events 10000000 --runs 1
 
 Each load gets a new managed server, started before its clock does. Ours is the whole command, as a user waits for it.
 Parsing is the same command with --dry-run. The peer stores less: it neither merges equal events nor settles refunds.

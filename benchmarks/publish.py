@@ -1,6 +1,6 @@
 """Writing customers' lists, against `UNWIND` of maps with `MERGE`: a first publish, and one with a tenth changed.
 
-    python benchmarks/publish.py [--customers 22000] [--products 12000] [--repeats 3]
+    python -m benchmarks.publish [--customers 22000] [--products 12000] [--repeats 3]
 
 The lists are drawn from a long-tailed catalogue, so no model is timed. Ours includes the pause and deleting the old
 edges, which MERGE leaves behind.

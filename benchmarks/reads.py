@@ -1,6 +1,6 @@
 """Reading lists: for_you.cypher against `RETURN 1`, `cartgraph recommend ID` against importing the driver, and live.
 
-    python benchmarks/reads.py [--events 100000] [--model nacf] [--reads 3000]
+    python -m benchmarks.reads [--events 100000] [--model nacf] [--reads 3000]
 
 The shop is simulated. for_you.cypher is timed again while another process publishes a different model's lists.
 """
