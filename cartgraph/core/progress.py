@@ -32,7 +32,7 @@ def _bars() -> "Progress":
 def progress(title: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with each amount of work done: a bar on a terminal, a line now and then in a log."""
     if not log.isEnabledFor(logging.INFO) or not _bars().console.is_terminal:
-        yield _lines(title, total)
+        yield progress_lines(title, total)
         return
     bars = _bars()
     task = bars.add_task(title, total=total)
@@ -74,7 +74,8 @@ def begun(title: str, seconds: float, items: Iterable[T]) -> Iterator[T]:
         return chain(list(islice(rest, 1)), rest)
 
 
-def _lines(title: str, total: float | None) -> Callable[[float], None]:
+def progress_lines(title: str, total: float | None) -> Callable[[float], None]:
+    """The function to call with each amount of work done, which logs a line now and then."""
     started = time.monotonic()
     spoke = started + FIRST_LINE_SECONDS - SECONDS_BETWEEN_LINES
     done = 0.0

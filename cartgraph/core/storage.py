@@ -12,6 +12,9 @@ from safetensors.numpy import load_file, save_file
 
 from cartgraph.core.errors import ModelError
 from cartgraph.core.index import Ids
+from cartgraph.core.progress import waiting
+
+BYTES_A_SECOND, CHARACTERS_A_SECOND = 300e6, 10e6  # of arrays and of ids, for the estimates
 
 
 def save(folder: Path, kind: str, format: int, parts: dict[str, Any]) -> None:
@@ -43,7 +46,8 @@ def save(folder: Path, kind: str, format: int, parts: dict[str, Any]) -> None:
     # The JSON file goes first and comes back last, so a folder that has it is whole.
     (folder / f"{kind}.json").unlink(missing_ok=True)
     try:
-        save_file(arrays, folder / f"{kind}.safetensors")
+        with waiting(f"Saving the {kind}", sum(array.nbytes for array in arrays.values()) / BYTES_A_SECOND):
+            save_file(arrays, folder / f"{kind}.safetensors")
     except SafetensorError as error:
         raise ModelError(f"The {kind} cannot be saved in {folder} ({error}); check the disk's free space.") from None
     _write_index(folder, kind, text)
@@ -61,7 +65,9 @@ def unname(folder: Path, kind: str, parts: Collection[str], among: Callable[[lis
             visit(inner)
 
     try:
-        visit(index := json.loads((folder / f"{kind}.json").read_text(encoding="utf-8")))
+        text = (folder / f"{kind}.json").read_text(encoding="utf-8")
+        with waiting(f"Searching the {kind} for ids", len(text) / CHARACTERS_A_SECOND):
+            visit(index := json.loads(text))
     except FileNotFoundError:
         return
     except ValueError:
@@ -87,7 +93,9 @@ def load(folder: Path, kind: str, format: int) -> dict[str, Any]:
                 f"The {kind} in {folder} has format {index['format']} and this cartgraph reads up to {format}; "
                 "upgrade cartgraph."
             )
-        return _build(index, load_file(folder / f"{kind}.safetensors"))
+        arrays = folder / f"{kind}.safetensors"
+        with waiting(f"Opening the {kind}", arrays.stat().st_size / BYTES_A_SECOND):
+            return _build(index, load_file(arrays))
     except (FileNotFoundError, NotADirectoryError):
         raise ModelError(f"There is no {kind} in {folder}; name the folder that holds {kind}.json.") from None
     except (SafetensorError, ValueError, KeyError, TypeError) as error:

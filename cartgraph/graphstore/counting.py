@@ -1,10 +1,14 @@
 """How much the graph holds."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
+from cartgraph.core.progress import waiting
 from cartgraph.core.vocabulary import EVENT_NAMES, EVENT_TYPES, KEEPING_LABELS, LABELS
 from cartgraph.cypher import query
 from cartgraph.graphstore.store import Store
+
+SCANNED_A_SECOND = 400_000  # edges, for the estimate
 
 
 def count(store: Store, label: str) -> int:
@@ -26,6 +30,11 @@ def count_event_edges(store: Store) -> int:
     return sum(count_edges(store, type) for type in EVENT_TYPES)
 
 
+def scanning(store: Store, title: str) -> AbstractContextManager[None]:
+    """Progress for queries that pass over every event."""
+    return waiting(title, count_event_edges(store) / SCANNED_A_SECOND)
+
+
 def count_relationships(store: Store) -> dict[str, int]:
     """By type, without those of other people's nodes."""
     types = [record["type"] for record in store.read(query("status/types"))]
@@ -40,7 +49,8 @@ def size(store: Store) -> int:
 
 def count_events(store: Store) -> tuple[dict[str, int], int | None]:
     """The events that stand, by kind, and the time of the latest in seconds."""
-    found = [store.read(query("status/events", TYPE=type))[0] for type in EVENT_TYPES]
+    with scanning(store, "Counting events"):
+        found = [store.read(query("status/events", TYPE=type))[0] for type in EVENT_TYPES]
     latest = max((kind["latest"] for kind in found if kind["latest"] is not None), default=None)
     return {name: kind["count"] for name, kind in zip(EVENT_NAMES, found, strict=True)}, latest
 

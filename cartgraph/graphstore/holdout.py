@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cartgraph.cypher import query
+from cartgraph.graphstore.counting import scanning
 from cartgraph.graphstore.store import Store, pages
 
 
@@ -21,5 +22,6 @@ def among(store: Store, customers: Sequence[str]) -> set[str]:
 
 def shoppers(store: Store, since: int, until: int) -> tuple[list[str], list[str]]:
     """Every customer with an event before `until`, and those of them who bought something from `since` on."""
-    [(everyone, buyers)] = store.read(query("holdout/shoppers"), since=since, until=until)
+    with scanning(store, "Finding shoppers"):
+        [(everyone, buyers)] = store.read(query("holdout/shoppers"), since=since, until=until)
     return everyone, buyers

@@ -9,6 +9,7 @@ from cartgraph.core.holdout import CONTROL, control_group
 from cartgraph.core.index import Ids
 from cartgraph.core.memory import require_memory
 from cartgraph.core.model import Model
+from cartgraph.core.progress import waiting
 from cartgraph.core.request import Request
 from cartgraph.core.settings.publish import PublishSettings
 from cartgraph.core.vocabulary import VIEW
@@ -20,7 +21,8 @@ from cartgraph.lists.reasoned import for_people
 TYPES = {"similar": "SIMILAR_TO", "bought_with": "BOUGHT_WITH", "viewed_with": "VIEWED_WITH"}
 # The whole shop's charts are long, because they fill everyone's short lists.
 CHART_LENGTH = 100
-BYTES_A_ROW = 250  # while the tables are compared and written
+BYTES_A_ROW = 350  # while the tables are compared and written
+ROWS_A_SECOND = 800_000  # for the estimates
 
 
 def require_room(graph: Graph, settings: PublishSettings) -> None:
@@ -48,8 +50,9 @@ def customer_table(
     people = Ids(worth_storing(graph, model.products, settings)[shard::shards])
     products, control = Ids(graph.products[graph.catalogue.available]), Ids(control_group(people, settings.holdout))
     lists = for_people(model, evidence, graph.histories.of(people), products, request, control)
-    own = lists[(lists.source == PERSONAL) | (lists.source == CONTROL)]
-    return pd.DataFrame(own.arrays(), copy=False).drop(columns="source").assign(type="RECOMMENDED")
+    with waiting("Arranging customers' lists", len(lists) / ROWS_A_SECOND):
+        own = lists[(lists.source == PERSONAL) | (lists.source == CONTROL)]
+        return pd.DataFrame(own.arrays(), copy=False).drop(columns="source").assign(type="RECOMMENDED")
 
 
 def chart_tables(graph: Graph, evidence: Evidence, settings: PublishSettings) -> dict[str, pd.DataFrame]:
@@ -64,12 +67,13 @@ def chart_tables(graph: Graph, evidence: Evidence, settings: PublishSettings) ->
         return Links.ranked(0 * rows, rows, scores[rows]).first(max(CHART_LENGTH, settings.list_length))
 
     charts = {"TRENDING": evidence.trending, "BEST_SELLER": evidence.buyers}
-    by_category = {type: category_links(graph, scores, settings.list_length) for type, scores in charts.items()}
-    return {
-        "Product": table(graph.products, {TYPES[source]: links for source, links in evidence.published.items()}),
-        "Category": table(graph.labelled["Category"][1], by_category),
-        "Cartgraph": table(Ids(["shop"]), {type: overall(scores) for type, scores in charts.items()}),
-    }
+    with waiting("Arranging products' lists", len(evidence.similar) / ROWS_A_SECOND):
+        by_category = {type: category_links(graph, scores, settings.list_length) for type, scores in charts.items()}
+        return {
+            "Product": table(graph.products, {TYPES[source]: links for source, links in evidence.published.items()}),
+            "Category": table(graph.labelled["Category"][1], by_category),
+            "Cartgraph": table(Ids(["shop"]), {type: overall(scores) for type, scores in charts.items()}),
+        }
 
 
 def worth_storing(graph: Graph, known: Ids, settings: PublishSettings) -> np.ndarray:

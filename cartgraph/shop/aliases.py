@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from cartgraph.core.progress import progress
+from cartgraph.core.progress import progress, waiting
 from cartgraph.graphstore import aliases, serving
 from cartgraph.graphstore.loading.merging import merge_customers
 from cartgraph.graphstore.store import pages
@@ -15,6 +15,7 @@ from cartgraph.shop.catalogue import Catalogue
 from cartgraph.shop.workspace import Workspace
 
 IDS_A_MERGE = 2000
+STORED_A_SECOND = 10_000  # aliases, for the estimate
 
 
 def store_aliases(workspace: Workspace, spool: Spool, _: Sequence[Intake], report: LoadReport) -> LoadReport:
@@ -23,11 +24,12 @@ def store_aliases(workspace: Workspace, spool: Spool, _: Sequence[Intake], repor
         stated = set(spool.rows("SELECT old, new FROM aliases WHERE sort = $kind AND old != new", kind=kind))
         if not stated:
             continue
-        known = aliases.connected(store, kind, {id for statement in stated for id in statement})
-        found = list(groups(stated | known, kind))
-        meanings = {id: meant for group in found for id, meant in group.meanings.items()}
-        # They are stored before anything moves, so that a load which was killed finds the rest to move again.
-        aliases.write(store, kind, sorted(stated - known), meanings)
+        with waiting("Storing aliases", len(stated) / STORED_A_SECOND):
+            known = aliases.connected(store, kind, {id for statement in stated for id in statement})
+            found = list(groups(stated | known, kind))
+            meanings = {id: meant for group in found for id, meant in group.meanings.items()}
+            # They are stored before anything moves, so that a load which was killed finds the rest to move again.
+            aliases.write(store, kind, sorted(stated - known), meanings)
         changed |= bool(stated - known)
         if kind == "product":
             catalogue = Catalogue(store, spool.settings)
@@ -41,8 +43,8 @@ def store_aliases(workspace: Workspace, spool: Spool, _: Sequence[Intake], repor
                     advance(len(batch))
             ends = pages(list(set(meanings.values())))
             absent = {id for page in ends for id in serving.missing(store, "Customer", page)}
-        if waiting := sorted({alias for alias, _ in stated if meanings[alias] in absent}):
-            notes.append(f"Kept for later, since no {kind} in the graph has either id yet: {some_of(waiting)}.")
+        if unmet := sorted({alias for alias, _ in stated if meanings[alias] in absent}):
+            notes.append(f"Kept for later, since no {kind} in the graph has either id yet: {some_of(unmet)}.")
         if shared := sorted(id for group in found for id in group.shared):
             notes.append(f"Left apart, since each is an alias of two or more different people: {some_of(shared)}.")
     return replace(report, changed=changed, notes=notes)

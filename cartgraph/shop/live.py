@@ -14,9 +14,10 @@ from cartgraph.core.errors import ModelError
 from cartgraph.core.histories import Histories
 from cartgraph.core.index import Ids
 from cartgraph.core.model import Model
+from cartgraph.core.progress import waiting
 from cartgraph.core.request import Filters, Request
 from cartgraph.core.vocabulary import CART, NEVER, UNDATED
-from cartgraph.graphstore import holdout, rules, serving
+from cartgraph.graphstore import counting, holdout, rules, serving
 from cartgraph.graphstore.reading import read_histories
 from cartgraph.graphstore.serving import Publication, Row, State
 from cartgraph.graphstore.store import Store
@@ -25,6 +26,8 @@ from cartgraph.lists.reasoned import Reasoned, for_people, for_product
 from cartgraph.lists.rules import Lister, Merchandiser
 from cartgraph.shop.archive import Archive
 from cartgraph.shop.workspace import Workspace
+
+PRODUCTS_A_SECOND = 30_000  # from disk, for the estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +70,18 @@ def current(workspace: Workspace, filters: Filters | None = None) -> Current:
     with _lock:
         kept = _kept.get(workspace)
         opened = kept.opened if kept and kept.state.publication == state.publication else None
-        available = (
-            kept.products if kept and kept.state.stock == state.stock else Ids(serving.qualifying(store, Filters()))
-        )
+        available = kept.products if kept and kept.state.stock == state.stock else _available(store)
         merchandiser = kept.merchandiser if kept and kept.state.rules == state.rules else None
         if state.rules and merchandiser is None:
             merchandiser = Merchandiser(rules.in_force(store))
         opened = opened or Opened(Archive(workspace.home), state.publication)
         now = _kept[workspace] = Current(state, opened, available, merchandiser)
     return replace(now, products=Ids(serving.qualifying(store, filters))) if filters else now
+
+
+def _available(store: Store) -> Ids:
+    with waiting("Listing products", counting.count(store, "Product") / PRODUCTS_A_SECOND):
+        return Ids(serving.qualifying(store, Filters()))
 
 
 def live_lists(workspace: Workspace, request: Request) -> dict[str, list[Row]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Unpack
 
-from cartgraph.core.progress import log
+from cartgraph.core.progress import log, progress_lines
 from cartgraph.core.request import Request
 from cartgraph.graphstore import serving
 from cartgraph.graphstore.serving import Row
@@ -64,6 +64,7 @@ def _echoed(workspace: Workspace, request: Request, people: dict[str, str]) -> I
     """
     named = list(people.items())
     size = CUSTOMERS_A_PAGE if request.visitors is None else max(len(named), 1)
+    advance = progress_lines("Listing customers", len(named))  # a bar would be drawn over the rows
 
     def page(first: int) -> list[tuple[Any, ...]]:
         some = named[first : first + size]
@@ -71,7 +72,7 @@ def _echoed(workspace: Workspace, request: Request, people: dict[str, str]) -> I
         if empty := [typed for typed, id in some if not lists.get(id)]:
             log.warning("No product qualifies for %s%s.", empty[0], f" and {len(empty) - 1:,} more" * (len(empty) > 1))
         if len(named) > size:
-            log.info("Listed %s of %s customers", f"{first + len(some):,}", f"{len(named):,}")
+            advance(len(some))
         return [(typed, *row) for typed, id in some for row in lists.get(id, ())]
 
     return chain(page(0), chain.from_iterable(map(page, range(size, len(named), size))))

@@ -105,9 +105,10 @@ class Job:
 
     def _require_memory(self, models: Sequence[Recommender[Any]], events: int, unread: int = 0) -> None:
         each, events = sum(model.bytes_an_event for model in models), min(events, self._most_events or events)
+        about = "at least " if unread and events != self._most_events else ""  # an edge may hold several
         require_memory(
             unread + events * each,
-            f"Training {', '.join(model.name for model in models)} on {events:,} events",
+            f"Training {', '.join(model.name for model in models)} on {about}{events:,} events",
             f"lower events under [train] in cartgraph.toml, where each million takes {each / 1000:.1f} GB",
         )
 

@@ -87,7 +87,9 @@ def test_a_job_that_cannot_fit_in_memory_is_refused_unread_until_its_setting_is_
         patch.setattr("cartgraph.graphstore.reading.read_graph", pytest.fail)
         refused = cli(verb, "--model", "popular")
     assert refused.exit_code == 1
-    assert re.search(r"Training popular on [\d,]+ events needs .* lower events under \[train\]", refused.stderr)
+    assert re.search(
+        r"Training popular on at least [\d,]+ events needs .* lower events under \[train\]", refused.stderr
+    )
     (shop.home / "cartgraph.toml").write_text(QUICK + "[train]\nevents = 10\n", encoding="utf-8")
     assert "GB of memory" not in cli(verb, "--model", "popular").stderr
 

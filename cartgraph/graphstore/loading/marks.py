@@ -7,6 +7,7 @@ from neo4j import Record
 from cartgraph.core.errors import SettingsError
 from cartgraph.core.ids import KEY_FILE, KEY_VARIABLE
 from cartgraph.cypher import query
+from cartgraph.graphstore.counting import scanning
 from cartgraph.graphstore.store import Store
 
 
@@ -33,8 +34,9 @@ def matched_share(store: Store) -> float | None:
     """The share of all events whose product is in a catalogue, or None when there are no events."""
     if not graph_size(store)["has_events"]:
         return None
-    unmatched = store.read(query("load/unmatched_events"))[0]["events"]
-    if not unmatched:
-        return 1.0
-    events = store.read(query("load/count_events"))[0]["events"]
+    with scanning(store, "Matching events to the catalogue"):
+        unmatched = store.read(query("load/unmatched_events"))[0]["events"]
+        if not unmatched:
+            return 1.0
+        events = store.read(query("load/count_events"))[0]["events"]
     return (events - unmatched) / events

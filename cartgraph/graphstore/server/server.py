@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from cartgraph.core.settings.database import DatabaseSettings
 
 POLL_SECONDS = 0.05
-STOP_SECONDS, USUAL_START_SECONDS = 60, 8
+STOP_SECONDS, USUAL_START_SECONDS, USUAL_STOP_SECONDS = 60, 8, 5
 
 
 class Server:
@@ -68,8 +68,9 @@ class Server:
             with suppress(DatabaseError, OSError):
                 if (state := read_state(self.folder)) and state.pid:
                     replace(state, pid=None).save(self.folder)
-            for process in found:
-                _end(process, seconds)
+            with waiting("Stopping Neo4j", USUAL_STOP_SECONDS):
+                for process in found:
+                    _end(process, seconds)
             return bool(found)
 
     def rebuild(
