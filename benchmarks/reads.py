@@ -71,9 +71,11 @@ def measure(workspace: Workspace, events: int, model: str, reads: int) -> None:
     compare("Live lists, as DataFrames", live, range(reads // 10), 95)
 
     cartgraph = [str(Path(sys.executable).with_name("cartgraph")), "--quiet", "--home", str(workspace.home)]
+    people = {unlisted: id for id, _, unlisted in serving.stored_lists(store, customers, 1)}
+    kinds = {False: "recommend ID (target 2)", True: "the same, with no stored list"}
     commands = {
         "import neo4j": [sys.executable, "-c", "import neo4j"],
-        "recommend ID (target 2)": [*cartgraph, "recommend", customers[0]],
+        **{kinds[unlisted]: [*cartgraph, "recommend", id] for unlisted, id in sorted(people.items())},
     }
     runs = {name: partial(subprocess.run, line, check=True, capture_output=True) for name, line in commands.items()}
     compare("Commands", runs, range(7), 50)
