@@ -261,7 +261,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(cli
     )
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [Path(sys.executable).with_name("schemathesis"), "run", str(client.base_url.join("/openapi.json"))]
-    options = ["--checks", checks, "--phases", "fuzzing", "--max-examples", "6", "--generation-deterministic"]
+    options = ["--checks", checks, "--phases", "fuzzing", "--max-examples", "10", "--generation-deterministic"]
     done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"Tested: 23\b", done.stdout), done.stdout
