@@ -71,7 +71,8 @@ def begun(title: str, seconds: float, items: Iterable[T]) -> Iterator[T]:
     """The same items, after `waiting` for the first, which is where a query that sorts or groups does its work."""
     rest = iter(items)
     with waiting(title, seconds):
-        return chain(list(islice(rest, 1)), rest)
+        first = list(islice(rest, 1))
+    return chain(iter(first), rest)  # given the list itself, chain would keep it to the end
 
 
 def progress_lines(title: str, total: float | None) -> Callable[[float], None]:

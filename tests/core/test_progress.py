@@ -3,6 +3,7 @@
 import logging
 import re
 import time
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -40,3 +41,10 @@ def test_the_wait_for_a_first_item_is_shown_and_no_item_is_lost(notes, monkeypat
     assert re.fullmatch(r"Sorting: \d%, about \d+ s left", notes.messages[0])
     assert list(rest) == ["a", "b", "c"]
     assert list(begun("Sorting", 0, [])) == []
+
+
+def test_a_first_item_is_not_kept_once_the_next_is_taken():
+    rest = begun("Cutting", 0, ({number} for number in range(3)))
+    first = weakref.ref(next(rest))
+    assert next(rest) == {1}
+    assert first() is None
