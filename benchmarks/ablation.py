@@ -12,8 +12,8 @@ from pathlib import Path
 import click
 import numpy as np
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.model import Allowed, Training
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.model import CandidateFilter, FitOptions
 from cartgraph.evaluation.metrics import list_metrics
 from cartgraph.evaluation.pairs import compact
 from cartgraph.models.blend.practice import Kind, folds
@@ -32,13 +32,13 @@ NACF = {
 def ndcg(model, question, kind):
     answers = compact(question.answers[kind].pairs())
     given = question.given.of(answers.people)
-    lists = model.top(given, 10, Allowed(question.among, (given.pairs(),) if kind.new_only else ()))
+    lists = model.top(given, 10, CandidateFilter(question.among, (given.pairs(),) if kind.new_only else ()))
     return list_metrics(lists, answers, [10])(np.ones(len(given)))["ndcg@10"]
 
 
 def fitted(name, graph, settings=None):
     model = make_model(name, settings)
-    model.fit(graph, Training(device="auto"))
+    model.fit(graph, FitOptions(device="auto"))
     return model
 
 

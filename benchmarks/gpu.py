@@ -9,9 +9,9 @@ import click
 import torch
 
 from benchmarks.timing import timed
-from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
-from cartgraph.core.index import Ids
-from cartgraph.core.model import Allowed, Training
+from cartgraph.core.data.graph import TRIPLE_COLUMNS, Graph
+from cartgraph.core.data.id_index import Ids
+from cartgraph.core.model import CandidateFilter, FitOptions
 from cartgraph.core.vocabulary import EVENT_NAMES
 from cartgraph.loaders.simulated import simulate
 from cartgraph.models.nacf.network import Network
@@ -56,11 +56,11 @@ def main(events, products):
     print(f"an epoch: {gpu:.3f} s against {cpu:.2f} s, {cpu / gpu:.1f} times faster")
 
     model, on_cpu = Nacf(), Nacf()
-    seconds, _ = timed(lambda: model.fit(graph, Training(device="cuda")))
+    seconds, _ = timed(lambda: model.fit(graph, FitOptions(device="cuda")))
     print(f"a whole fit on the GPU: {seconds:.1f} s for {model.epochs} epochs")
     on_cpu.restore(model.state())
     histories = graph.histories.of(Ids(graph.customers[:LISTS]))
-    allowed = Allowed(excluded=(histories.pairs(),))
+    allowed = CandidateFilter(excluded=(histories.pairs(),))
     (gpu, ours), (cpu, theirs) = (timed(partial(one.top, histories, 10, allowed), 3) for one in (model, on_cpu))
     same = (ours.product == theirs.product).mean()
     print(f"{len(histories):,} lists: {gpu:.2f} s against {cpu:.2f} s, {cpu / gpu:.1f} times faster")

@@ -22,7 +22,7 @@ from urllib.parse import urlencode, urlsplit
 from benchmarks.reads import compare
 from cartgraph import Shop
 from cartgraph.core.request import Filters
-from cartgraph.graphstore import serving
+from cartgraph.graphstore.lists import list_reader
 from cartgraph.loaders.simulated import simulate
 
 
@@ -33,7 +33,7 @@ def command(shop: Shop, *words: str) -> list[str]:
 @contextmanager
 def requests(shop: Shop) -> Iterator[dict[str, Callable[[], object]]]:
     """Start `cartgraph serve`, and give the requests to time. They share one connection, as a storefront's would."""
-    customers, products = serving.customers(shop.store), serving.qualifying(shop.store, Filters())
+    customers, products = list_reader.customers(shop.store), list_reader.qualifying(shop.store, Filters())
     dice = random.Random(0)
 
     def call(path: str, body: object = None, **parameters: object) -> None:

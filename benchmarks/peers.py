@@ -23,13 +23,13 @@ from benchmarks.papers import nacf as paper
 from benchmarks.papers import runs
 from benchmarks.papers.peers import Peer
 from benchmarks.timing import timed
-from cartgraph.core.graph import Graph
-from cartgraph.core.index import Pairs
-from cartgraph.core.model import Allowed, Ranking, Training
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.id_index import Pairs
+from cartgraph.core.model import CandidateFilter, FitOptions, Ranking
 from cartgraph.evaluation.metrics import list_metrics
 from cartgraph.evaluation.pairs import compact
 from cartgraph.evaluation.splits import at_random
-from cartgraph.graphstore.reading import read_graph
+from cartgraph.graphstore.graph_reader import read_graph
 from cartgraph.models.registry import make_model
 from cartgraph.models.sampling.blocks import load_dgl
 
@@ -38,9 +38,9 @@ ALS = {"factors": 512, "regularization": 10, "alpha": 20, "iterations": 10, "ran
 
 
 def ours(model, graph, answers, n):
-    model.fit(graph, Training())
+    model.fit(graph, FitOptions())
     histories = graph.histories.of(answers.people)
-    return model.top(histories, n, Allowed(excluded=(histories.pairs(),)))
+    return model.top(histories, n, CandidateFilter(excluded=(histories.pairs(),)))
 
 
 def als(graph, people, **settings):
@@ -94,9 +94,9 @@ def beauty(shared):
 
 def top_ten(graph, times):
     theirs = als(graph, graph.customers, factors=128, iterations=1)
-    allowed, seconds = Allowed(excluded=(graph.histories.pairs(),)), {}
+    allowed, seconds = CandidateFilter(excluded=(graph.histories.pairs(),)), {}
     for name, settings in (("nacf", {}), ("nacf, candidate = 0", {"candidate": 0})):
-        (model := make_model("nacf", {"epochs": 1, **settings})).fit(graph, Training())
+        (model := make_model("nacf", {"epochs": 1, **settings})).fit(graph, FitOptions())
         seconds[name] = timed(partial(model.top, graph.histories, 10, allowed), times)[0]
     peer = timed(theirs, times)[0]
     print(f"The top 10 for {len(graph.customers):,} customers, in 128 dimensions: implicit {peer:.2f} s")

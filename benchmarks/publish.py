@@ -14,9 +14,9 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from cartgraph.graphstore.publishing import EDGES_A_BATCH, replace_lists
-from cartgraph.graphstore.serving import Publication
-from cartgraph.graphstore.store import Store
+from cartgraph.graphstore.connection.store import Store
+from cartgraph.graphstore.lists.list_reader import Publication
+from cartgraph.graphstore.lists.list_writer import EDGES_A_BATCH, replace_lists
 from cartgraph.shop.workspace import Workspace
 
 LENGTH = 20

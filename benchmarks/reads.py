@@ -20,12 +20,12 @@ from pathlib import Path
 import numpy as np
 
 from cartgraph.cypher import query
-from cartgraph.graphstore import serving
+from cartgraph.graphstore.lists import list_reader
 from cartgraph.loaders.simulated import simulate
-from cartgraph.shop.load import load_events, load_products
-from cartgraph.shop.publish import publish
-from cartgraph.shop.recommend import recommend
-from cartgraph.shop.train import train
+from cartgraph.shop.ingest.pipeline import load_events, load_products
+from cartgraph.shop.serving.recommend import recommend
+from cartgraph.shop.training.publish import publish
+from cartgraph.shop.training.train import train
 from cartgraph.shop.workspace import Workspace
 
 
@@ -50,7 +50,7 @@ def measure(workspace: Workspace, events: int, model: str, reads: int) -> None:
     train(workspace, model, sampler="memory")
     publish(workspace)
     store, pick = workspace.store, random.Random(0).choice
-    customers, products = serving.customers(store), shop.products["product_id"].tolist()
+    customers, products = list_reader.customers(store), shop.products["product_id"].tolist()
 
     def for_you(customer: object) -> object:
         return store.driver.execute_query(query("for_you"), customer=customer)
@@ -71,7 +71,7 @@ def measure(workspace: Workspace, events: int, model: str, reads: int) -> None:
     compare("Live lists, as DataFrames", live, range(reads // 10), 95)
 
     cartgraph = [str(Path(sys.executable).with_name("cartgraph")), "--quiet", "--home", str(workspace.home)]
-    people = {unlisted: id for id, _, unlisted in serving.stored_lists(store, customers, 1)}
+    people = {unlisted: id for id, _, unlisted in list_reader.stored_lists(store, customers, 1)}
     kinds = {False: "recommend ID (target 2)", True: "the same, with no stored list"}
     commands = {
         "import neo4j": [sys.executable, "-c", "import neo4j"],

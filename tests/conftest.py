@@ -1,6 +1,7 @@
 """One real Neo4j for each process of the test run, emptied for each test that uses it."""
 
 import os
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -59,8 +60,17 @@ def small_home(tmp_path_factory, _lasting_plans):
 
 @pytest.fixture(scope="session")
 def shared(small_home):
-    """The workspace that manages the run's server. Its home has a space and an accent, as users' do."""
-    with Workspace(small_home("café shop"), managed=True) as workspace:
+    """The workspace that manages the run's server. Its home has a space and an accent, as users' do.
+
+    With CARTGRAPH_TEST_HOME set, the server lives in that folder and keeps running, so the next run starts at once.
+    """
+    if lasting := os.environ.get("CARTGRAPH_TEST_HOME"):
+        home = Path(lasting, os.environ.get("PYTEST_XDIST_WORKER", "main"), "café shop")
+        home.mkdir(parents=True, exist_ok=True)
+        (home / "cartgraph.toml").write_text(SMALL_SERVER, encoding="utf-8")
+    else:
+        home = small_home("café shop")
+    with Workspace(home, managed=True) as workspace:
         yield workspace
 
 

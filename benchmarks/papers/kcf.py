@@ -15,17 +15,17 @@ import pandas as pd
 
 from benchmarks.papers import runs
 from benchmarks.papers.peers import Peer
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.model import Training
-from cartgraph.core.progress import log
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.model import FitOptions
+from cartgraph.core.runtime.progress import log
 from cartgraph.evaluation.backtest import Trial, named
 from cartgraph.evaluation.plan import Plan
 from cartgraph.evaluation.splits import Split, fixed, per_customer
 from cartgraph.evaluation.studies import study_trials
-from cartgraph.graphstore.reading import read_graph
+from cartgraph.graphstore.graph_reader import read_graph
 from cartgraph.models.kcf.combined import PARTS as KCF_PARTS
-from cartgraph.shop.load import load_events, load_products
+from cartgraph.shop.ingest.pipeline import load_events, load_products
 from cartgraph.shop.workspace import Workspace
 
 PARTS = {"table7": "Table 7: the models", "table8": "Table 8: kinds of event", "fixed": "The data set's own split"}
@@ -50,7 +50,7 @@ def main() -> None:
         for seed in args.seeds:
             split = own_split(graph, folder) if part == "fixed" else per_customer(graph, seed)
             found += [
-                runs.measured(split, trial, Training(seed), PLAN, args.out)
+                runs.measured(split, trial, FitOptions(seed), PLAN, args.out)
                 for trial in trials(part, split, seed, args.peers)
                 if not args.only or trial.model.name in args.only
             ]

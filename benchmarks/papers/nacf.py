@@ -16,9 +16,9 @@ import pandas as pd
 
 from benchmarks.papers import runs
 from benchmarks.papers.peers import Peer
-from cartgraph.core.graph import Graph
-from cartgraph.core.model import Training
-from cartgraph.core.progress import log
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.model import FitOptions
+from cartgraph.core.runtime.progress import log
 from cartgraph.evaluation.backtest import Trial, named
 from cartgraph.evaluation.plan import Plan
 from cartgraph.evaluation.splits import Split, at_random
@@ -64,7 +64,7 @@ def main() -> None:
 
 
 def through_neo4j(source: str, args: argparse.Namespace) -> None:
-    from cartgraph.graphstore.reading import read_graph
+    from cartgraph.graphstore.graph_reader import read_graph
     from cartgraph.graphstore.sampler import CypherSampler
 
     with runs.loaded(partial(load, args.folder / source)) as workspace:
@@ -77,8 +77,8 @@ def through_neo4j(source: str, args: argparse.Namespace) -> None:
 
 def load(interactions: Path, workspace: Workspace) -> None:
     """As the paper does, keep only the items that the knowledge graph has."""
-    from cartgraph.shop.inputs import read_events
-    from cartgraph.shop.load import load_events, load_products, load_triples
+    from cartgraph.shop.ingest.input_tables import read_events
+    from cartgraph.shop.ingest.pipeline import load_events, load_products, load_triples
 
     items = interactions.with_name("item_index2entity_id.txt")
     if interactions.name == "ratings_final.txt":
@@ -100,7 +100,7 @@ def experiments(graph: Graph, source: str, sampler: Any, args: argparse.Namespac
     splits = {seed: at_random(graph, seed) for seed in args.seeds}
     for part in args.parts:
         found = [
-            runs.measured(split, trial, Training(seed, sampler=sampler), PLAN, args.out)
+            runs.measured(split, trial, FitOptions(seed, sampler=sampler), PLAN, args.out)
             for seed, split in splits.items()
             for trial in trials(part, split, seed, TABLE_3[source], args.peers)
             if not args.only or trial.model.name in args.only

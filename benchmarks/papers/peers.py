@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Pairs
-from cartgraph.core.model import Training
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Pairs
+from cartgraph.core.model import FitOptions
 from cartgraph.core.settings.section import Section
 from cartgraph.evaluation.pairs import without
 from cartgraph.models.base import Recommender
@@ -32,7 +32,7 @@ class Peer(Recommender[PeerSettings]):
         super().__init__(PeerSettings(library=library))
         self.name, self.python, self.validation = name, python, validation
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         self.customers, self._scratch = graph.customers, TemporaryDirectory()
         folder = Path(self._scratch.name, "data")
         folder.mkdir()

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from cartgraph.core.model import Training
+from cartgraph.core.model import FitOptions
 from cartgraph.evaluation.backtest import Trial, backtest
 from cartgraph.evaluation.plan import Plan
 from cartgraph.evaluation.splits import Split
@@ -41,7 +41,7 @@ def loaded(load: Callable[[Workspace], None]) -> Iterator[Workspace]:
                 workspace.server.stop()
 
 
-def measured(split: Split, trial: Trial, training: Training, plan: Plan, out: Path) -> dict[str, object]:
+def measured(split: Split, trial: Trial, training: FitOptions, plan: Plan, out: Path) -> dict[str, object]:
     """One run's figures. Runs that differ only in their title, as the default does in each study, are one."""
     what = [trial.model.name, trial.model.settings.model_dump(mode="json"), trial.reduced and trial.variant]
     what += [split.description, len(split.train.events), bool(training.sampler) and trial.model.samples]

@@ -12,8 +12,8 @@ import click
 
 from cartgraph.cli.common import home_option, show_notes
 from cartgraph.cli.output import printable
-from cartgraph.core import ranks
 from cartgraph.core.errors import CartgraphError
+from cartgraph.core.runtime import torchrun
 
 
 @dataclass(frozen=True)
@@ -99,4 +99,4 @@ class Commands(click.Group):
 @click.version_option(package_name="cartgraph")
 def main(quiet: bool) -> None:
     """A recommender for online shops that lives in Neo4j."""
-    show_notes(quiet or not ranks.leads())
+    show_notes(quiet or not torchrun.is_leader())

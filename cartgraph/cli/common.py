@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from cartgraph.cli.output import FORMATS, printable
-from cartgraph.core.progress import log
-from cartgraph.shop.workspace import Workspace
+from cartgraph.core.runtime.progress import log
+from cartgraph.shop.api import Shop
 
 HOME = "cartgraph.home"
 
@@ -38,13 +38,13 @@ def named_home() -> Path | None:
     return click.get_current_context().meta.get(HOME)
 
 
-def with_workspace(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a command `--home`, and the workspace as its first argument."""
+def with_shop(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command `--home`, and the `Shop` as its first argument."""
 
     @wraps(command)
     def run(*args: Any, **options: Any) -> Any:
-        with Workspace(named_home()) as workspace:
-            return command(workspace, *args, **options)
+        with Shop(named_home()) as shop:
+            return command(shop, *args, **options)
 
     return home_option(run)
 

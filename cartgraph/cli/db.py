@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from cartgraph.cli.common import format_option, home_option, with_workspace
+from cartgraph.cli.common import format_option, home_option, with_shop
 from cartgraph.cli.output import show_record
-from cartgraph.core.progress import log
-from cartgraph.shop import db
+from cartgraph.core.runtime.progress import log
+from cartgraph.shop.administration import db
 from cartgraph.shop.workspace import Workspace
 
 FILE = click.Path(path_type=Path)
@@ -26,14 +26,14 @@ def command() -> None:
 
 @command.command()
 @format_option
-@with_workspace
+@with_shop
 def start(workspace: Workspace, format: str) -> None:
     """Start the managed server. It runs until `db stop`."""
     _show(workspace, db.db_start(workspace), format)
 
 
 @command.command()
-@with_workspace
+@with_shop
 def stop(workspace: Workspace) -> None:
     """Stop the managed server. Its data stays."""
     log.info("Stopped the Neo4j of %s." if db.db_stop(workspace) else "No Neo4j was running for %s.", workspace.home)
@@ -41,14 +41,14 @@ def stop(workspace: Workspace) -> None:
 
 @command.command()
 @format_option
-@with_workspace
+@with_shop
 def status(workspace: Workspace, format: str) -> None:
     """Say whether the managed server is running, and where."""
     _show(workspace, db.db_status(workspace), format)
 
 
 @command.command()
-@with_workspace
+@with_shop
 def env(workspace: Workspace) -> None:
     """Print the managed server's address and password, for `eval`."""
     for name, value in db.db_env(workspace).items():
@@ -59,10 +59,10 @@ def env(workspace: Workspace) -> None:
 @click.argument("file", type=FILE)
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 @format_option
-@with_workspace
+@with_shop
 def backup(workspace: Workspace, file: Path, overwrite: bool, format: str) -> None:
     """Write the graph, the models and the id key to FILE."""
-    from cartgraph.shop.backup import backup
+    from cartgraph.shop.administration.backup import backup
 
     show_record(asdict(backup(workspace, file, overwrite=overwrite)), format)
 
@@ -71,10 +71,10 @@ def backup(workspace: Workspace, file: Path, overwrite: bool, format: str) -> No
 @click.argument("file", type=FILE)
 @click.option("--replace", is_flag=True, help="Delete the graph and the models that are here now.")
 @format_option
-@with_workspace
+@with_shop
 def restore(workspace: Workspace, file: Path, replace: bool, format: str) -> None:
     """Bring back the graph, the models and the id key from FILE."""
-    from cartgraph.shop.backup import restore
+    from cartgraph.shop.administration.backup import restore
 
     show_record(asdict(restore(workspace, file, replace=replace)), format)
 

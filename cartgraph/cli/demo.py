@@ -7,10 +7,10 @@ import click
 
 from cartgraph.cli.common import format_option, home_option, named_home
 from cartgraph.cli.output import show_frame
-from cartgraph.core.progress import log
+from cartgraph.core.runtime.progress import log
 
 if TYPE_CHECKING:
-    from cartgraph.shop.demo import Demo
+    from cartgraph.shop.administration.demo import Demo
 
 NEXT = """
 The shop is simulated, so its figures say nothing about a real one. Its files are in {files}
@@ -40,7 +40,7 @@ def command(format: str, **options: Any) -> None:
     The demo has a managed database and a home of its own, ./.cartgraph-demo unless --home names another.
     It ignores NEO4J_URI and CARTGRAPH_HOME.
     """
-    from cartgraph.shop.demo import demo
+    from cartgraph.shop.administration.demo import demo
 
     done = demo(named_home(), **{name: value for name, value in options.items() if value is not None})
     if format == "table":

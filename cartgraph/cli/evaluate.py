@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show, show_frame, show_record
 from cartgraph.core.errors import InputError
-from cartgraph.core.progress import log
+from cartgraph.core.runtime.progress import log
 from cartgraph.models.registry import MODELS
 from cartgraph.shop.workspace import Workspace
 
@@ -49,10 +49,10 @@ STUDIES = ["attention", "dimension", "neighbours", "hops", "data", "events"]
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--snapshot", type=PATH, help="Take the graph from this folder of `export snapshot`.")
 @format_option
-@with_workspace
+@with_shop
 def command(workspace: Workspace, models: list[str], settings: list[str], format: str, **options: Any) -> None:
     """Backtest models side by side, on the shop's own data. Nothing is published."""
-    from cartgraph.shop.evaluate import evaluate
+    from cartgraph.shop.training.evaluate import evaluate
 
     names = [name.strip() for listed in models for name in listed.split(",")]
     found = evaluate(workspace, names, settings=dict(map(_setting, settings)), **options)

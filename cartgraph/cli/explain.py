@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show, show_record
 from cartgraph.shop.workspace import Workspace
 
 if TYPE_CHECKING:
-    from cartgraph.shop.explain import Explanation
+    from cartgraph.shop.serving.explain import Explanation
 
 
 @click.command()
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 @click.argument("product")
 @click.option("--paths", type=click.IntRange(1, 100), default=3, show_default=True, help="The most of each kind.")
 @format_option
-@with_workspace
+@with_shop
 def command(workspace: Workspace, customer: str, product: str, paths: int, format: str) -> None:
     """Show what stands behind a score: paths in the graph, attention weights, and each signal's share."""
-    from cartgraph.shop.explain import explain
+    from cartgraph.shop.serving.explain import explain
 
     explanation = explain(workspace, customer, product, paths)
     if format != "json":

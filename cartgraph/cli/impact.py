@@ -4,9 +4,9 @@ from dataclasses import asdict, astuple, fields
 
 import click
 
-from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show, show_record
-from cartgraph.core.progress import log
+from cartgraph.core.runtime.progress import log
 from cartgraph.shop.workspace import Workspace
 
 
@@ -14,10 +14,10 @@ from cartgraph.shop.workspace import Workspace
 @click.option("--since", required=True, metavar="DATE", help="Count purchases from this date on, in UTC.")
 @click.option("--until", metavar="DATE", help="And before this one.")
 @format_option
-@with_workspace
+@with_shop
 def command(workspace: Workspace, since: str, until: str | None, format: str) -> None:
     """Compare the sales of customers who got lists with those of the control group, with 95% intervals."""
-    from cartgraph.shop.impact import impact
+    from cartgraph.shop.administration.impact import impact
 
     found = impact(workspace, since, until)
     if format == "json":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cartgraph.cli.common import format_option, home_option, with_workspace
+from cartgraph.cli.common import format_option, home_option, with_shop
 from cartgraph.cli.output import printable, show, show_record
 from cartgraph.core.errors import InputError
 from cartgraph.shop.workspace import Workspace
@@ -45,7 +45,7 @@ def _file_options(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--encoding", default="utf-8-sig", metavar="NAME", help="Of text files.  [default: UTF-8]"),
         click.option("--dry-run", is_flag=True, help="Show how the files are understood, and write nothing."),
         format_option,
-        with_workspace,
+        with_shop,
     )
     for option in reversed(options):
         command = option(command)
@@ -118,7 +118,7 @@ def rules(workspace: Workspace, **options: Any) -> None:
 def _load(
     workspace: Workspace, kind: str, files: tuple[str, ...], map: list[tuple[str, str]], format: str, **options: Any
 ) -> None:
-    from cartgraph.shop import load
+    from cartgraph.shop.ingest import pipeline as load
 
     report = getattr(load, f"load_{kind}")(workspace, *files, map=dict(map), **options)
     if format != "table":

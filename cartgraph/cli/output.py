@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from cartgraph.core.spreadsheet import inert
+from cartgraph.core.spreadsheet import escape_formula
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,9 +82,12 @@ def _csv(columns: list[str], rows: Iterable[list[Any]]) -> None:
     _use_utf8()
     ids = [column == "id" or column.endswith("_id") for column in columns]
     writer = csv.writer(sys.stdout)
-    writer.writerow(map(inert, columns))
+    writer.writerow(map(escape_formula, columns))
     writer.writerows(
-        [inert(value, is_id) if isinstance(value, str) else _text(value) for value, is_id in zip(row, ids, strict=True)]
+        [
+            escape_formula(value, is_id) if isinstance(value, str) else _text(value)
+            for value, is_id in zip(row, ids, strict=True)
+        ]
         for row in rows
     )
 

@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 import click
 
-from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show_record
-from cartgraph.core import ranks
+from cartgraph.core.runtime import torchrun
 from cartgraph.shop.workspace import Workspace
 
 
@@ -14,14 +14,14 @@ from cartgraph.shop.workspace import Workspace
 @click.argument("model", required=False)
 @click.option("--rollback", is_flag=True, help="Return to the model that was published before this one.")
 @format_option
-@with_workspace
+@with_shop
 def command(workspace: Workspace, model: str | None, rollback: bool, format: str) -> None:
     """Write the lists of the model trained last to the graph.
 
     MODEL names another: a version in this home, or the folder of a model that was trained elsewhere from a snapshot.
     """
-    from cartgraph.shop.publish import publish
+    from cartgraph.shop.training.publish import publish
 
     published = publish(workspace, model, rollback=rollback)
-    if ranks.leads():
+    if torchrun.is_leader():
         show_record(asdict(published), format)

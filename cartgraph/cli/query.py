@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import click
 
-from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show
 from cartgraph.core.errors import InputError
-from cartgraph.graphstore.library import NamedQuery, library, named
+from cartgraph.graphstore.lists.query_library import NamedQuery, library, named
 from cartgraph.shop.workspace import Workspace
 
 
@@ -16,7 +16,7 @@ from cartgraph.shop.workspace import Workspace
 @click.argument("pairs", nargs=-1, metavar="[KEY=VALUE]...")
 @click.option("--show", "only_text", is_flag=True, help="Print the query instead of running it.")
 @format_option
-@with_workspace
+@with_shop
 def command(workspace: Workspace, name: str | None, pairs: tuple[str, ...], only_text: bool, format: str) -> None:
     """List the named Cypher queries, or run the one called NAME.
 
@@ -27,7 +27,7 @@ def command(workspace: Workspace, name: str | None, pairs: tuple[str, ...], only
     elif only_text:
         click.echo(named(name).text, nl=False)
     else:
-        from cartgraph.shop.query import query_rows
+        from cartgraph.shop.serving.query import query_rows
 
         show(*query_rows(workspace, name, _parameters(pairs)), format)
 

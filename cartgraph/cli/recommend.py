@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.list_options import FILE, list_options
 from cartgraph.cli.output import show
 from cartgraph.core.errors import InputError
@@ -24,7 +24,7 @@ from cartgraph.shop.workspace import Workspace
 @click.option("--wide", is_flag=True, help="A row a customer, as a mailing tool imports it.")
 @list_options
 @format_option
-@with_workspace
+@with_shop
 def command(
     workspace: Workspace,
     ids: tuple[str, ...],
@@ -42,11 +42,11 @@ def command(
 
     `source` says which list a row came from: `personal` is the model's, and the others are fallbacks.
     """
-    from cartgraph.shop.asking import addressed, request_for
-    from cartgraph.shop.recommend import table
+    from cartgraph.shop.serving.recommend import table
+    from cartgraph.shop.serving.requests import build_request, resolve_recipients
 
     if ids and customers:
         raise InputError("Customers are named both as arguments and with --customers; give one or the other.")
-    request = replace(request_for(workspace, **options), not_bought=not_bought, new_only=new_only)
-    asked = addressed(workspace, request, ids or customers, everyone, visitors, cart or None)
+    request = replace(build_request(workspace, **options), not_bought=not_bought, new_only=new_only)
+    asked = resolve_recipients(workspace, request, ids or customers, everyone, visitors, cart or None)
     show(*table(workspace, *asked, wide), format)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.list_options import list_options
 from cartgraph.cli.output import show
 from cartgraph.shop.workspace import Workspace
@@ -15,13 +15,13 @@ def _command(kind: str, help: str) -> click.Command:
     @click.argument("product")
     @list_options
     @format_option
-    @with_workspace
+    @with_shop
     def command(workspace: Workspace, product: str, format: str, **options: Any) -> None:
-        from cartgraph.graphstore.serving import Row
-        from cartgraph.shop.asking import request_for
-        from cartgraph.shop.related import related
+        from cartgraph.graphstore.lists.list_reader import ListRow
+        from cartgraph.shop.serving.related import related
+        from cartgraph.shop.serving.requests import build_request
 
-        show(Row._fields, related(workspace, kind, product, request_for(workspace, **options)), format)
+        show(ListRow._fields, related(workspace, kind, product, build_request(workspace, **options)), format)
 
     return command
 

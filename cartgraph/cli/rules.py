@@ -2,16 +2,16 @@
 
 import click
 
-from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show
 from cartgraph.shop.workspace import Workspace
 
 
 @click.command()
 @format_option
-@with_workspace
+@with_shop
 def command(workspace: Workspace, format: str) -> None:
     """List the rules of `load rules`, with how many products each applies to and whether it is in force."""
-    from cartgraph.shop.rules import COLUMNS, rule_rows
+    from cartgraph.shop.ingest.rules import COLUMNS, rule_rows
 
     show(COLUMNS, rule_rows(workspace), format)

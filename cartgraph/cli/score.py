@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show_frame
 from cartgraph.shop.workspace import Workspace
 
@@ -12,12 +12,12 @@ from cartgraph.shop.workspace import Workspace
 @click.command()
 @click.argument("pairs", type=click.Path(path_type=Path))
 @format_option
-@with_workspace
+@with_shop
 def command(workspace: Workspace, pairs: Path, format: str) -> None:
     """Add a score to each row of PAIRS, a file with customer_id and product_id columns.
 
     It comes from the model trained last. It lies between 0 and 1, and is not a chance of buying.
     """
-    from cartgraph.shop.score import score
+    from cartgraph.shop.serving.score import score
 
     show_frame(score(workspace, pairs), format)

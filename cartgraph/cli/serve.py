@@ -6,7 +6,7 @@ from contextlib import suppress
 import click
 
 from cartgraph.cli.common import home_option, named_home
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 
 @click.command()
@@ -19,5 +19,5 @@ def command(host: str | None, port: int | None) -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     from cartgraph.web.server import RETRY_SECONDS, serve
 
-    with suppress(KeyboardInterrupt), Workspace(named_home(), retry_seconds=RETRY_SECONDS) as workspace:
+    with suppress(KeyboardInterrupt), Shop(named_home(), retry_seconds=RETRY_SECONDS) as workspace:
         serve(workspace, host, port)

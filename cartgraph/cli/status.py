@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import printable, show, show_record
 from cartgraph.shop.workspace import Workspace
 
 if TYPE_CHECKING:
-    from cartgraph.shop.status import Status
+    from cartgraph.shop.administration.status import Status
 
 
 @click.command()
 @format_option
-@with_workspace
+@with_shop
 def command(workspace: Workspace, format: str) -> None:
     """Show what the graph holds, and the published model with its age and its backtest."""
-    from cartgraph.shop.status import status
+    from cartgraph.shop.administration.status import status
 
     found = status(workspace)
     if format != "table":

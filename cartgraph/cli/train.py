@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from cartgraph.cli.common import format_option, with_workspace
+from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show_record
-from cartgraph.core import ranks
+from cartgraph.core.runtime import torchrun
 from cartgraph.models.registry import DEFAULT_MODEL, MODELS
-from cartgraph.shop.archive import Archive
+from cartgraph.shop.model_store import ModelStore
 from cartgraph.shop.workspace import Workspace
 
 SHOWN = ("version", "model", "trained", "events", "seconds", "sampler", "device")
@@ -33,12 +33,12 @@ def training_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.command()
 @training_options
 @format_option
-@with_workspace
+@with_shop
 def command(workspace: Workspace, model: str | None, format: str, **options: Any) -> None:
     """Fit a model and save it, for `publish` and `score`."""
-    from cartgraph.shop.train import train
+    from cartgraph.shop.training.train import train
 
     trained = train(workspace, model or DEFAULT_MODEL, **options)
-    if ranks.leads():
+    if torchrun.is_leader():
         record = {name: getattr(trained, name) for name in SHOWN}
-        show_record(record | {"folder": str(Archive(workspace.home).folder / trained.version)}, format)
+        show_record(record | {"folder": str(ModelStore(workspace.home).folder / trained.version)}, format)

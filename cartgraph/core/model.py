@@ -8,15 +8,15 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from cartgraph.core.columns import places
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids, Pairs
+from cartgraph.core.data.array_ops import rank_in_group
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.sampling import Sampler
 
 
 @dataclass(frozen=True)
-class Training:
+class FitOptions:
     """How a model is fitted, as opposed to what it is."""
 
     seed: int = 0
@@ -26,14 +26,14 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Allowed:
+class CandidateFilter:
     """Which products a list may hold."""
 
     products: Ids | None = None  # None allows every product
     excluded: tuple[Pairs, ...] = ()  # products that particular people must not get
 
 
-EVERYTHING = Allowed()
+NO_FILTER = CandidateFilter()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +45,13 @@ class Ranking(Pairs):
     @property
     def rank(self) -> np.ndarray:
         """Each row's place in its list, from 1."""
-        return places(self.person) + 1
+        return rank_in_group(self.person) + 1
 
     def frame(self) -> pd.DataFrame:
         return super().frame().assign(rank=self.rank, score=self.score)
 
 
-class Attended(NamedTuple):
+class AttentionWeight(NamedTuple):
     """One edge of a person's history, and its share of a model's attention."""
 
     product: str
@@ -65,9 +65,9 @@ class Model(Protocol):
     name: str
     products: Ids
 
-    def fit(self, graph: Graph, training: Training) -> None: ...
+    def fit(self, graph: Graph, training: FitOptions) -> None: ...
 
-    def top(self, histories: Histories, n: int, allowed: Allowed = EVERYTHING) -> Ranking:
+    def top(self, histories: Histories, n: int, allowed: CandidateFilter = NO_FILTER) -> Ranking:
         """The best `n` allowed products for each person; fewer only when it knows no more that are allowed."""
         ...
 
@@ -83,7 +83,7 @@ class Model(Protocol):
         """A unit vector for each of `products`, if the model has them."""
         ...
 
-    def attention(self, history: Histories, product: str) -> list[Attended]:
+    def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
         """What the model attends to in one person's history when it scores a product, heaviest first."""
         ...
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from cartgraph.core.errors import InputError
 
 if TYPE_CHECKING:
-    from cartgraph.core.histories import Histories
-    from cartgraph.core.index import Pairs
+    from cartgraph.core.data.histories import Histories
+    from cartgraph.core.data.id_index import Pairs
 
 MOST_ROWS = 10_000
 

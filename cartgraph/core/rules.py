@@ -44,7 +44,7 @@ class Rule:
 
 
 @dataclass(frozen=True, eq=False)
-class Rules:
+class ActiveRules:
     """The rules in force, by product."""
 
     blocks: Sequence[str] = ()

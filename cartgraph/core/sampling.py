@@ -38,7 +38,7 @@ class Sampler(Protocol):
         ...
 
 
-def scramble(values: "Tensor", seed: int) -> "Tensor":
+def hash_integers(values: "Tensor", seed: int) -> "Tensor":
     """A random number below 2**32 for each integer, which depends only on that integer and the seed."""
     mixed = values + seed % 2**31 * 0x9E3779B1
     mixed = mixed ^ (mixed >> 32)
@@ -48,11 +48,11 @@ def scramble(values: "Tensor", seed: int) -> "Tensor":
     return mixed
 
 
-def dice(nodes: "Tensor", hop: Hop, seed: int) -> tuple["Tensor", "Tensor"]:
+def sampling_offsets(nodes: "Tensor", hop: Hop, seed: int) -> tuple["Tensor", "Tensor"]:
     """The random numbers of one draw: a turn for each node, and a jitter for each of the K places.
 
     A node's edges are put in a fixed order, rotated by its turn and cut into K nearly equal runs; the jitter picks
     one edge from each run. Every edge has the same chance, and both samplers pick the very same ones.
     """
     places = nodes.new_ones(hop.neighbours).cumsum(0)
-    return scramble(nodes, seed), scramble(-places, seed)
+    return hash_integers(nodes, seed), hash_integers(-places, seed)

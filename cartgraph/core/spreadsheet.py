@@ -2,19 +2,19 @@
 
 import re
 
-# Apostrophes before the sign count too, so that `revived` can tell ours from the text's own.
+# Apostrophes before the sign count too, so that `unescape_formula` can tell ours from the text's own.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
 # Tokens such as -Nx3_a and @ann are common ids, and have none of the characters that a call or a link needs.
 _TOKEN = re.compile(r"[+\-@][\w.\-]*")
 
 
-def inert(text: str, is_id: bool = False) -> str:
+def escape_formula(text: str, is_id: bool = False) -> str:
     """The text, behind an apostrophe if a spreadsheet would run it. Numbers and harmless ids stay as they are."""
     harmless = _TOKEN if is_id else _NUMBER
     return f"'{text}" if _FORMULA.match(text) and not harmless.fullmatch(text) else text
 
 
-def revived(text: str) -> str:
-    """The text that `inert` was given."""
+def unescape_formula(text: str) -> str:
+    """The text that `escape_formula` was given."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -10,15 +10,15 @@ EPOCH = datetime.fromtimestamp(0, UTC)
 def milliseconds(typed: str | date, option: str) -> int:
     """From an ISO date or time, which is in UTC unless it names a zone."""
     try:
-        moment = datetime.fromisoformat(str(typed))
+        to_datetime = datetime.fromisoformat(str(typed))
     except ValueError:
         raise InputError(f"{option} {typed} is not a date; write it as 2024-11-30 or 2024-11-30T18:00.") from None
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) // timedelta(milliseconds=1)
+    return (to_datetime.replace(tzinfo=to_datetime.tzinfo or UTC) - EPOCH) // timedelta(milliseconds=1)
 
 
-def moment(time: int) -> datetime:
+def to_datetime(time: int) -> datetime:
     return EPOCH + timedelta(milliseconds=time)
 
 
 def iso(time: int) -> str:
-    return moment(time).isoformat(timespec="seconds")
+    return to_datetime(time).isoformat(timespec="seconds")

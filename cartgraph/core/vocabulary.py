@@ -17,7 +17,7 @@ RESULT_TYPES = (
 ATTRIBUTE_LABELS = ("Brand", "Category", "Entity", "PriceRange", "Segment", "Tag")
 LABELS = ("Customer", "Product", *ATTRIBUTE_LABELS)
 # What the shop has told cartgraph, as opposed to the facts that it learns from.
-KEEPING_LABELS = ("Alias", "Forgotten", "Rule")
+BOOKKEEPING_LABELS = ("Alias", "Forgotten", "Rule")
 
 # Times are milliseconds since 1970, UTC.
 DAY = 86_400_000

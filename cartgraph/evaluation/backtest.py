@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.model import Ranking, Training
-from cartgraph.core.progress import log
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.model import FitOptions, Ranking
+from cartgraph.core.runtime.progress import log
 from cartgraph.evaluation import metrics
 from cartgraph.evaluation.plan import Plan
 from cartgraph.evaluation.questions import Labelled, Question, ask, validation_pairs
@@ -47,10 +47,10 @@ def named(names: Iterable[str], settings: Mapping[str, Mapping[str, Any]] | None
 
 
 def backtest(
-    split: Split, trials: Sequence[Trial], training: Training | None = None, plan: Plan | None = None
+    split: Split, trials: Sequence[Trial], training: FitOptions | None = None, plan: Plan | None = None
 ) -> Backtest:
     """Each trial's model is left fitted on the split's training graph."""
-    training, plan = training or Training(), plan or Plan()
+    training, plan = training or FitOptions(), plan or Plan()
     questions = ask(split, plan, training.seed)
     validation = validation_pairs(split, training.seed) if plan.pairs else None
     results = {}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cartgraph.core.index import Pairs
+from cartgraph.core.data.id_index import Pairs
 from cartgraph.core.model import Ranking
 from cartgraph.evaluation.pairs import among
 

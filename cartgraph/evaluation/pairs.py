@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from cartgraph.core.columns import found_in
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids, Pairs
+from cartgraph.core.data.array_ops import is_in
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids, Pairs
 
 
 def take(pairs: Pairs, rows: Any) -> Pairs:
@@ -17,7 +17,7 @@ def among(pairs: Pairs, others: Pairs) -> np.ndarray:
     """Whether each pair is one of the others."""
     person, product = others.known_in(pairs.people, pairs.products)
     width = len(pairs.products)
-    return found_in(pairs.person * width + pairs.product, person * width + product)
+    return is_in(pairs.person * width + pairs.product, person * width + product)
 
 
 def joined(*parts: Pairs) -> Pairs:

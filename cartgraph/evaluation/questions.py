@@ -5,13 +5,13 @@ from functools import reduce
 
 import numpy as np
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.index import Ids, Pairs
-from cartgraph.core.model import Allowed
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.id_index import Ids, Pairs
+from cartgraph.core.model import CandidateFilter
 from cartgraph.evaluation import pairs
 from cartgraph.evaluation.plan import Group, Plan
 from cartgraph.evaluation.splits import NothingToTest, Split
-from cartgraph.lists.ranking import touched
+from cartgraph.lists.ranking import seen_exclusions
 from cartgraph.models.validation import with_negatives
 
 
@@ -26,7 +26,7 @@ class Labelled:
 @dataclass(frozen=True, eq=False)
 class Question:
     answers: Pairs  # its `people` are the customers who are asked
-    allowed: Allowed
+    allowed: CandidateFilter
     labelled: Labelled | None
 
     @property
@@ -42,16 +42,18 @@ def ask(split: Split, plan: Plan, seed: int) -> dict[Group, Question]:
     # A validation pair is known to be real, so a list is not blamed for it.
     known = (split.validation.pairs(),) if split.validation else ()
     new_only = plan.new_only or not split.repeats
-    usual = Allowed(Ids(train.products[available]), known + touched(histories, plan.not_bought, new_only))
+    usual = CandidateFilter(
+        Ids(train.products[available]), known + seen_exclusions(histories, plan.not_bought, new_only)
+    )
 
-    def question(answers: Pairs, allowed: Allowed, products: Ids = train.products) -> Question:
+    def question(answers: Pairs, allowed: CandidateFilter, products: Ids = train.products) -> Question:
         answers = pairs.compact(reduce(pairs.without, allowed.excluded, answers))
         able = plan.pairs and len(answers)
         return Question(answers, allowed, _labelled(answers, split, products, seed) if able else None)
 
     found: dict[Group, Question] = {"all": question(answers, usual)}
     if "new" in plan.groups:
-        untouched = replace(usual, excluded=known + touched(histories, new_only=True))
+        untouched = replace(usual, excluded=known + seen_exclusions(histories, new_only=True))
         found["new"] = found["all"] if new_only else question(answers, untouched)
     if "short" in plan.groups:
         sizes = np.bincount(histories.pairs().person, minlength=len(histories))
@@ -71,7 +73,9 @@ def ask(split: Split, plan: Plan, seed: int) -> dict[Group, Question]:
 def validation_pairs(split: Split, seed: int) -> Labelled | None:
     if not split.validation:
         return None
-    return _labelled(pairs.compact(split.train.wanted(split.validation).pairs()), split, split.train.products, seed + 1)
+    return _labelled(
+        pairs.compact(split.train.target_events(split.validation).pairs()), split, split.train.products, seed + 1
+    )
 
 
 def _sampled(answers: Pairs, most: int | None, seed: int) -> Pairs:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from cartgraph.core.data.histories import Histories
 from cartgraph.core.errors import InputError
-from cartgraph.core.histories import Histories
-from cartgraph.core.spreadsheet import inert
+from cartgraph.core.spreadsheet import escape_formula
 from cartgraph.core.vocabulary import UNDATED
 from cartgraph.evaluation.splits import Split, event_table
 
@@ -28,7 +28,7 @@ def save_split(split: Split, folder: Path) -> None:
 def _csv(histories: Histories, name: str) -> bytes:
     events, table = histories.events, event_table(histories)
     for column in ("customer_id", "product_id"):
-        table[column] = table[column].map({id: inert(id, is_id=True) for id in table[column].unique()})
+        table[column] = table[column].map({id: escape_formula(id, is_id=True) for id in table[column].unique()})
     times = table["time"].to_numpy().astype("datetime64[ms]").astype(str)
     table["time"] = (pd.Series(times) + "Z").where(events.time != UNDATED)
     # A graph numbers its sessions anew, so the part's name keeps two parts' numbers apart.

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cartgraph.core.columns import distinct, places
+from cartgraph.core.data.array_ops import rank_in_group, unique_sorted
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Pairs
 from cartgraph.core.errors import InputError
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Pairs
-from cartgraph.core.times import moment
+from cartgraph.core.times import to_datetime
 from cartgraph.core.vocabulary import DAY, EVENT_NAMES, UNDATED
 from cartgraph.evaluation import pairs
 
@@ -50,11 +50,11 @@ def make_split(graph: Graph, method: str | None = None, cut: int | None = None, 
         raise InputError(f"There is no split called {method}; choose one of {', '.join(METHODS)}.")
     if cut is not None and method not in (None, "date"):
         raise InputError(f"The {method} split takes no date; leave out --cut or --split.")
-    times = graph.wanted(graph.histories).events.time
+    times = graph.target_events(graph.histories).events.time
     times = times[times != UNDATED]
     if method == "random":
         return at_random(graph, seed)
-    if method == "customer" or (method is None and cut is None and len(distinct(times)) < 2):
+    if method == "customer" or (method is None and cut is None and len(unique_sorted(times)) < 2):
         return per_customer(graph, seed)
     if not len(times):
         raise NothingToTest("The purchases have no times, so no date divides them; use --split customer.")
@@ -66,7 +66,7 @@ def make_split(graph: Graph, method: str | None = None, cut: int | None = None, 
 def at_date(graph: Graph, cut: int) -> Split:
     """Learn from everything before `cut`, and find what the customers known by then buy afterwards."""
     train, test = graph.before(cut), graph.histories.where(graph.events.time >= cut)
-    when = moment(cut)
+    when = to_datetime(cut)
     return Split(f"at {when:%Y-%m-%d %H:%M} UTC", train, test, _of_known(_answers(test, graph), train), repeats=True)
 
 
@@ -84,7 +84,7 @@ def per_customer(graph: Graph, seed: int) -> Split:
     bought = _answers(graph.histories, graph)
     shuffled = pairs.take(bought, np.lexsort((np.random.default_rng(seed).random(len(bought)), bought.person)))
     person = shuffled.person
-    held = places(person) < (3 * np.bincount(person)[person] + 5) // 10
+    held = rank_in_group(person) < (3 * np.bincount(person)[person] + 5) // 10
     return _hiding("70/30 per customer", graph, pairs.take(shuffled, held))
 
 
@@ -104,7 +104,7 @@ def fixed(graph: Graph, test: Histories, validation: Histories | None = None) ->
 
 def _answers(histories: Histories, graph: Graph) -> Pairs:
     """Guests get no list, so they have no answers."""
-    found = graph.wanted(histories).pairs()
+    found = graph.target_events(histories).pairs()
     guests = graph.customers.rows_of(found.people)
     return pairs.take(found, ~((guests >= 0) & graph.guest[guests])[found.person])
 

@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 import numpy as np
 
+from cartgraph.core.data.graph import Graph
 from cartgraph.core.errors import InputError
-from cartgraph.core.graph import Graph
 from cartgraph.core.vocabulary import CART, EVENT_NAMES, PURCHASE, VIEW
 from cartgraph.evaluation import pairs
 from cartgraph.evaluation.backtest import Trial

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from cartgraph.cypher import query
-from cartgraph.graphstore.store import Store, pages
+from cartgraph.graphstore.connection.store import Store, pages
 
 Statement = tuple[str, str]  # an alias and an id
 
 
-def meant(store: Store, kind: str, ids: Sequence[str]) -> dict[str, str]:
+def canonical_ids(store: Store, kind: str, ids: Sequence[str]) -> dict[str, str]:
     """What those of the ids that are aliases stand for. `kind` is customer or product."""
     found: dict[str, str] = {}
     for page in pages(ids):
@@ -16,9 +16,9 @@ def meant(store: Store, kind: str, ids: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def resolved(store: Store, kind: str, ids: Sequence[str]) -> list[str]:
+def resolve(store: Store, kind: str, ids: Sequence[str]) -> list[str]:
     """The ids, with each alias replaced by what it stands for."""
-    found = meant(store, kind, list(dict.fromkeys(ids)))
+    found = canonical_ids(store, kind, list(dict.fromkeys(ids)))
     return [found.get(id, id) for id in ids]
 
 

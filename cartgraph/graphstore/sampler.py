@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.progress import progress
-from cartgraph.core.sampling import Edges, Hop, dice
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.runtime.progress import progress
+from cartgraph.core.sampling import Edges, Hop, sampling_offsets
 from cartgraph.core.vocabulary import ATTRIBUTE_LABELS, DAY, EVENT_TYPES, UNDATED
 from cartgraph.cypher import query
-from cartgraph.graphstore.store import Store
+from cartgraph.graphstore.connection.store import Store
 
 SEEDS_A_QUERY = 8192
 LABELS = ("Product", *ATTRIBUTE_LABELS, "Customer")  # in the order of node rows, as sample/hop.cypher numbers them
@@ -52,7 +52,7 @@ class CypherSampler:
     def _queries(
         self, nodes: Tensor, hop: Hop, seed: int, advance: Callable[[float], None]
     ) -> Iterator[tuple[np.ndarray, ...]]:
-        turns, jitter = dice(nodes, hop, seed)
+        turns, jitter = sampling_offsets(nodes, hop, seed)
         rows = nodes.numpy()
         for label, (first, ids) in self.graph.labelled.items():
             walks_events = {"Customer": hop.events, "Product": hop.audiences}.get(label, False)

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 from neo4j import ManagedTransaction
 
 from cartgraph.core.errors import DatabaseError
-from cartgraph.core.vocabulary import KEEPING_LABELS, LABELS
+from cartgraph.core.vocabulary import BOOKKEEPING_LABELS, LABELS
 from cartgraph.cypher import query
 
 if TYPE_CHECKING:
-    from cartgraph.graphstore.store import Store
+    from cartgraph.graphstore.connection.store import Store
 
 FORMAT = 1
-CLAIM_LABEL = "Cartgraph"
-SHOP_LABELS = (*LABELS, *KEEPING_LABELS)
-OUR_LABELS = (CLAIM_LABEL, *SHOP_LABELS)
+STATE_LABEL = "Cartgraph"
+SHOP_LABELS = (*LABELS, *BOOKKEEPING_LABELS)
+OUR_LABELS = (STATE_LABEL, *SHOP_LABELS)
 RESTORE = "db restore"  # the one job that may write to a half-restored graph
 
 

@@ -6,10 +6,11 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from cartgraph.core.columns import Columns, places, spans
-from cartgraph.core.graph import Graph
+from cartgraph.core.data.array_ops import expand_ranges, rank_in_group
+from cartgraph.core.data.columns import Columns
+from cartgraph.core.data.graph import Graph
 from cartgraph.models.cooccurrence import baskets, partners
-from cartgraph.models.kcf.facts import members
+from cartgraph.models.kcf.facts import membership_matrix
 
 PRODUCTS_A_BLOCK = 512
 
@@ -32,12 +33,12 @@ class Links(Columns):
         return links[np.lexsort((target, -links.score, owner))]
 
     def first(self, most: int) -> "Links":
-        return self[places(self.owner) < most]
+        return self[rank_in_group(self.owner) < most]
 
     def of(self, owners: np.ndarray) -> tuple["Links", np.ndarray]:
         """These owners' links, and for each link which of `owners` it belongs to."""
         bounds = np.searchsorted(self.owner, np.stack([owners, owners + 1], axis=1).ravel())
-        positions, which = spans(bounds, 2 * np.arange(len(owners)))
+        positions, which = expand_ranges(bounds, 2 * np.arange(len(owners)))
         return self[positions], which
 
 
@@ -57,8 +58,8 @@ def partner_links(graph: Graph, kind: int, most: int) -> Links:
 
 def category_links(graph: Graph, scores: np.ndarray, most: int) -> Links:
     """The best available products in each category's subtree. Owners are rows of the graph's categories."""
-    within = members(graph, "Product", "IN_CATEGORY", "Category")
-    parents = members(graph, "Category", "SUBCATEGORY_OF", "Category")
+    within = membership_matrix(graph, "Product", "IN_CATEGORY", "Category")
+    parents = membership_matrix(graph, "Category", "SUBCATEGORY_OF", "Category")
     while (wider := (within + within @ parents).sign()).nnz > within.nnz:
         within = wider
     product, category = within.nonzero()

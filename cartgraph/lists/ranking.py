@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cartgraph.core.columns import Columns, found_in, places
+from cartgraph.core.data.array_ops import is_in, rank_in_group
+from cartgraph.core.data.columns import Columns
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.errors import ModelError
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids, Pairs
-from cartgraph.core.model import EVERYTHING, Allowed, Model, Ranking
+from cartgraph.core.model import NO_FILTER, CandidateFilter, Model, Ranking
 from cartgraph.core.vocabulary import PURCHASE
-from cartgraph.lists.sources import Among, Personal, Scorer, Source
+from cartgraph.lists.sources import PersonalSource, RestrictedToPairs, Scorer, Source
 
 PERSONAL = "personal"
 
@@ -22,7 +23,7 @@ class Lists(Ranking):
 
 
 @dataclass(frozen=True, eq=False)
-class Cap:
+class GroupCap:
     """At most `most` products of one group in a list."""
 
     most: int
@@ -37,8 +38,8 @@ class _Rows(Columns):
     source: np.ndarray
 
 
-def touched(histories: Histories, not_bought: bool = False, new_only: bool = False) -> tuple[Pairs, ...]:
-    """What those two options leave out, for `Allowed.excluded`."""
+def seen_exclusions(histories: Histories, not_bought: bool = False, new_only: bool = False) -> tuple[Pairs, ...]:
+    """What those two options leave out, for `CandidateFilter.excluded`."""
     if new_only:
         return (histories.pairs(),)
     return (histories.where(histories.events.kind == PURCHASE).pairs(),) if not_bought else ()
@@ -48,17 +49,17 @@ def personal_lists(
     model: Model | None,
     histories: Histories,
     n: int,
-    allowed: Allowed = EVERYTHING,
+    allowed: CandidateFilter = NO_FILTER,
     fallbacks: Mapping[str, Scorer] | None = None,
     *,
-    cap: Cap | None = None,
+    cap: GroupCap | None = None,
     among: Pairs | None = None,
 ) -> Lists:
     """The model's lists, in its own order. Any fallbacks fill short ones, and answer for people it knows nothing of."""
     scorers: dict[str, Scorer] = dict(fallbacks or {})
     if model is not None:
-        scorers = {PERSONAL: Personal(model) if fallbacks else model, **scorers}
-    sources = scorers if among is None else {name: Among(scorer, among) for name, scorer in scorers.items()}
+        scorers = {PERSONAL: PersonalSource(model) if fallbacks else model, **scorers}
+    sources = scorers if among is None else {name: RestrictedToPairs(scorer, among) for name, scorer in scorers.items()}
     products = allowed.products if allowed.products is not None else model.products if model else Ids(())
     return fill(sources, histories, n, products, allowed.excluded, cap)
 
@@ -69,10 +70,10 @@ def fill(
     n: int,
     products: Ids,
     excluded: tuple[Pairs, ...] = (),
-    cap: Cap | None = None,
+    cap: GroupCap | None = None,
 ) -> Lists:
     """Up to `n` of `products` for each person. A source is asked only about the people whose lists are still short."""
-    allowed, people = Allowed(products, excluded), histories.people
+    allowed, people = CandidateFilter(products, excluded), histories.people
     n = min(n, len(products) if cap is None else int(_within(cap.group, cap.most).sum()))
     nothing = np.empty(0, np.int64)
     rows, sizes = _Rows(nothing, nothing, np.empty(0), np.empty(0, object)), np.zeros(len(people), np.int64)
@@ -92,21 +93,21 @@ def fill(
     return Lists(people, products, rows.person, rows.product, rows.score, rows.source)
 
 
-def _merged(rows: _Rows, offered: _Rows, n: int, width: int, cap: Cap | None) -> _Rows:
+def _merged(rows: _Rows, offered: _Rows, n: int, width: int, cap: GroupCap | None) -> _Rows:
     """Each person's rows, and after them what was offered that is new and within the cap, up to `n`."""
     if len(rows):
-        offered = offered[~found_in(offered.person * width + offered.product, rows.person * width + rows.product)]
+        offered = offered[~is_in(offered.person * width + offered.product, rows.person * width + rows.product)]
         offered = _Rows.joined([rows, offered])
         offered = offered[np.argsort(offered.person, kind="stable")]
     if cap is not None:
         group = cap.group[offered.product]
         offered = offered[_within(group << 32 | offered.person, cap.most)]  # negative stays negative
-    return offered[places(offered.person) < n]
+    return offered[rank_in_group(offered.person) < n]
 
 
 def _within(group: np.ndarray, most: int) -> np.ndarray:
     """Which rows are among the first `most` of their group, or have none."""
     order = np.argsort(group, kind="stable")
     within = group < 0
-    within[order[places(group[order]) < most]] = True
+    within[order[rank_in_group(group[order]) < most]] = True
     return within

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from cartgraph.core.columns import Columns
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids
+from cartgraph.core.data.columns import Columns
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids
 from cartgraph.core.vocabulary import PURCHASE
-from cartgraph.lists.evidence import Evidence
 from cartgraph.lists.links import Links
+from cartgraph.lists.product_index import ProductIndex
 from cartgraph.lists.ranking import PERSONAL, Lists
 
 # for_you.cypher and the product lists word their rows in the same way.
@@ -48,14 +48,14 @@ class _Touched(Columns):
         return cls(events.person[rows], events.product[rows], events.kind[rows])
 
 
-def reasons(lists: Lists, histories: Histories, evidence: Evidence) -> np.ndarray:
+def reasons(lists: Lists, histories: Histories, evidence: ProductIndex) -> np.ndarray:
     """A text for each row. A row that the model chose gets the most telling thing that is true of it."""
     texts = np.full(len(lists), "", object)
     for source in ("trending", "best_seller", "catalogue"):
         texts[lists.source == source] = WORDING[source]
     product = evidence.products.rows_of(lists.products)[lists.product]
     texts[(lists.source == PERSONAL) & (product < 0)] = WORDING["catalogue"]
-    touched = _Touched.of(histories.over(evidence.products))
+    touched = _Touched.of(histories.reindex(evidence.products))
     rows = np.flatnonzero(texts == "")
     # Published links come first, because `explain` can show their edges.
     near = [partial(_linked, source, links) for source, links in evidence.published.items()]
@@ -71,7 +71,7 @@ def reasons(lists: Lists, histories: Histories, evidence: Evidence) -> np.ndarra
     return texts
 
 
-def reason_for(history: Histories, product: str, evidence: Evidence) -> str:
+def reason_for(history: Histories, product: str, evidence: ProductIndex) -> str:
     """The reason that a product would have on one person's list."""
     first = np.zeros(1, np.int64)
     row = Lists(history.people, Ids([product]), first, first, np.zeros(1), np.array([PERSONAL], object))
@@ -80,7 +80,7 @@ def reason_for(history: Histories, product: str, evidence: Evidence) -> str:
 
 def times_bought(lists: Lists, histories: Histories) -> np.ndarray:
     """How many standing purchases of each row's product its person has."""
-    events = histories.over(lists.products).events
+    events = histories.reindex(lists.products).events
     width = len(lists.products)
     bought = np.sort((events.person * width + events.product)[events.kind == PURCHASE])
     keys = lists.person * width + lists.product
@@ -91,13 +91,13 @@ def times_bought(lists: Lists, histories: Histories) -> np.ndarray:
 Explained = tuple[np.ndarray, np.ndarray]
 
 
-def _own(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: Evidence) -> Explained:
+def _own(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: ProductIndex) -> Explained:
     rows, found = _join(_key(person, product), _key(touched.person, touched.product))
     return rows, OWN[touched.kind[found]]
 
 
 def _linked(
-    source: str, links: Links, person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: Evidence
+    source: str, links: Links, person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: ProductIndex
 ) -> Explained:
     """The strongest link, either way, between the product and one that the person touched."""
     theirs, owner = links.of(touched.product)
@@ -115,7 +115,7 @@ def _linked(
     return rows, words + _naming(touched[both(owner[link], target)[order[first]]], evidence)
 
 
-def _shared_attribute(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: Evidence) -> Explained:
+def _shared_attribute(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: ProductIndex) -> Explained:
     """The rarest attribute that the product shares with one that the person touched."""
     theirs, anchor = evidence.attributes.of(touched.product)
     its, row = evidence.attributes.of(product)
@@ -125,18 +125,18 @@ def _shared_attribute(person: np.ndarray, product: np.ndarray, touched: _Touched
     return rows, phrases + ", like " + _naming(touched[anchor[found[rarest]]], evidence)
 
 
-def _standing(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: Evidence) -> Explained:
+def _standing(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: ProductIndex) -> Explained:
     """What can be said of a product with no close tie to the person."""
     texts = np.full(len(product), WORDING["catalogue"], object)
     texts[evidence.likeness.popularity[product] > 0] = "has drawn other shoppers"
     texts[evidence.buyers[product] > 0] = "bought by other customers"
     high = min(CHART_PLACES, int(CHART_SHARE * len(evidence.products)))
-    for source, chart in reversed(evidence.charts.items()):
+    for source, chart in reversed(evidence.top_lists.items()):
         texts[np.isin(product, evidence.products.rows_of(chart.products)[:high])] = WORDING[source]
     return np.arange(len(product)), texts
 
 
-def _naming(touched: _Touched, evidence: Evidence) -> np.ndarray:
+def _naming(touched: _Touched, evidence: ProductIndex) -> np.ndarray:
     return evidence.names[touched.product] + WHICH[touched.kind]
 
 

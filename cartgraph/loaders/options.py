@@ -10,8 +10,8 @@ DATE_ORDERS = ("day-first", "month-first")
 DECIMAL_MARKS = (".", ",")
 
 
-class OptionValues(TypedDict, total=False):
-    """`Options` as a verb's keyword arguments."""
+class LoadOptionValues(TypedDict, total=False):
+    """`LoadOptions` as a verb's keyword arguments."""
 
     map: Mapping[str, str]
     event: str | None
@@ -23,7 +23,7 @@ class OptionValues(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Options:
+class LoadOptions:
     map: Mapping[str, str] = field(default_factory=dict)  # field -> column, or "" for none
     event: str | None = None  # of the rows that name none
     event_map: Mapping[str, str] = field(default_factory=dict)  # the file's event name -> ours, or "skip"

@@ -5,14 +5,15 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from cartgraph.core.times import moment
+from cartgraph.core.times import to_datetime
 from cartgraph.core.vocabulary import UNDATED, UNKNOWN_PRICE
-from cartgraph.loaders import catalogues, events
-from cartgraph.loaders.intake import Intake
-from cartgraph.loaders.kinds import KINDS
-from cartgraph.loaders.product import Product
+from cartgraph.loaders.parsing.spool import Spool
+from cartgraph.loaders.parsing.staging import StagedSource
+from cartgraph.loaders.products.product import Product
 from cartgraph.loaders.report import LoadReport
-from cartgraph.loaders.spool import Spool
+from cartgraph.loaders.tables import events
+from cartgraph.loaders.tables import products as catalogues
+from cartgraph.loaders.tables.event_types import KINDS
 
 ROWS = 5
 SHOWN = {
@@ -24,7 +25,7 @@ SHOWN = {
 }
 
 
-def preview(spool: Spool, sources: Sequence[Intake], report: LoadReport) -> LoadReport:
+def preview(spool: Spool, sources: Sequence[StagedSource], report: LoadReport) -> LoadReport:
     """The graph is not asked, so products are judged by these files alone."""
     products: list[Product] = []
     if report.kind == "events":
@@ -51,7 +52,7 @@ def _events(spool: Spool) -> list[dict[str, Any]]:
         SELECT customer_id, product_id, {list(KINDS)}[kind + 1] AS event, nullif(time, {UNDATED}) AS time,
             session AS session_id, quantity, nullif(price, {UNKNOWN_PRICE}) AS price
         FROM given ORDER BY source, line LIMIT {ROWS}""").to_pylist()
-    return [row | {"time": None if row["time"] is None else moment(row["time"])} for row in rows]
+    return [row | {"time": None if row["time"] is None else to_datetime(row["time"])} for row in rows]
 
 
 def _product(product: Product, spool: Spool) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from cartgraph.core.rules import ACTIONS
-from cartgraph.core.spreadsheet import inert
-from cartgraph.loaders.intake import Intake
-from cartgraph.loaders.spool import Spool
+from cartgraph.core.spreadsheet import escape_formula
+from cartgraph.loaders.parsing.spool import Spool
+from cartgraph.loaders.parsing.staging import StagedSource
 
 KEPT_FILES = 20
 COUNTS = {
@@ -59,7 +59,7 @@ def some_of(texts: Sequence[str], most: int = 30) -> str:
     return ", ".join(texts[:most]) + (f", and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
-def tally(spool: Spool, kind: str, sources: Sequence[Intake]) -> LoadReport:
+def tally(spool: Spool, kind: str, sources: Sequence[StagedSource]) -> LoadReport:
     skipped = dict(spool.rows("SELECT reason, count(*) FROM skipped GROUP BY ALL ORDER BY 2 DESC, 1"))
     files = [
         FileReport(
@@ -82,14 +82,14 @@ def write_skipped(spool: Spool, report: LoadReport, folder: Path) -> Path | None
         return None
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"skipped-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{report.kind}.csv"
-    names = [inert(file.name) for file in report.files]
+    names = [escape_formula(file.name) for file in report.files]
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["file", "line", "reason", "value"])
         for batch in spool.batches("SELECT source, line, reason, shown FROM skipped ORDER BY source, line", 50_000):
             rows = zip(*batch.to_pydict().values(), strict=True)
             writer.writerows(
-                (names[source], line, reason, shown and inert(shown)) for source, line, reason, shown in rows
+                (names[source], line, reason, shown and escape_formula(shown)) for source, line, reason, shown in rows
             )
     for old in sorted(folder.glob("skipped-*.csv"))[:-KEPT_FILES]:
         old.unlink(missing_ok=True)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.index import Ids
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.id_index import Ids
 from cartgraph.models.nearest import unit_rows
 
 

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 import torch
 
-from cartgraph.core import storage
+from cartgraph.core.data import storage
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.errors import ModelError
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids, Pairs
-from cartgraph.core.model import EVERYTHING, Allowed, Attended, Ranking, Training
+from cartgraph.core.model import NO_FILTER, AttentionWeight, CandidateFilter, FitOptions, Ranking
 from cartgraph.core.settings.section import Section
 from cartgraph.models.selection import Barred, best
 from cartgraph.models.validation import hold_out, logistic_scale, with_negatives
@@ -33,7 +33,7 @@ class Recommender(ABC, Generic[S]):
     Settings: type[S]
     # The attributes that `_fit` sets and `save` keeps: whatever `storage.save` takes.
     stored: ClassVar[tuple[str, ...]] = ()
-    samples: ClassVar[bool] = False  # whether it uses `Training.sampler` and `Training.device`
+    samples: ClassVar[bool] = False  # whether it uses `FitOptions.sampler` and `FitOptions.device`
     bytes_an_event: ClassVar[int] = 100  # at the peak of a backtest and a fit
 
     products: Ids
@@ -45,33 +45,33 @@ class Recommender(ABC, Generic[S]):
         self.device = torch.device("cpu")  # where `scores` works
 
     @abstractmethod
-    def _fit(self, graph: Graph, training: Training) -> None: ...
+    def _fit(self, graph: Graph, training: FitOptions) -> None: ...
 
     @abstractmethod
     def scores(self, histories: Histories) -> np.ndarray | torch.Tensor:
         """A new [people, products] array for one batch, whose events are rows of `self.products`."""
 
-    def fit(self, graph: Graph, training: Training) -> None:
+    def fit(self, graph: Graph, training: FitOptions) -> None:
         if training.calibrate and len(held_out := hold_out(graph, training.seed)):
             self._fit_on(rest := graph.without(held_out), training)
             self.calibrate(rest.histories.of(held_out.people), held_out, training.seed)
         self._fit_on(graph, training)
 
-    def refit(self, graph: Graph, training: Training) -> None:
+    def refit(self, graph: Graph, training: FitOptions) -> None:
         """Fit again, on the graph that the one just fitted was cut from. A model may keep work that still holds."""
         self.fit(graph, training)
 
-    def update(self, graph: Graph, training: Training) -> None:
+    def update(self, graph: Graph, training: FitOptions) -> None:
         """Catch up with a graph that has grown a little since this model was fitted, and perhaps saved."""
         self.fit(graph, training)
 
-    def _fit_on(self, graph: Graph, training: Training) -> None:
+    def _fit_on(self, graph: Graph, training: FitOptions) -> None:
         if not len(graph.events):
             raise ModelError("There are no events to learn from; load some with `cartgraph load events FILE`.")
         self.products, self.now = graph.products, graph.now
         self._fit(graph, training)
 
-    def top(self, histories: Histories, n: int, allowed: Allowed = EVERYTHING) -> Ranking:
+    def top(self, histories: Histories, n: int, allowed: CandidateFilter = NO_FILTER) -> Ranking:
         n = min(n, len(self.products))
         products, scores = [np.empty((0, n), np.int64)], [np.empty((0, n), np.float32)]
         for batch, barred in self._barred_batches(histories, allowed):
@@ -88,7 +88,7 @@ class Recommender(ABC, Generic[S]):
         """Scores and products, [people, n] each. A place that nothing may fill scores minus infinity."""
         return best(barred.strike(torch.as_tensor(self.scores(batch), dtype=torch.float32)), n)
 
-    def _barred_batches(self, histories: Histories, allowed: Allowed) -> Iterator[tuple[Histories, Barred]]:
+    def _barred_batches(self, histories: Histories, allowed: CandidateFilter) -> Iterator[tuple[Histories, Barred]]:
         closed = np.zeros(len(self.products), bool)
         if allowed.products is not None:
             rows = self.products.rows_of(allowed.products)
@@ -104,7 +104,7 @@ class Recommender(ABC, Generic[S]):
         order = np.argsort(person, kind="stable")
         ordered = person[order]
         size = max(CELLS[self.device.type] // max(self._width, 1), FEWEST_PEOPLE)
-        for rows, batch in histories.over(self.products).batches(size):
+        for rows, batch in histories.reindex(self.products).batches(size):
             first, stop = np.searchsorted(ordered, [rows.start, rows.stop])
             yield batch, rows.start, order[first:stop]
 
@@ -141,7 +141,7 @@ class Recommender(ABC, Generic[S]):
     def product_vectors(self) -> np.ndarray | None:
         return None
 
-    def attention(self, history: Histories, product: str) -> list[Attended]:
+    def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
         return []
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from cartgraph.core.columns import Events
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
+from cartgraph.core.data.columns import Events
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
 from cartgraph.core.vocabulary import DAY
 from cartgraph.models.nearest import nearest, off_diagonal
 

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
 from cartgraph.core.vocabulary import EVENT_WEIGHTS
 
 # A setting: the days after which an event counts half.
@@ -25,7 +25,7 @@ def strengths(
     return values if half_life is None else values * np.exp2(-histories.ages(now) / half_life)
 
 
-def interest(
+def interaction_matrix(
     histories: Histories, now: int, half_life: float | None = None, weights: tuple[float, ...] = EVENT_WEIGHTS
 ) -> csr_array:
     """People by products: the summed strengths of a pair's last view, last cart and last purchase (KCF's eq. 4)."""
@@ -40,7 +40,7 @@ def interest(
 
 def popularity(graph: Graph, half_life: float | None = None, weights: tuple[float, ...] = EVENT_WEIGHTS) -> np.ndarray:
     """Everyone's interest in each product, on a logarithmic scale from 0 to 1."""
-    totals = np.log1p(interest(graph.histories, graph.now, half_life, weights).sum(axis=0))
+    totals = np.log1p(interaction_matrix(graph.histories, graph.now, half_life, weights).sum(axis=0))
     return totals / (totals.max() or 1)
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
 
-from cartgraph.core.columns import places
+from cartgraph.core.data.array_ops import rank_in_group
 
 # A block of the product has about this many entries at most, before it is thinned.
 ENTRIES = 2**22
@@ -39,7 +39,7 @@ def largest(matrix: csr_array, top: int) -> csr_array:
     rows = np.repeat(np.arange(len(sizes)), np.diff(np.searchsorted(kept, starts)))
     tied = np.flatnonzero((np.bincount(rows) > top)[rows])
     tied = tied[np.lexsort((matrix.indices[kept[tied]], -values[kept[tied]], rows[tied]))]
-    kept = np.delete(kept, tied[places(rows[tied]) >= top])
+    kept = np.delete(kept, tied[rank_in_group(rows[tied]) >= top])
     return csr_array((values[kept], matrix.indices[kept], np.searchsorted(kept, starts)), matrix.shape)
 
 

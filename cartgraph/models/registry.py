@@ -46,7 +46,7 @@ def restore_model(state: dict[str, Any]) -> "Recommender[Any]":
 
 def load_model(folder: Path) -> "Recommender[Any]":
     """The model that `save` wrote to this folder."""
-    from cartgraph.core import storage
+    from cartgraph.core.data import storage
     from cartgraph.models.base import MODEL_FORMAT
 
     return restore_model(storage.load(folder, "model", MODEL_FORMAT))

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cartgraph.core.columns import found_in, positions
+from cartgraph.core.data.array_ops import find_sorted, is_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +20,11 @@ class Barred:
 
     def allows(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
         width = len(self.closed)
-        return ~(self.closed[product] | found_in(person * width + product, self.person * width + self.product))
+        return ~(self.closed[product] | is_in(person * width + product, self.person * width + self.product))
 
     def within(self, products: np.ndarray) -> "Barred":
         """The same for scores that have a column for these products alone, which are in order."""
-        column = positions(products, self.product)
+        column = find_sorted(products, self.product)
         return Barred(self.closed[products], self.person[column >= 0], column[column >= 0])
 
     def strike(self, scores: Tensor) -> Tensor:

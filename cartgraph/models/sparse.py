@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 from scipy.sparse import csr_array
 
-from cartgraph.core.histories import Histories
+from cartgraph.core.data.histories import Histories
 from cartgraph.models.base import Recommender, S
 from cartgraph.models.interest import with_ties_broken
 

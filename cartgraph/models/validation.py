@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cartgraph.core.columns import found_in, places
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids, Pairs
+from cartgraph.core.data.array_ops import is_in, rank_in_group
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids, Pairs
 
 
 def hold_out(graph: Graph, seed: int, share: float = 0.2, people: float = 0.3, most: int = 2000) -> Pairs:
@@ -15,10 +15,10 @@ def hold_out(graph: Graph, seed: int, share: float = 0.2, people: float = 0.3, m
     sizes = np.bincount(pairs.person, minlength=len(graph.customers))
     able = np.flatnonzero(sizes >= 2)
     chosen = np.sort(rng.permutation(able)[: min(int(np.ceil(people * len(able))), most)])
-    rows = np.flatnonzero(found_in(pairs.person, chosen))
+    rows = np.flatnonzero(is_in(pairs.person, chosen))
     rows = rows[np.lexsort((rng.random(len(rows)), pairs.person[rows]))]
     person = pairs.person[rows]
-    held = places(person) < np.maximum(share * sizes[person], 1).astype(int)
+    held = rank_in_group(person) < np.maximum(share * sizes[person], 1).astype(int)
     return Pairs(
         Ids(graph.customers[chosen]), graph.products, np.searchsorted(chosen, person[held]), pairs.product[rows[held]]
     )
@@ -32,13 +32,13 @@ def with_negatives(positives: Pairs, histories: Histories, products: Ids, seed: 
     rng = np.random.default_rng(seed)
     width = len(products)
     person, product = positives.known_in(positives.people, products)
-    seen = histories.of(positives.people).over(products).events
+    seen = histories.of(positives.people).reindex(products).events
     touched = np.concatenate([person * width + product, seen.person * width + seen.product])
     drawn = np.zeros(len(person), np.int64)
     clashes = np.arange(len(person))
     for _ in range(20):
         drawn[clashes] = rng.integers(width, size=len(clashes))
-        clashes = clashes[found_in(person[clashes] * width + drawn[clashes], touched)]
+        clashes = clashes[is_in(person[clashes] * width + drawn[clashes], touched)]
         if not len(clashes):
             break
     others, drawn = np.delete(person, clashes), np.delete(drawn, clashes)

@@ -1,1 +1,1 @@
-"""The verbs, a module each: the one place that wires the other folders together."""
+"""`Shop` and its workflows, a folder each. This is the one layer that wires the others together."""

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from neo4j import Driver
 
     from cartgraph.core.settings import Settings
-    from cartgraph.graphstore.address import Address
+    from cartgraph.graphstore.connection.address import Address
+    from cartgraph.graphstore.connection.store import Store
     from cartgraph.graphstore.server import Server
-    from cartgraph.graphstore.store import Store
 
 
 class Workspace:
@@ -47,7 +47,7 @@ class Workspace:
     @cached_property
     def server(self) -> "Server | None":
         """The managed server, running or not. None when the database is someone else's to manage."""
-        from cartgraph.graphstore.address import address_from_environment
+        from cartgraph.graphstore.connection.address import address_from_environment
         from cartgraph.graphstore.server import Server
 
         outside = self._driver or (not self._managed and address_from_environment())
@@ -55,7 +55,7 @@ class Workspace:
 
     def address(self) -> "Address":
         """Where the database is. This starts the managed server if need be."""
-        from cartgraph.graphstore.address import address_from_environment
+        from cartgraph.graphstore.connection.address import address_from_environment
 
         if self.server:
             return (self.server.running() or self.server.start(self.settings.database)).address
@@ -66,7 +66,7 @@ class Workspace:
     @cached_property
     def store(self) -> "Store":
         from cartgraph.graphstore import schema
-        from cartgraph.graphstore.store import Store
+        from cartgraph.graphstore.connection.store import Store
 
         with ExitStack() as on_failure:
             if self._driver:

@@ -12,10 +12,10 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from cartgraph.core.errors import CartgraphError, DatabaseError
-from cartgraph.shop.reviving import Reviver
 from cartgraph.shop.workspace import Workspace
 from cartgraph.web import problems
 from cartgraph.web.guard import Guard
+from cartgraph.web.restart import ServerRestarter
 from cartgraph.web.routes import events, graph, health, lists, shopkeeping
 
 STATIC = Path(__file__).with_name("static")
@@ -35,7 +35,7 @@ def create_app(workspace: Workspace, token: str | None = None, origins: Collecti
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.workspace, app.state.inbox = workspace, events.Inbox(workspace)
-    reviver = Reviver(workspace)
+    reviver = ServerRestarter(workspace)
 
     for module in (lists, events, shopkeeping, graph):
         app.include_router(module.router, prefix="/api", responses=problems.RESPONSES)

@@ -6,10 +6,10 @@ import socket
 import uvicorn
 
 from cartgraph.core.errors import CartgraphError, InputError, SettingsError
-from cartgraph.core.progress import log
 from cartgraph.core.request import Request
-from cartgraph.shop.recommend import answer
-from cartgraph.shop.visits import visitor_history
+from cartgraph.core.runtime.progress import log
+from cartgraph.shop.serving.recommend import answer
+from cartgraph.shop.serving.visitors import visitor_history
 from cartgraph.shop.workspace import Workspace
 from cartgraph.web.app import create_app
 from cartgraph.web.guard import TOKEN_VARIABLE, is_loopback

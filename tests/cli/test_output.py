@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cartgraph.cli.output import show, show_frame
-from cartgraph.core.spreadsheet import inert, revived
+from cartgraph.core.spreadsheet import escape_formula, unescape_formula
 
 ODD = ['say "hi", `x`', "$1", "two\nlines", "lone\rreturn", "🫖", "007", "[bold]x[/bold]", ":tea:"]
 
@@ -39,8 +39,8 @@ def test_numbers_and_token_ids_stay_as_they_are_in_csv(capsys):
 @settings(derandomize=True, max_examples=300)
 @given(st.text("'=+-@ \t\ra1(", max_size=5), st.booleans())
 def test_what_was_made_inert_can_be_read_back(text, is_id):
-    assert revived(inert(text, is_id)) == text
-    assert not inert(text, is_id).lstrip().startswith("=")
+    assert unescape_formula(escape_formula(text, is_id)) == text
+    assert not escape_formula(text, is_id).lstrip().startswith("=")
 
 
 def test_json_is_exact_and_has_null_for_what_is_missing(capsys):

@@ -5,8 +5,8 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cartgraph.core.columns import distinct, found_in
-from cartgraph.core.index import Ids
+from cartgraph.core.data.array_ops import is_in, unique_sorted
+from cartgraph.core.data.id_index import Ids
 
 numbers = st.lists(st.integers(0, 9) | st.integers(0, 2**62)).map(lambda values: np.array(values, np.int64))
 quick = settings(max_examples=50, derandomize=True, deadline=None)
@@ -15,8 +15,8 @@ quick = settings(max_examples=50, derandomize=True, deadline=None)
 @quick
 @given(numbers, numbers)
 def test_distinct_and_found_in(values, keys):
-    np.testing.assert_array_equal(distinct(values), np.unique(values), strict=True)
-    np.testing.assert_array_equal(found_in(values, keys), np.isin(values, keys), strict=True)
+    np.testing.assert_array_equal(unique_sorted(values), np.unique(values), strict=True)
+    np.testing.assert_array_equal(is_in(values, keys), np.isin(values, keys), strict=True)
 
 
 @quick

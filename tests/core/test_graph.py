@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cartgraph.core.data.graph import TRIPLE_COLUMNS, Graph
+from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.errors import ModelError
-from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
-from cartgraph.core.index import Ids, Pairs
 from cartgraph.core.vocabulary import DAY, NEVER, UNDATED
 
 EVENTS = pd.DataFrame(
@@ -47,11 +47,11 @@ def test_thinning_keeps_whole_histories_every_product_and_the_same_people_as_the
     smaller, graph = (
         Graph.from_frames(pd.DataFrame(part, columns=["customer_id", "product_id"])) for part in (rows[:-12], rows)
     )
-    thin = graph.thinned(300)
+    thin = graph.subsample(300)
     assert 300 <= len(thin.events) < 305 and list(thin.products) == list(graph.products)
     assert standing(thin) == [row for row in standing(graph) if row[0] in set(thin.customers)]
-    assert len(set(thin.customers) ^ set(smaller.thinned(300).customers)) <= 8
-    assert len(graph.thinned(1).customers) == 1 and graph.thinned(len(rows)) is graph
+    assert len(set(thin.customers) ^ set(smaller.subsample(300).customers)) <= 8
+    assert len(graph.subsample(1).customers) == 1 and graph.subsample(len(rows)) is graph
 
 
 def test_a_cut_forgets_whoever_and_whatever_came_later_but_keeps_the_catalogue(graph):

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from cartgraph.core import progress as module
-from cartgraph.core.progress import begun, progress
+from cartgraph.core.runtime import progress as module
+from cartgraph.core.runtime.progress import progress, spin_until_first
 
 
 @pytest.fixture
 def notes(caplog, monkeypatch):
-    monkeypatch.setattr(module, "_bars", lambda: SimpleNamespace(console=SimpleNamespace(is_terminal=False)))
+    monkeypatch.setattr(module, "_display", lambda: SimpleNamespace(console=SimpleNamespace(is_terminal=False)))
     caplog.set_level(logging.INFO, "cartgraph")
     return caplog
 
@@ -37,14 +37,14 @@ def test_the_wait_for_a_first_item_is_shown_and_no_item_is_lost(notes, monkeypat
             time.sleep(0.01)
         yield from "abc"
 
-    rest = begun("Sorting", 1000, items())
-    assert re.fullmatch(r"Sorting: \d%, about \d+ s left", notes.messages[0])
+    rest = spin_until_first("Sorting", items())
+    assert re.fullmatch(r"Sorting: \d+ s elapsed", notes.messages[0])
     assert list(rest) == ["a", "b", "c"]
-    assert list(begun("Sorting", 0, [])) == []
+    assert list(spin_until_first("Sorting", [])) == []
 
 
 def test_a_first_item_is_not_kept_once_the_next_is_taken():
-    rest = begun("Cutting", 0, ({number} for number in range(3)))
+    rest = spin_until_first("Cutting", ({number} for number in range(3)))
     first = weakref.ref(next(rest))
     assert next(rest) == {1}
     assert first() is None

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from cartgraph import Shop
 from cartgraph.cli import main
 from cartgraph.core.settings.publish import PublishSettings
-from cartgraph.graphstore.library import library
+from cartgraph.graphstore.lists.query_library import library
 from tests.lists.shops import FIVE_LINES, events, tea_shop
 
 DOCS = {name: (Path(__file__).parents[2] / "docs" / name).read_text("utf-8") for name in ("cypher.md", "lists.md")}

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cartgraph.core.data.graph import Graph
 from cartgraph.core.errors import InputError
-from cartgraph.core.graph import Graph
 from cartgraph.core.vocabulary import DAY
 from cartgraph.evaluation.backtest import backtest, named
 from cartgraph.evaluation.pairs import among, take

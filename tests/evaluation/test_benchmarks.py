@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from benchmarks.papers import nacf
-from cartgraph.graphstore.reading import read_graph
+from cartgraph.graphstore.graph_reader import read_graph
 
 # Ten users like five items each, of the items 0 to 9. Entities 10 and 11 are their genres.
 LIKES = [(user, (user + step) % 10) for user in range(10) for step in range(5)]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cartgraph.core.holdout import control_group
+from cartgraph.core.control_group import control_group
 from cartgraph.evaluation.impact import TOO_SMALL, compare
 
 CUSTOMERS, CONVERSION, SHOPS = 4000, 0.12, 3000

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics as theirs
 
-from cartgraph.core.index import Ids, Pairs
+from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.model import Ranking
 from cartgraph.evaluation import metrics
 from cartgraph.evaluation.results import Figure

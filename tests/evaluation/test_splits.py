@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
 from cartgraph.core.errors import InputError
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
 from cartgraph.core.vocabulary import DAY
 from cartgraph.evaluation.splits import NothingToTest, fixed, make_split
 from tests.models.tiny import events, random_events, shop

@@ -13,9 +13,9 @@ import pandas as pd
 import pytest
 
 from cartgraph import Shop
+from cartgraph.core.data.graph import Graph
 from cartgraph.core.errors import ModelError
-from cartgraph.core.graph import Graph
-from cartgraph.graphstore.reading import read_graph
+from cartgraph.graphstore.graph_reader import read_graph
 from cartgraph.loaders.simulated import simulate
 from cartgraph.models.registry import load_model
 

@@ -9,10 +9,10 @@ import torch
 from scipy.stats import chisquare
 
 from cartgraph import Shop
-from cartgraph.core.index import Pairs
+from cartgraph.core.data.id_index import Pairs
 from cartgraph.core.sampling import Hop
 from cartgraph.core.vocabulary import DAY
-from cartgraph.graphstore.reading import read_graph, read_histories
+from cartgraph.graphstore.graph_reader import read_graph, read_histories
 from cartgraph.graphstore.sampler import CypherSampler
 from cartgraph.models.sampling.memory import MemorySampler
 from cartgraph.models.sampling.neighbourhood import Neighbourhood

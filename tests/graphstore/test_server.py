@@ -16,8 +16,8 @@ import psutil
 import pytest
 import yaml
 
-from cartgraph.core import memory
 from cartgraph.core.errors import DatabaseError
+from cartgraph.core.runtime import memory
 from cartgraph.core.settings.database import DatabaseSettings
 from cartgraph.graphstore.server import Server, configuration, jars, java, staging
 from cartgraph.graphstore.server.state import State

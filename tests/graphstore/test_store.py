@@ -13,7 +13,8 @@ from neo4j import GraphDatabase
 
 from cartgraph.core.errors import DatabaseError
 from cartgraph.core.vocabulary import LABELS
-from cartgraph.graphstore import lock, schema
+from cartgraph.graphstore import schema
+from cartgraph.graphstore.connection import lock
 from cartgraph.shop.workspace import Workspace
 
 

@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
-from cartgraph.core.model import Training
+from cartgraph.core.data.graph import TRIPLE_COLUMNS, Graph
+from cartgraph.core.model import FitOptions
 from cartgraph.core.vocabulary import DAY
-from cartgraph.graphstore.reading import read_graph
+from cartgraph.graphstore.graph_reader import read_graph
 from cartgraph.loaders.simulated import simulate
 from cartgraph.models.registry import make_model
-from cartgraph.shop.archive import Archive
-from cartgraph.shop.load import load_events, load_products
-from cartgraph.shop.publish import publish
+from cartgraph.shop.ingest.pipeline import load_events, load_products
+from cartgraph.shop.model_store import ModelStore
+from cartgraph.shop.training.publish import publish
 
 FIVE_LINES = """
 MATCH (c:Customer {id: $customer})-[r:RECOMMENDED]->(p:Product)
@@ -64,7 +64,7 @@ def graph_of(*frames, products=PRODUCTS):
 
 def fitted(name, graph):
     model = make_model(name)
-    model.fit(graph, Training())
+    model.fit(graph, FitOptions())
     return model
 
 
@@ -77,7 +77,7 @@ def configure(workspace, **publish_settings):
 
 def archived(workspace, name):
     """Train a model on the workspace's graph, quickly."""
-    return Archive(workspace.home).add(fitted(name, read_graph(workspace.store)), events=0, seconds=0)
+    return ModelStore(workspace.home).add(fitted(name, read_graph(workspace.store)), events=0, seconds=0)
 
 
 def tea_shop(workspace, *more_events, **publish_settings):

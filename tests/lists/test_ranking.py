@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.errors import InputError, ModelError
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids, Pairs
-from cartgraph.core.model import Allowed
+from cartgraph.core.model import CandidateFilter
 from cartgraph.core.request import Filters, Request
-from cartgraph.lists.ranking import Cap, fill, personal_lists, touched
-from cartgraph.lists.sources import Among, Order
+from cartgraph.lists.ranking import GroupCap, fill, personal_lists, seen_exclusions
+from cartgraph.lists.sources import RestrictedToPairs, StaticRanking
 from tests.lists.shops import ORDERS, events, fitted, graph_of
 
 PRODUCTS, PEOPLE = list("abcdefghijkl"), ["x", "y", "z"]
@@ -25,7 +25,7 @@ some_pairs = st.lists(st.tuples(st.sampled_from([*PEOPLE, "other"]), st.sampled_
 
 
 def order(products):
-    return Order(Ids(products), -np.arange(len(products), dtype=float))
+    return StaticRanking(Ids(products), -np.arange(len(products), dtype=float))
 
 
 def pairs(rows):
@@ -63,8 +63,8 @@ def test_a_list_is_the_first_n_that_qualify_source_by_source(first, second, allo
 
     sources = {"first": order(first), "second": order(second)}
     if among is not None:
-        sources = {name: Among(source, pairs(among)) for name, source in sources.items()}
-    cap = most and Cap(most, np.array([group[product] for product in allowed], np.int64))
+        sources = {name: RestrictedToPairs(source, pairs(among)) for name, source in sources.items()}
+    cap = most and GroupCap(most, np.array([group[product] for product in allowed], np.int64))
     assert listed(fill(sources, NOBODY_BOUGHT, n, Ids(allowed), (pairs(excluded),), cap)) == expected
 
 
@@ -73,7 +73,7 @@ def test_the_model_keeps_its_order_and_only_strangers_get_the_fallback():
     model = fitted("item-knn", graph)
     visits = pd.DataFrame({"customer_id": ["lost", "known", "known"], "product_id": ["new", "new", "hoe"]})
     histories = Histories.from_frame(visits)
-    allowed = Allowed(graph.products, touched(histories, new_only=True))
+    allowed = CandidateFilter(graph.products, seen_exclusions(histories, new_only=True))
 
     lists = personal_lists(model, histories, 2, allowed, {"trending": order(["cup", "tea", "pot"])})
 
@@ -90,7 +90,7 @@ def test_not_bought_leaves_out_purchases_and_new_only_every_event():
     ).histories
 
     def left_out(**options):
-        return {product for pairs in touched(histories, **options) for product in pairs.frame()["product_id"]}
+        return {product for pairs in seen_exclusions(histories, **options) for product in pairs.frame()["product_id"]}
 
     assert left_out() == set()
     assert left_out(not_bought=True) == {"pot"}
@@ -99,7 +99,7 @@ def test_not_bought_leaves_out_purchases_and_new_only_every_event():
 
 def test_a_score_that_is_not_finite_is_refused():
     with pytest.raises(ModelError, match="not a finite number"):
-        fill({"broken": Order(Ids(["a"]), np.array([np.nan]))}, NOBODY_BOUGHT, 1, Ids(["a"]))
+        fill({"broken": StaticRanking(Ids(["a"]), np.array([np.nan]))}, NOBODY_BOUGHT, 1, Ids(["a"]))
 
 
 @pytest.mark.parametrize(

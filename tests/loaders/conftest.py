@@ -2,7 +2,7 @@
 
 import pytest
 
-from cartgraph.shop import load
+from cartgraph.shop.ingest import pipeline as load
 from cartgraph.shop.workspace import Workspace
 
 

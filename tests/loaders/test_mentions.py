@@ -6,12 +6,12 @@ from statistics import median
 import pandas as pd
 
 from cartgraph.core.settings.load import LoadSettings
-from cartgraph.loaders.events import mentions, spool_events
-from cartgraph.loaders.intake import take
-from cartgraph.loaders.mapping import Wanted
-from cartgraph.loaders.options import Options
-from cartgraph.loaders.spool import open_spool
-from cartgraph.loaders.values import Values
+from cartgraph.loaders.options import LoadOptions
+from cartgraph.loaders.parsing.column_mapping import FieldSpec
+from cartgraph.loaders.parsing.spool import open_spool
+from cartgraph.loaders.parsing.staging import stage_source
+from cartgraph.loaders.parsing.values import ValueParser
+from cartgraph.loaders.tables.events import mentions, spool_events
 
 
 def test_a_product_is_hinted_its_median_price(tmp_path):
@@ -22,7 +22,7 @@ def test_a_product_is_hinted_its_median_price(tmp_path):
         tmp_path / "log.csv", index=False
     )
     with open_spool(LoadSettings(), lambda: b"key") as spool:
-        source = take(spool, str(tmp_path / "log.csv"), 0, Wanted.all_of("events"), Options())
-        spool_events(Values(spool, source, Options()))
+        source = stage_source(spool, str(tmp_path / "log.csv"), 0, FieldSpec.all_of("events"), LoadOptions())
+        spool_events(ValueParser(spool, source, LoadOptions()))
         hinted = {mention.id: mention.hints["price"] for mention in mentions(spool)}
     assert hinted == {id: [len(paid), median(paid)] for id, paid in prices.items()}

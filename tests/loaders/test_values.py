@@ -6,7 +6,7 @@ import pytest
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import stored_ids
-from cartgraph.loaders.fees import is_fee
+from cartgraph.loaders.products.fees import is_fee
 
 MOMENT = datetime(2024, 3, 25, 14, 30, tzinfo=UTC)
 SECONDS = 1_711_377_000

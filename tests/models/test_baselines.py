@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from cartgraph.core.graph import Graph
+from cartgraph.core.data.graph import Graph
 from tests.models.tiny import events, fitted, order, random_events, scores
 
 

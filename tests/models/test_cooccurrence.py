@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from cartgraph.core.graph import Graph
+from cartgraph.core.data.graph import Graph
 from cartgraph.core.vocabulary import PURCHASE, VIEW
 from cartgraph.models import nearest
 from cartgraph.models.cooccurrence import SHRINK, partners

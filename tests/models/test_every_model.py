@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.errors import ModelError, SettingsError
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids, Pairs
-from cartgraph.core.model import Allowed, Training
+from cartgraph.core.model import CandidateFilter, FitOptions
 from cartgraph.core.vocabulary import DAY, NEVER
 from cartgraph.evaluation.splits import at_date
 from cartgraph.models.registry import MODELS, load_model, make_model
@@ -31,7 +31,7 @@ def fit(name, graph, **training):
     fields = make_model(name).Settings.model_fields
     settings = {key: value for key, value in SMALL.items() if key in fields}
     model = make_model(name, settings | ({"nacf": SMALL} if "nacf" in fields else {}))
-    model.fit(graph, Training(**training))
+    model.fit(graph, FitOptions(**training))
     return model
 
 
@@ -56,7 +56,7 @@ def test_scores_are_finite_and_tell_products_apart(name):
 
 def test_lists_are_full_ordered_and_hold_only_what_is_allowed(name):
     own = GRAPH.histories.pairs()
-    allowed = Allowed(Ids(GRAPH.products[2:]), (own,))
+    allowed = CandidateFilter(Ids(GRAPH.products[2:]), (own,))
     found = usual(name).top(GRAPH.histories, 5, allowed).frame()
     assert found.groupby("customer_id").product_id.nunique().tolist() == [5] * len(GRAPH.customers)
     assert (found.groupby("customer_id").score.diff().dropna() <= 0).all()

@@ -7,11 +7,11 @@ from mlxtend import frequent_patterns
 from scipy.sparse import csr_array
 from sklearn.metrics.pairwise import cosine_similarity
 
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids
 from cartgraph.core.errors import SettingsError
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids
-from cartgraph.models.interest import interest
+from cartgraph.models.interest import interaction_matrix
 from cartgraph.models.kcf import item_knn
 from cartgraph.models.kcf.rules import apriori, category_rules
 from cartgraph.models.kcf.settings import RulesSettings, TransESettings
@@ -26,7 +26,7 @@ ANN = ["ann all view 1", "ann all view 2", "ann all cart 3", "ann all purchase 4
 
 def test_eq_4_counts_each_kind_of_event_once():
     graph = Graph.from_frames(events(*ANN))
-    assert interest(graph.histories, graph.now).toarray().tolist() == [[1.75, 0.5, 0.25]]
+    assert interaction_matrix(graph.histories, graph.now).toarray().tolist() == [[1.75, 0.5, 0.25]]
 
 
 def test_event_weights_are_settings():
@@ -53,7 +53,7 @@ def strongest(similarity, k):
 
 def test_user_knn_is_eq_6_over_the_k_nearest_other_customers():
     graph = Graph.from_frames(random_events(seed=0))
-    ratings = interest(graph.histories, graph.now, half_life=50).toarray()
+    ratings = interaction_matrix(graph.histories, graph.now, half_life=50).toarray()
     found = fitted("user-knn", graph, neighbours=4, half_life=50).scores(graph.histories)
     rarity = np.log1p(len(ratings) / (ratings > 0).sum(axis=0))
     np.testing.assert_allclose(found, strongest(cosine_similarity(ratings * rarity), 4) @ ratings / 4, atol=1e-5)
@@ -62,7 +62,7 @@ def test_user_knn_is_eq_6_over_the_k_nearest_other_customers():
 def test_item_knn_is_eq_7_over_each_products_k_nearest(monkeypatch):
     monkeypatch.setattr(item_knn, "SHRINK", 0)
     graph = Graph.from_frames(random_events(seed=0))
-    ratings = interest(graph.histories, graph.now, half_life=50).toarray()
+    ratings = interaction_matrix(graph.histories, graph.now, half_life=50).toarray()
     found = fitted("item-knn", graph, neighbours=4, half_life=50).scores(graph.histories)
     np.testing.assert_allclose(found, ratings @ strongest(cosine_similarity(ratings.T), 4).T / 4, atol=1e-5)
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.model import Training
+from cartgraph.core.data.graph import TRIPLE_COLUMNS, Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.model import FitOptions
 from cartgraph.core.vocabulary import DAY
 from cartgraph.models.registry import make_model
 
@@ -55,13 +55,13 @@ def shop(log):
 
 def fitted(name, graph, **settings):
     model = make_model(name, settings)
-    model.fit(graph, Training())
+    model.fit(graph, FitOptions())
     return model
 
 
 def scores(model, *lines):
     """One person's score for each product, by id."""
-    history = Histories.from_frame(events(*lines)).over(model.products)
+    history = Histories.from_frame(events(*lines)).reindex(model.products)
     return dict(zip(model.products, np.asarray(model.scores(history))[0].tolist(), strict=True))
 
 

@@ -7,8 +7,8 @@ import json
 import networkx
 import pandas as pd
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.spreadsheet import revived
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.spreadsheet import unescape_formula
 from tests.lists.shops import configure
 
 ODD = "=1+1 'a' \"b\" `c` $d {e}, \\ 🫖\nnext"
@@ -52,13 +52,13 @@ def test_odd_text_passes_through_every_command_and_export(shop, cli, tmp_path):
     (tmp_path / "sent.csv").write_bytes(cli(*wide).stdout_bytes)
     rows = list(csv.reader(io.StringIO(cli(*wide, "--exclude", tmp_path / "sent.csv").stdout)))
     assert not any(cell.startswith("=") for row in rows for cell in row)
-    assert revived(rows[1][0]) == ANN and revived(rows[1][1]) in (POT, CUP)
+    assert unescape_formula(rows[1][0]) == ANN and unescape_formula(rows[1][1]) in (POT, CUP)
 
     for kind in ("snapshot", "triples", "graphml"):
         assert cli("export", kind, tmp_path / kind).exit_code == 0
     assert list(Graph.load(tmp_path / "snapshot").customers) == [ANN, BOB]
     assert networkx.read_graphml(tmp_path / "graphml").nodes[f"Product:{POT}"]["name"] == NAME
-    assert set(pd.read_csv(tmp_path / "triples")["subject"].map(revived)) == {ANN, BOB, POT, CUP, TEA}
+    assert set(pd.read_csv(tmp_path / "triples")["subject"].map(unescape_formula)) == {ANN, BOB, POT, CUP, TEA}
 
     lists = ask("recommend", ANN, ALIAS)
     ask("db", "backup", tmp_path / "backup.zip")

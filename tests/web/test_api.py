@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from cartgraph import Shop
-from cartgraph.graphstore import lock
-from cartgraph.shop.posts import Receipt, load_posts
+from cartgraph.graphstore.connection import lock
+from cartgraph.web.event_posts import Receipt, load_posts
 from tests.lists.shops import archived
 from tests.web.odd import ODD_ID, SCRIPT
 

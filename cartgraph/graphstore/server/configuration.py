@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cartgraph.core.errors import DatabaseError
-from cartgraph.core.memory import machine_mb
+from cartgraph.core.runtime.memory import machine_mb
 
 if TYPE_CHECKING:
     from cartgraph.core.settings.database import DatabaseSettings

@@ -8,7 +8,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from cartgraph.core.errors import DatabaseError
-from cartgraph.core.progress import log, progress
+from cartgraph.core.runtime.progress import log, progress
 
 LOCK = Path(__file__).with_name("jars.lock")
 DOWNLOADS_AT_ONCE = 8

@@ -13,11 +13,11 @@ import psutil
 from filelock import FileLock
 
 from cartgraph.core.errors import DatabaseError
-from cartgraph.core.progress import log, waiting
+from cartgraph.core.runtime.progress import log, spinner
+from cartgraph.graphstore.connection.disk_space import require_space
 from cartgraph.graphstore.server import java, staging
 from cartgraph.graphstore.server.configuration import choose_ports, write_conf
 from cartgraph.graphstore.server.state import State, read_state
-from cartgraph.graphstore.space import require_space
 
 if TYPE_CHECKING:
     from cartgraph.core.settings.database import DatabaseSettings
@@ -53,7 +53,7 @@ class Server:
                 log.warning("Neo4j moves from port %d to %d; run `cartgraph db env` again.", state.bolt_port, bolt_port)
             write_conf(self.folder, settings, bolt_port, http_port)
             log.info("Starting Neo4j in %s", self.folder)
-            with waiting("Starting Neo4j", USUAL_START_SECONDS):
+            with spinner("Starting Neo4j"):
                 state = State(state.password, bolt_port, http_port, self._launch(settings))
             state.save(self.folder)
             return state
@@ -68,7 +68,7 @@ class Server:
             with suppress(DatabaseError, OSError):
                 if (state := read_state(self.folder)) and state.pid:
                     replace(state, pid=None).save(self.folder)
-            with waiting("Stopping Neo4j", USUAL_STOP_SECONDS):
+            with spinner("Stopping Neo4j"):
                 for process in found:
                     _end(process, seconds)
             return bool(found)

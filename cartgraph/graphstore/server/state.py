@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from cartgraph.core.errors import DatabaseError
-from cartgraph.graphstore.address import Address
+from cartgraph.graphstore.connection.address import Address
 from cartgraph.graphstore.server.configuration import LOOPBACK
 
 FILE = "server.json"

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cartgraph.core.vocabulary import CART, PURCHASE, VIEW
-from cartgraph.loaders.simulated.catalogue import Catalogue
+from cartgraph.loaders.simulated.catalogue import SimulatedCatalogue
 from cartgraph.loaders.simulated.shapes import Shape
 
 FAVOURITES = 3
@@ -17,7 +17,9 @@ ABANDONED = 0.025  # of the other looks, those that get as far as the cart
 SECONDS_A_LOOK = 45
 
 
-def behave(random: np.random.Generator, catalogue: Catalogue, shape: Shape, people: int, seconds: int) -> pd.DataFrame:
+def behave(
+    random: np.random.Generator, catalogue: SimulatedCatalogue, shape: Shape, people: int, seconds: int
+) -> pd.DataFrame:
     """The events of `people` new people over `seconds`, by person and visit. All columns are integers from 0."""
     passing = random.random(people) < shape.passers_by
     visits = np.where(passing, 1, np.maximum(random.lognormal(np.log(shape.visits), 0.8, people).round(), 1))
@@ -56,7 +58,7 @@ def behave(random: np.random.Generator, catalogue: Catalogue, shape: Shape, peop
 
 def _products(
     random: np.random.Generator,
-    catalogue: Catalogue,
+    catalogue: SimulatedCatalogue,
     shape: Shape,
     visitor: np.ndarray,
     visit: np.ndarray,

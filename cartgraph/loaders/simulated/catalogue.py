@@ -12,7 +12,7 @@ SOLD_OUT = 0.03
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class SimulatedCatalogue:
     """Products in order of aisle and shelf, so that any aisle or shelf is a range of rows."""
 
     table: pd.DataFrame
@@ -32,7 +32,7 @@ class Catalogue:
         return self.draw(random, np.broadcast_to([0, len(self.table)], (count, 2)))
 
 
-def make_catalogue(random: np.random.Generator, products: int, skew: float) -> Catalogue:
+def make_catalogue(random: np.random.Generator, products: int, skew: float) -> SimulatedCatalogue:
     aisle = np.sort(np.arange(products) % len(words.AISLES))
     aisle_rows = _ranges(aisle)
     place = np.arange(products) - aisle_rows[:, 0]
@@ -40,7 +40,7 @@ def make_catalogue(random: np.random.Generator, products: int, skew: float) -> C
     paired = np.searchsorted(aisle, aisle ^ 1) + place
     complement = np.minimum(paired, np.searchsorted(aisle, aisle ^ 1, side="right") - 1)
     about = pd.DataFrame(words.AISLES).iloc[aisle].reset_index(drop=True)
-    return Catalogue(
+    return SimulatedCatalogue(
         table=_table(random, about, collection=place // SHELF + aisle // 2, place=place),
         aisle=aisle_rows,
         shelf=_ranges(aisle * products + place // SHELF),

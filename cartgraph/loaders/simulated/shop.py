@@ -14,7 +14,7 @@ from cartgraph.core.errors import InputError
 from cartgraph.core.vocabulary import EVENT_NAMES, PURCHASE
 from cartgraph.loaders.simulated import words
 from cartgraph.loaders.simulated.behaviour import behave
-from cartgraph.loaders.simulated.catalogue import Catalogue, make_catalogue
+from cartgraph.loaders.simulated.catalogue import SimulatedCatalogue, make_catalogue
 from cartgraph.loaders.simulated.shapes import SHAPES, Shape
 
 OPENS = datetime(2025, 1, 1, tzinfo=UTC)
@@ -89,7 +89,9 @@ def simulate(
     return SimulatedShop(catalogue.table, customers, log)
 
 
-def _log(random: np.random.Generator, catalogue: Catalogue, shape: Shape, events: int, seconds: int) -> pd.DataFrame:
+def _log(
+    random: np.random.Generator, catalogue: SimulatedCatalogue, shape: Shape, events: int, seconds: int
+) -> pd.DataFrame:
     """Add crowds of new people until there are enough events."""
     events_a_person = shape.passers_by + (1 - shape.passers_by) * shape.visits * shape.looks  # an underestimate
     crowds, so_far = [], np.zeros(2, np.int32)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.model import Training
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.model import FitOptions
 from cartgraph.core.settings.section import Section
 from cartgraph.models.base import Recommender
 from cartgraph.models.interest import HalfLife, popularity, strengths
@@ -24,7 +24,7 @@ class BuyAgain(Recommender[BuyAgainSettings]):
     Settings = BuyAgainSettings
     stored = ("popularity",)
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         self.popularity = popularity(graph)
 
     def scores(self, histories: Histories) -> np.ndarray:

@@ -4,14 +4,14 @@ import numpy as np
 from pydantic import Field
 from scipy.linalg.lapack import spotrf, spotri
 
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
 from cartgraph.core.errors import ModelError
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.memory import require_memory
-from cartgraph.core.model import Training
+from cartgraph.core.model import FitOptions
+from cartgraph.core.runtime.memory import require_memory
 from cartgraph.core.settings.section import Section
 from cartgraph.models.base import Recommender
-from cartgraph.models.interest import HalfLife, interest, popularity, with_ties_broken
+from cartgraph.models.interest import HalfLife, interaction_matrix, popularity, with_ties_broken
 
 
 class EaseSettings(Section):
@@ -27,8 +27,8 @@ class Ease(Recommender[EaseSettings]):
     Settings = EaseSettings
     stored = ("popularity", "covered", "weights")
 
-    def _fit(self, graph: Graph, training: Training) -> None:
-        matrix = interest(graph.histories, self.now, self.settings.half_life)
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
+        matrix = interaction_matrix(graph.histories, self.now, self.settings.half_life)
         self.popularity = popularity(graph)
         totals = matrix.sum(axis=0)
         size = np.clip(np.count_nonzero(totals), 1, self.settings.products)
@@ -47,7 +47,7 @@ class Ease(Recommender[EaseSettings]):
 
     def covered_scores(self, histories: Histories) -> np.ndarray:
         """[people, covered products]. Every other product scores 0."""
-        return interest(histories, self.now, self.settings.half_life)[:, self.covered] @ self.weights
+        return interaction_matrix(histories, self.now, self.settings.half_life)[:, self.covered] @ self.weights
 
     def scores(self, histories: Histories) -> np.ndarray:
         found = self.covered_scores(histories)

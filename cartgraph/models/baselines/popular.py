@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.model import Training
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.model import FitOptions
 from cartgraph.core.settings.section import Section
 from cartgraph.models.base import Recommender
-from cartgraph.models.interest import interest, popularity
+from cartgraph.models.interest import interaction_matrix, popularity
 
 
 class Popular(Recommender[Section]):
@@ -17,8 +17,8 @@ class Popular(Recommender[Section]):
     Settings = Section
     stored = ("standing",)
 
-    def _fit(self, graph: Graph, training: Training) -> None:
-        buyers = interest(graph.histories, graph.now, weights=(0, 0, 1)).sum(axis=0)
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
+        buyers = interaction_matrix(graph.histories, graph.now, weights=(0, 0, 1)).sum(axis=0)
         self.standing = np.log1p(buyers + popularity(graph) / 2)
 
     def scores(self, histories: Histories) -> np.ndarray:

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from cartgraph.core.columns import positions
-from cartgraph.core.histories import Histories
+from cartgraph.core.data.array_ops import find_sorted
+from cartgraph.core.data.histories import Histories
 from cartgraph.core.vocabulary import CART, EVENT_WEIGHTS, PURCHASE, VIEW
 from cartgraph.models.blend.signals import moments_since
 from cartgraph.models.cooccurrence import visits
@@ -80,7 +80,7 @@ class Habits:
 
     def rows(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
         """Each pair's row among the touched ones, or -1."""
-        return positions(self.person << 32 | self.product, person << 32 | product)
+        return find_sorted(self.person << 32 | self.product, person << 32 | product)
 
 
 def _least(group: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:

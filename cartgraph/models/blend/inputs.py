@@ -7,9 +7,9 @@ from typing import Any, Literal, Self, cast
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.model import Training
-from cartgraph.core.progress import progress
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.model import FitOptions
+from cartgraph.core.runtime.progress import progress
 from cartgraph.core.vocabulary import UNDATED, VIEW
 from cartgraph.models.base import Recommender
 from cartgraph.models.baselines.ease import Ease
@@ -51,7 +51,7 @@ class QuickNacf(Nacf):
 class QuickItemKnn(ItemKnn):
     """A best seller is among the neighbours of most of a large catalogue, and says little of any of it."""
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         super()._fit(graph, training)
         self.similar = largest(self.similar, 1000)
 
@@ -90,7 +90,7 @@ class Inputs:
         cls,
         graph: Graph,
         settings: BlendSettings,
-        training: Training,
+        training: FitOptions,
         earlier: Self | None = None,
         updating: bool = False,
     ) -> Self:

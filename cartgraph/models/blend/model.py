@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from cartgraph.core.columns import found_in, places
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids
-from cartgraph.core.model import Allowed, Attended, Training
-from cartgraph.core.progress import begun, log, progress
+from cartgraph.core.data.array_ops import is_in, rank_in_group
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids
+from cartgraph.core.model import AttentionWeight, CandidateFilter, FitOptions
+from cartgraph.core.runtime.progress import log, progress, spin_until_first
 from cartgraph.core.vocabulary import NEVER, PURCHASE
 from cartgraph.models.base import Recommender, as_shares
 from cartgraph.models.blend.features import Examples, Features
@@ -27,7 +27,6 @@ from cartgraph.models.selection import Barred, best
 
 CALIBRATED_ON = 600  # people
 MISSES_KEPT = 0.4  # most candidates are misses, and the trees learn as much from a share of them
-CUT_A_SECOND = 1_000_000  # events, for the estimate
 
 
 class Blend(Recommender[BlendSettings]):
@@ -37,16 +36,16 @@ class Blend(Recommender[BlendSettings]):
     bytes_an_event = 900
     stored = ("customers",)
 
-    def fit(self, graph: Graph, training: Training) -> None:
+    def fit(self, graph: Graph, training: FitOptions) -> None:
         # The last fold has held-out pairs anyway, so calibration needs no fit of its own.
         self._fit_on(graph, training)
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         self._rng = np.random.default_rng(training.seed)
         self._examples: dict[Kind, list[Examples]] = defaultdict(list)
         questions: list[Question] = []
         earlier = None
-        parts = begun("Cutting the past", len(graph.events) / CUT_A_SECOND, folds(graph, self.settings, self._rng))
+        parts = spin_until_first("Cutting the past", folds(graph, self.settings, self._rng))
         for number, (past, questions) in enumerate(parts, 1):
             log.info("blend: practising on part %d of the past", number)
             # A window's inputs go on from the last one's. Those would know the pairs that a fold hides.
@@ -55,7 +54,7 @@ class Blend(Recommender[BlendSettings]):
             earlier = self.inputs
         self._finish(graph, training, questions, earlier)
 
-    def refit(self, graph: Graph, training: Training) -> None:
+    def refit(self, graph: Graph, training: FitOptions) -> None:
         """What the backtest kept back is one more part to practise on, whose inputs are fitted already."""
         if self._graph.hidden is None:
             questions = what_followed(self._graph, graph, NEVER, self._rng)
@@ -64,11 +63,11 @@ class Blend(Recommender[BlendSettings]):
         self._practise(questions)
         self._finish(graph, training, questions, self.inputs)
 
-    def update(self, graph: Graph, training: Training) -> None:
+    def update(self, graph: Graph, training: FitOptions) -> None:
         """The rankers stay. They judge signals, whose meaning a day does not change."""
         self._take(graph, training, self.inputs, updating=True)
 
-    def _finish(self, graph: Graph, training: Training, latest: list[Question], earlier: Inputs | None) -> None:
+    def _finish(self, graph: Graph, training: FitOptions, latest: list[Question], earlier: Inputs | None) -> None:
         log.info("blend: fitting the inputs on everything")
         self.rankers = Rankers(self._examples, training.seed)
         if training.calibrate and latest:
@@ -83,14 +82,14 @@ class Blend(Recommender[BlendSettings]):
         rest.inputs, rest.rankers = replace(self.inputs, without=signals), Rankers(self._examples, seed, signals)
         return rest
 
-    def _take(self, graph: Graph, training: Training, earlier: Inputs | None, updating: bool = False) -> None:
+    def _take(self, graph: Graph, training: FitOptions, earlier: Inputs | None, updating: bool = False) -> None:
         self._graph, self.products, self.customers, self.now = graph, graph.products, graph.customers, graph.now
         self.inputs = Inputs.fit(graph, self.settings, training, earlier, updating)
 
     def _practise(self, questions: list[Question]) -> None:
         with progress("Practising", sum(len(question.given) for question in questions)) as advance:
             for question in questions:
-                for batch, barred in self._barred_batches(question.given, Allowed(question.among)):
+                for batch, barred in self._barred_batches(question.given, CandidateFilter(question.among)):
                     for kind, examples in self._lessons(question, Opinions(self.inputs, batch), barred):
                         self._examples[kind].append(examples)
                     advance(len(batch))
@@ -100,8 +99,8 @@ class Blend(Recommender[BlendSettings]):
         new, drawn = opinions.habits.rows(person, product) < 0, self._rng.random(len(person)) < MISSES_KEPT
         found = {}
         for kind, answers in question.answers.items():
-            events = answers.of(batch.people).over(self.products).events
-            right = found_in(person << 32 | product, events.person << 32 | events.product)
+            events = answers.of(batch.people).reindex(self.products).events
+            right = is_in(person << 32 | product, events.person << 32 | events.product)
             # A list with no answer among its candidates has no order to teach.
             some = np.bincount(person, right, len(batch))[person] > 0
             found[kind] = right, some & (right | drawn) & (new | (not kind.new_only))
@@ -118,7 +117,7 @@ class Blend(Recommender[BlendSettings]):
     def _best(self, batch: Histories, barred: Barred, n: int) -> tuple[torch.Tensor, torch.Tensor]:
         opinions = Opinions(self.inputs, batch)
         person, product = opinions.candidates(barred, n)
-        place = places(person)
+        place = rank_in_group(person)
         shape = (len(batch), max(place.max(initial=0) + 1, n))
         scores, products = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.int64)
         scores[person, place] = self._rank(opinions.features(person, product), self._kinds(opinions, barred)[person])
@@ -158,11 +157,11 @@ class Blend(Recommender[BlendSettings]):
     def product_vectors(self) -> np.ndarray:
         return self.inputs.nacf.product_vectors()
 
-    def attention(self, history: Histories, product: str) -> list[Attended]:
+    def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
         return self.inputs.nacf.attention(history, product)
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:
-        opinions, row = Opinions(self.inputs, history.over(self.products)), self.products.find([product])
+        opinions, row = Opinions(self.inputs, history.reindex(self.products)), self.products.find([product])
         ranker = self.rankers.answering(Kind(self._kinds(opinions)[0]))
         if ranker is None or row[0] < 0:
             return self.inputs.nacf.shares(history, product)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
-from cartgraph.core.columns import spans
+from cartgraph.core.data.array_ops import expand_ranges
 from cartgraph.models.adam import Adam
 from cartgraph.models.blend.features import Examples
 
@@ -48,7 +48,7 @@ class Net:
         )
         steps = min(MOST_PASSES * examples.lists // LISTS_A_STEP + 1, MOST_STEPS)
         for step in range(steps):
-            rows, owner = map(torch.from_numpy, spans(starts, rng.integers(examples.lists, size=LISTS_A_STEP)))
+            rows, owner = map(torch.from_numpy, expand_ranges(starts, rng.integers(examples.lists, size=LISTS_A_STEP)))
             inputs, head_start, right, weight = (column.index_select(0, rows) for column in columns)
             scores = _forward(inputs, *weights) + head_start
             misses = torch.zeros(LISTS_A_STEP).index_add(0, owner, scores.clamp(max=30).exp() * (1 - right)) + 1e-6

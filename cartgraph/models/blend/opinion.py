@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from cartgraph.core.columns import positions
-from cartgraph.core.histories import Histories
+from cartgraph.core.data.array_ops import find_sorted
+from cartgraph.core.data.histories import Histories
 from cartgraph.models.base import Recommender
 from cartgraph.models.baselines.ease import Ease
 from cartgraph.models.blend.signals import Alike
@@ -79,7 +79,7 @@ class _Sparse:
     def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
         found = self.scores * _ones(person, product, self.scores.shape)
         found.sort_indices()
-        score = np.append(found.data, np.float32(0))[positions(_keys(found), person * found.shape[1] + product)]
+        score = np.append(found.data, np.float32(0))[find_sorted(_keys(found), person * found.shape[1] + product)]
         return _measured(score, 0, self.best[person])
 
 
@@ -97,7 +97,7 @@ class _Dense:
         self.spread = np.maximum(own.strike(self.cells).amax(1).numpy() - self.mean, 0)
         self.cells[own.person, own.product] = kept
 
-    def over(self, shelf: np.ndarray) -> torch.Tensor | None:
+    def reindex(self, shelf: np.ndarray) -> torch.Tensor | None:
         return None
 
     def elsewhere(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
@@ -105,7 +105,7 @@ class _Dense:
         return np.zeros(len(person))
 
     def offers(self, count: int, barred: Barred, shelf: np.ndarray | None) -> np.ndarray:
-        if shelf is not None and (cells := self.over(shelf)) is not None:
+        if shelf is not None and (cells := self.reindex(shelf)) is not None:
             return top_cells(cells, shelf, count, barred)
         return top_cells(self.cells.clone(), self.products, count, barred)
 
@@ -120,9 +120,9 @@ class _Dense:
 class _Alike(_Dense):
     def __init__(self, model: Alike, batch: Histories, touched: Barred, head: np.ndarray) -> None:
         self.model, self.tastes = model, model.tastes(batch)
-        super().__init__(head, self.over(head), touched)
+        super().__init__(head, self.reindex(head), touched)
 
-    def over(self, shelf: np.ndarray) -> torch.Tensor:
+    def reindex(self, shelf: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(self.model.scores_over(self.tastes, shelf))
 
     def elsewhere(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
@@ -132,10 +132,10 @@ class _Alike(_Dense):
 class _Nacf(_Dense):
     def __init__(self, model: Nacf, batch: Histories, touched: Barred, head: np.ndarray) -> None:
         self.model, self.batch, self.tastes = model, batch, model.tastes(batch)
-        super().__init__(head, self.over(head), touched)
+        super().__init__(head, self.reindex(head), touched)
         self.total = self.cells.logsumexp(1).numpy()
 
-    def over(self, shelf: np.ndarray) -> torch.Tensor:
+    def reindex(self, shelf: np.ndarray) -> torch.Tensor:
         return self.model.scores_over(
             self.tastes, slice(None) if len(shelf) == len(self.batch.products) else shelf
         ).cpu()

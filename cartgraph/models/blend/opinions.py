@@ -5,8 +5,8 @@ import math
 import numpy as np
 import torch
 
-from cartgraph.core.columns import distinct, places, positions
-from cartgraph.core.histories import Histories
+from cartgraph.core.data.array_ops import find_sorted, rank_in_group, unique_sorted
+from cartgraph.core.data.histories import Histories
 from cartgraph.models.blend.features import Features
 from cartgraph.models.blend.habits import Habits
 from cartgraph.models.blend.inputs import INPUTS, Inputs
@@ -35,13 +35,13 @@ class Opinions:
         touched = habits.person * self.width + habits.product
         own = np.flatnonzero(barred.allows(habits.person, habits.product))
         own = own[np.lexsort((-habits.pairs["strength 60"][own], habits.person[own]))]
-        found = [touched[own[places(habits.person[own]) < OWN * depth]]]
+        found = [touched[own[rank_in_group(habits.person[own]) < OWN * depth]]]
 
-        taken = distinct(np.append(touched, barred.person * self.width + barred.product))
+        taken = unique_sorted(np.append(touched, barred.person * self.width + barred.product))
         barred, shelf = Barred(barred.closed, *np.divmod(taken, self.width)), self.inputs.shelf(barred.closed)
         found += [one.offers(INPUTS[name].candidates * depth, barred, shelf) for name, one in self.opinions.items()]
         found.append(self._trending(TRENDING * depth, barred))
-        person, product = np.divmod(distinct(np.concatenate(found)), self.width)
+        person, product = np.divmod(unique_sorted(np.concatenate(found)), self.width)
         return person, product
 
     def _trending(self, count: int, barred: Barred) -> np.ndarray:
@@ -73,4 +73,4 @@ class Opinions:
         habits, price = self.habits, self.inputs.statistics["price"].view(np.uint32).astype(np.int64)
         keys, group = np.unique(habits.person << 32 | price[habits.product], return_inverse=True)
         shares = np.bincount(group, habits.pairs["strength share"])
-        return np.append(shares, 0)[positions(keys, person << 32 | price[product])]
+        return np.append(shares, 0)[find_sorted(keys, person << 32 | price[product])]

@@ -6,10 +6,10 @@ from enum import IntEnum
 
 import numpy as np
 
-from cartgraph.core.columns import found_in, places
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids
+from cartgraph.core.data.array_ops import is_in, rank_in_group
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids
 from cartgraph.core.vocabulary import CART, DAY, NEVER, PURCHASE, UNDATED
 from cartgraph.models.blend.settings import BlendSettings
 from cartgraph.models.cooccurrence import visits
@@ -73,14 +73,14 @@ def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> It
 def what_followed(past: Graph, graph: Graph, end: int, rng: np.random.Generator) -> list[Question]:
     """Questions on the events of `graph` from the cut of `past` until `end`."""
     future = graph.histories.where((graph.events.time >= past.cut) & (graph.events.time < end))
-    answers = {Kind.CUSTOMER: past.wanted(future), Kind.CUSTOMER_NEW: future}
+    answers = {Kind.CUSTOMER: past.target_events(future), Kind.CUSTOMER_NEW: future}
     questions = list(_asked(past.histories.of(future.people), answers, rng))
     for _ in range(STOPS):
         kinds = (Kind.VISITOR, Kind.VISITOR_NEW)
         if not (short := [kind for kind in kinds if sum(one.people(kind) for one in questions) < MOST_PEOPLE * 2 / 3]):
             break
         given, whole = _visits_begun(past, future, rng)
-        questions += _asked(given, {kind: whole if kind.new_only else past.wanted(whole) for kind in short}, rng)
+        questions += _asked(given, {kind: whole if kind.new_only else past.target_events(whole) for kind in short}, rng)
     return questions
 
 
@@ -88,7 +88,7 @@ def what_was_hidden(rest: Graph, graph: Graph, rng: np.random.Generator, repeats
     """Questions on the pairs of `graph` that `rest` lacks. A product that lost all its events plays an unsold one."""
     histories, width = graph.histories, len(graph.products)
     person, product = rest.histories.pairs().rows_in(graph.customers, graph.products)
-    held = ~found_in(graph.events.person * width + graph.events.product, person * width + product)
+    held = ~is_in(graph.events.person * width + graph.events.product, person * width + product)
     unsold = np.bincount(product, minlength=width) == 0
     of_sold = ~unsold[graph.events.product]
     answers, given = histories.where(held & of_sold), histories.where(~held)
@@ -98,7 +98,9 @@ def what_was_hidden(rest: Graph, graph: Graph, rng: np.random.Generator, repeats
     questions = [*_asked(given, asked, rng, 2 * MOST_PEOPLE)]
     if repeats and weaker.any():
         # The views and carts that led to a hidden purchase are fair evidence when its own products may be listed.
-        questions += _asked(histories.where(of_sold & (weaker | ~held)), {Kind.CUSTOMER: graph.wanted(answers)}, rng)
+        questions += _asked(
+            histories.where(of_sold & (weaker | ~held)), {Kind.CUSTOMER: graph.target_events(answers)}, rng
+        )
     cold = _asked(given, {Kind.UNSOLD: histories.where(~of_sold)}, rng)
     return questions + [replace(one, among=Ids(graph.products[unsold])) for one in cold]
 
@@ -125,7 +127,7 @@ def _visits_begun(past: Graph, future: Histories, rng: np.random.Generator) -> t
     stop = np.ceil(rng.random(len(whole)) * most)
     # The page on which someone makes up their mind is where a list counts most, so half stop there.
     stop = np.where((undecided > 0) & (decides > 0) & (rng.random(len(whole)) < 0.5), undecided, stop)
-    begun = replace(events, kind=np.minimum(events.kind, CART))[places(events.person) < stop[events.person]]
+    begun = replace(events, kind=np.minimum(events.kind, CART))[rank_in_group(events.person) < stop[events.person]]
     return Histories(whole.people, whole.products, begun), whole
 
 
@@ -142,5 +144,5 @@ def _asked(
 
 
 def _untouched(answers: Histories, given: Histories) -> Histories:
-    width, events, seen = len(answers.products), answers.events, given.over(answers.products).events
-    return answers.where(~found_in(events.person * width + events.product, seen.person * width + seen.product))
+    width, events, seen = len(answers.products), answers.events, given.reindex(answers.products).events
+    return answers.where(~is_in(events.person * width + events.product, seen.person * width + seen.product))

@@ -8,14 +8,13 @@ import lightgbm
 import numpy as np
 import torch
 
-from cartgraph.core.progress import waiting
+from cartgraph.core.runtime.progress import spinner
 from cartgraph.models.blend.features import Examples, Features, signal_of
 from cartgraph.models.blend.net import Net
 from cartgraph.models.blend.practice import Kind
 
 FEWEST_LISTS = 100  # with fewer to learn from, the rule of thumb does better than trees
 TREES = 80
-EXAMPLES_A_SECOND = 50_000  # for the estimate
 PARAMETERS = {
     "objective": "binary",
     "learning_rate": 0.12,
@@ -50,7 +49,7 @@ class Ranker:
         features, doubt = examples.features, FEWEST_LISTS / examples.lists
         start = _start(features, doubt)
         data = lightgbm.Dataset(features.table, examples.right, weight=examples.weight, init_score=start)
-        with waiting("Fitting a ranker", 1 + len(start) / EXAMPLES_A_SECOND):
+        with spinner("Fitting a ranker"):
             trees = lightgbm.train(PARAMETERS | {"seed": seed, "num_threads": torch.get_num_threads()}, data, TREES)
             return cls(features.names, trees, Net.fit(examples, start, seed), doubt)
 

@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array, diags_array
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids
-from cartgraph.core.model import Training
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids
+from cartgraph.core.model import FitOptions
 from cartgraph.core.settings.section import Section
 from cartgraph.models.attributes import attribute_matrix
 from cartgraph.models.base import Recommender
 from cartgraph.models.cooccurrence import visit_matrix, visits
-from cartgraph.models.interest import interest, popularity, strengths
+from cartgraph.models.interest import interaction_matrix, popularity, strengths
 from cartgraph.models.nearest import nearest, off_diagonal, unit_rows
 from cartgraph.models.sparse import SparseRecommender
 
@@ -29,12 +29,12 @@ class Alike(Recommender[Section]):
     Settings = Section
     stored = ("attributes",)
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         self.attributes = attribute_matrix(graph)
 
     def tastes(self, histories: Histories) -> np.ndarray:
         """[attributes, people], with unit columns."""
-        return unit_rows(interest(histories, self.now, HALF_LIFE) @ self.attributes).T.toarray(order="C")
+        return unit_rows(interaction_matrix(histories, self.now, HALF_LIFE) @ self.attributes).T.toarray(order="C")
 
     def scores(self, histories: Histories) -> np.ndarray:
         return self.scores_over(self.tastes(histories), slice(None))
@@ -54,7 +54,7 @@ class Next(SparseRecommender[Section]):
     Settings = Section
     stored = ("popularity", "onward")
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         events, size = graph.events, len(graph.products)
         fading = np.exp2(-graph.histories.ages(graph.now) / HALF_LIFE)
         moves = csr_array((size, size), dtype=np.float32)
@@ -80,7 +80,7 @@ class Partners(SparseRecommender[Section]):
     Settings = Section
     stored = ("popularity", "cubes")
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         held = visit_matrix(graph.histories)
         sizes, ages = np.diff(held.indptr), np.zeros(held.shape[0])
         ages[visits(graph.events)] = graph.histories.ages(graph.now)

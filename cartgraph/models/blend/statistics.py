@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartgraph.core.graph import Graph
+from cartgraph.core.data.graph import Graph
 from cartgraph.core.vocabulary import CART, DAY, EVENT_WEIGHTS, PURCHASE, UNDATED
 from cartgraph.models.attributes import attribute_matrix
 from cartgraph.models.cooccurrence import visits

@@ -6,11 +6,11 @@ from typing import Any, get_args
 import numpy as np
 import torch
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.model import Training
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.model import FitOptions
 from cartgraph.models.base import Recommender
-from cartgraph.models.interest import interest
+from cartgraph.models.interest import interaction_matrix
 from cartgraph.models.kcf.settings import KcfSettings, Part
 from cartgraph.models.kcf.weighing import best_weights, set_aside
 from cartgraph.models.registry import make_model, restore_model
@@ -28,13 +28,13 @@ class Kcf(Recommender[KcfSettings]):
     Settings = KcfSettings
     stored = ("weights",)
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         weights = {str(name): weight for name, weight in (self.settings.parts or {}).items()}
         weights = weights or self._choose(graph, training)
         self._fit_parts(graph, training, [name for name in PARTS if weights.get(name)])
         self.weights = {name: weights.get(name, 0.0) for name in (*self.parts, OWN)}
 
-    def _choose(self, graph: Graph, training: Training) -> dict[str, float]:
+    def _choose(self, graph: Graph, training: FitOptions) -> dict[str, float]:
         rest, later = set_aside(graph, training.seed)
         if not len(later.events) or not len(rest.events):
             return dict.fromkeys(PARTS, 1 / len(PARTS))
@@ -42,7 +42,7 @@ class Kcf(Recommender[KcfSettings]):
         weights = best_weights(self._signals, rest.histories.of(later.people), later, self.settings.weights)
         return dict(zip((*PARTS, OWN), weights.tolist(), strict=True))
 
-    def _fit_parts(self, graph: Graph, training: Training, names: list[str]) -> None:
+    def _fit_parts(self, graph: Graph, training: FitOptions, names: list[str]) -> None:
         self.parts = {}
         for name in names:
             own = set(make_model(name).Settings.model_fields)
@@ -57,7 +57,7 @@ class Kcf(Recommender[KcfSettings]):
             scores -= scores.mean(1, keepdim=True)
             spread = scores.norm(dim=1, keepdim=True) / len(self.products) ** 0.5
             torch.div(scores, spread.clamp(min=LEAST_SPREAD), out=signal)
-        own = interest(histories, self.now, self.settings.half_life, self.settings.weights)
+        own = interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights)
         signals[-1] = torch.from_numpy(own.toarray())
         return signals
 
@@ -68,7 +68,7 @@ class Kcf(Recommender[KcfSettings]):
         [row] = self.products.find([product])
         if row < 0:
             return super().shares(history, product)
-        terms = self._signals(history.over(self.products))[:, 0, row].numpy() * list(self.weights.values())
+        terms = self._signals(history.reindex(self.products))[:, 0, row].numpy() * list(self.weights.values())
         if not terms.any():
             return super().shares(history, product)
         return dict(zip(self.weights, (terms / np.abs(terms).sum()).tolist(), strict=True))

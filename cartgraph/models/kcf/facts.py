@@ -3,21 +3,21 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.index import Ids
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.id_index import Ids
 
 
-def members(graph: Graph, subject: str, predicate: str, group: str) -> csr_array:
+def membership_matrix(graph: Graph, subject: str, predicate: str, group: str) -> csr_array:
     """The nodes of one label by those of another: 1 where the predicate joins them."""
     (first_row, rows), (first_column, columns) = graph.labelled[subject], graph.labelled[group]
-    facts = graph.facts(predicate)
+    facts = graph.triples_of(predicate)
     row, column = facts.subject - first_row, facts.object - first_column
     joined = (row >= 0) & (row < len(rows)) & (column >= 0) & (column < len(columns))
     return csr_array((np.ones(joined.sum(), np.float32), (row[joined], column[joined])), (len(rows), len(columns)))
 
 
 def segments(graph: Graph) -> csr_array:
-    return members(graph, "Customer", "IN_SEGMENT", "Segment")
+    return membership_matrix(graph, "Customer", "IN_SEGMENT", "Segment")
 
 
 def rows_for(people: Ids, customers: Ids, matrix: csr_array) -> csr_array:

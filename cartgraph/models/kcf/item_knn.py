@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.model import Training
-from cartgraph.models.interest import interest, popularity
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.model import FitOptions
+from cartgraph.models.interest import interaction_matrix, popularity
 from cartgraph.models.kcf.settings import KnnSettings
 from cartgraph.models.nearest import largest, nearest, off_diagonal
 from cartgraph.models.sparse import SparseRecommender
@@ -22,9 +22,11 @@ class ItemKnn(SparseRecommender[KnnSettings]):
     Settings = KnnSettings
     stored = ("popularity", "similar")
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         self.popularity = popularity(graph, weights=self.settings.weights)
-        ratings = largest(interest(graph.histories, self.now, self.settings.half_life, self.settings.weights), LONGEST)
+        ratings = largest(
+            interaction_matrix(graph.histories, self.now, self.settings.half_life, self.settings.weights), LONGEST
+        )
         squares = ratings.power(2).sum(axis=0)
         lengths, shrink = np.sqrt(squares), SHRINK * squares.sum() / max(ratings.nnz, 1)
 
@@ -36,4 +38,6 @@ class ItemKnn(SparseRecommender[KnnSettings]):
         self.similar = nearest(ratings.T.tocsr(), ratings, neighbours, cosine).T.tocsr() / np.float32(neighbours)
 
     def sparse_scores(self, histories: Histories) -> csr_array:
-        return interest(histories, self.now, self.settings.half_life, self.settings.weights) @ self.similar  # eq. 7
+        return (
+            interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights) @ self.similar
+        )  # eq. 7

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids
-from cartgraph.core.model import Training
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids
+from cartgraph.core.model import FitOptions
 from cartgraph.models.base import Recommender
-from cartgraph.models.interest import interest, popularity
+from cartgraph.models.interest import interaction_matrix, popularity
 from cartgraph.models.kcf.facts import rows_for, segments
 from cartgraph.models.kcf.settings import PreferenceSettings
 from cartgraph.models.nearest import unit_rows
@@ -23,17 +23,17 @@ class Preference(Recommender[PreferenceSettings]):
     Settings = PreferenceSettings
     stored = ("popularity", "customers", "segments", "favourites")
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         half_life, weights = self.settings.half_life, self.settings.weights
         self.popularity = popularity(graph, half_life, weights)
         member = segments(graph)
         segmented = np.diff(member.indptr) > 0
         self.customers, self.segments = Ids(graph.customers[segmented]), unit_rows(member[segmented], order=1)
-        self.favourites = (member.T @ interest(graph.histories, self.now, half_life, weights)).tocsr().log1p()
+        self.favourites = (member.T @ interaction_matrix(graph.histories, self.now, half_life, weights)).tocsr().log1p()
         # Against the largest of all, so that a segment of three customers has little say.
         self.favourites.data /= self.favourites.data.max(initial=0)
 
     def scores(self, histories: Histories) -> np.ndarray:
-        own = interest(histories, self.now, self.settings.half_life, self.settings.weights)  # eq. 4
+        own = interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights)  # eq. 4
         peers = rows_for(histories.people, self.customers, self.segments) @ self.favourites
         return (own + CROWD * peers).toarray() + CROWD * self.popularity

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, eye_array
 
-from cartgraph.core.columns import found_in
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.model import Training
+from cartgraph.core.data.array_ops import is_in
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.model import FitOptions
 from cartgraph.core.vocabulary import CART, PURCHASE, VIEW
 from cartgraph.models.base import Recommender
 from cartgraph.models.cooccurrence import visit_matrix
-from cartgraph.models.interest import interest, popularity, with_ties_broken
-from cartgraph.models.kcf.facts import members
+from cartgraph.models.interest import interaction_matrix, popularity, with_ties_broken
+from cartgraph.models.kcf.facts import membership_matrix
 from cartgraph.models.kcf.settings import RulesSettings
 from cartgraph.models.nearest import nearest, off_diagonal, unit_rows
 
@@ -24,7 +24,7 @@ class Rules(Recommender[RulesSettings]):
     Settings = RulesSettings
     stored = ("popularity", "categories", "degrees")
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         self.popularity = popularity(graph, weights=self.settings.weights)
         categories = _categories(graph)
         if not categories.nnz:
@@ -36,7 +36,7 @@ class Rules(Recommender[RulesSettings]):
         self.categories = unit_rows(categories, order=1)
 
     def scores(self, histories: Histories) -> np.ndarray:
-        preferences = interest(histories, self.now, self.settings.half_life, self.settings.weights)
+        preferences = interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights)
         matching = unit_rows(preferences @ self.categories, order=1) @ self.degrees
         return with_ties_broken(matching @ self.categories.T, self.popularity)
 
@@ -79,7 +79,7 @@ def _rules(graph: Graph, categories: csr_array, settings: RulesSettings) -> pd.D
     """A rule that holds in several transaction sets has the highest of their degrees."""
     events, found = graph.events, []
     pair = events.person * len(graph.products) + events.product
-    abandoned = ~found_in(pair, pair[events.kind == PURCHASE])
+    abandoned = ~is_in(pair, pair[events.kind == PURCHASE])
     for kind in (PURCHASE, CART, VIEW):
         chosen = (events.kind == kind) & (abandoned if kind == CART else True)
         transactions = (visit_matrix(graph.histories.where(chosen)) @ categories).sign()
@@ -90,4 +90,4 @@ def _rules(graph: Graph, categories: csr_array, settings: RulesSettings) -> pd.D
 
 
 def _categories(graph: Graph) -> csr_array:
-    return members(graph, "Product", "IN_CATEGORY", "Category")
+    return membership_matrix(graph, "Product", "IN_CATEGORY", "Category")

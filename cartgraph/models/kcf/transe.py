@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.model import Training
-from cartgraph.core.progress import progress
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.model import FitOptions
+from cartgraph.core.runtime.progress import progress
 from cartgraph.core.vocabulary import EVENT_TYPES, PURCHASE, VIEW
 from cartgraph.models.base import Recommender
 from cartgraph.models.cooccurrence import partners
-from cartgraph.models.interest import interest, popularity, with_ties_broken
+from cartgraph.models.interest import interaction_matrix, popularity, with_ties_broken
 from cartgraph.models.kcf.settings import TransESettings
 
 BATCH = 2048
@@ -35,7 +35,7 @@ class TransE(Recommender[TransESettings]):
     Settings = TransESettings
     stored = ("popularity", "customers", "customer_vectors", "vectors", "translations")
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         self.popularity, self.customers = popularity(graph, weights=self.settings.weights), graph.customers
         nodes, relations = _embed(graph, all_triples(graph, self.settings), self.settings, training.seed)
         self.vectors, self.translations = nodes[: len(self.products)], relations[: len(EVENT_TYPES)]
@@ -49,7 +49,9 @@ class TransE(Recommender[TransESettings]):
         """A customer's learned vector. A stranger's is the unit vector nearest to tail - relation over their events."""
         found = np.zeros((len(histories), self.settings.dimension), np.float32)
         for kind, translation in enumerate(self.translations):
-            edges = interest(histories.where(histories.events.kind == kind), self.now, weights=self.settings.weights)
+            edges = interaction_matrix(
+                histories.where(histories.events.kind == kind), self.now, weights=self.settings.weights
+            )
             found += edges @ self.vectors - np.outer(edges.sum(axis=1), translation)
         found = functional.normalize(torch.from_numpy(found)).numpy()
         rows = self.customers.rows_of(histories.people)

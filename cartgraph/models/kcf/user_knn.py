@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.model import Training
-from cartgraph.models.interest import interest, popularity
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.model import FitOptions
+from cartgraph.models.interest import interaction_matrix, popularity
 from cartgraph.models.kcf.facts import rows_for, segments
 from cartgraph.models.kcf.settings import KnnSettings
 from cartgraph.models.nearest import largest, nearest, unit_rows
@@ -25,7 +25,7 @@ class UserKnn(SparseRecommender[KnnSettings]):
     Settings = KnnSettings
     stored = ("popularity", "customers", "segments", "ratings", "rarity", "audiences")
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         self.popularity = popularity(graph, weights=self.settings.weights)
         self.customers, self.segments = graph.customers, unit_rows(segments(graph))
         self.ratings = self._ratings(graph.histories)
@@ -52,4 +52,4 @@ class UserKnn(SparseRecommender[KnnSettings]):
         return unit_rows(ratings @ diags_array(self.rarity))
 
     def _ratings(self, histories: Histories) -> csr_array:
-        return interest(histories, self.now, self.settings.half_life, self.settings.weights)
+        return interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from cartgraph.core.columns import found_in
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids
+from cartgraph.core.data.array_ops import is_in
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids
 from cartgraph.core.vocabulary import UNDATED
 from cartgraph.models.base import CELLS
-from cartgraph.models.interest import interest
+from cartgraph.models.interest import interaction_matrix
 
 MOST_PEOPLE = 2000
 LENGTH = 10  # the weights maximise NDCG at this length
@@ -42,8 +42,8 @@ def set_aside(graph: Graph, seed: int) -> tuple[Graph, Histories]:
     order = np.lexsort((rng.random(len(events))[pair], events.time, events.person))
     from_end = np.empty(len(events), np.int64)
     from_end[order] = graph.histories.starts[events.person + 1] - np.arange(len(events))
-    held = found_in(events.person, chosen) & (from_end <= np.ceil(sizes[events.person] / 5))
-    held |= (events.time == UNDATED) & found_in(pair, pair[held & (events.time == UNDATED)])
+    held = is_in(events.person, chosen) & (from_end <= np.ceil(sizes[events.person] / 5))
+    held |= (events.time == UNDATED) & is_in(pair, pair[held & (events.time == UNDATED)])
     return replace(graph, log=events[~held]), graph.histories.where(held).of(Ids(graph.customers[chosen]))
 
 
@@ -58,7 +58,7 @@ def best_weights(
     size = max(CELLS["cpu"] // len(known.products), 16)
     every, untouched = [], []
     for (_, given), (_, held) in zip(known.batches(size), later.batches(size), strict=True):
-        found, gains = signals(given), torch.from_numpy(interest(held, UNDATED, weights=weights).toarray())
+        found, gains = signals(given), torch.from_numpy(interaction_matrix(held, UNDATED, weights=weights).toarray())
         touched = found[-1] > 0
         fresh = found.masked_fill(touched, -torch.inf)[:-1].topk(min(CANDIDATES, gains.shape[1])).indices
         own = found[-1:].topk(fresh.shape[2]).indices

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cartgraph.core import ranks
-from cartgraph.core.graph import Graph
-from cartgraph.core.sampling import Edges, Sampler, scramble
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.runtime import torchrun
+from cartgraph.core.sampling import Edges, Sampler, hash_integers
 from cartgraph.core.vocabulary import EVENT_WEIGHTS
 from cartgraph.models.nacf.drawing import shuffled
 from cartgraph.models.nacf.lessons import Lesson
@@ -33,8 +33,8 @@ class Course:
         self.steps = max(round(len(customers) / batch), min(len(customers), 1))  # in an epoch
         self._rounds = -(-self.steps * batch // CUSTOMERS_A_ROUND[device.type])
         # Under torchrun each process has its own customers, and draws the neighbours of those alone.
-        if len(customers) >= self.steps * ranks.count():
-            customers = customers[ranks.own() :: ranks.count()]
+        if len(customers) >= self.steps * torchrun.world_size():
+            customers = customers[torchrun.rank() :: torchrun.world_size()]
         self.customers = torch.as_tensor(customers, device=device).contiguous()
         audience = np.bincount(pairs.product, minlength=len(graph.products))
         self.chances = torch.from_numpy(_chances(np.sqrt(audience), settings.negatives)).float().to(device)
@@ -42,7 +42,7 @@ class Course:
 
     def epoch(self, seed: int) -> Iterator[list[Lesson]]:
         """Its lessons, a round at a time. This is the part that waits for the sampler."""
-        luck = torch.Generator(self.device).manual_seed(seed + ranks.own())
+        luck = torch.Generator(self.device).manual_seed(seed + torchrun.rank())
         seeds = torch.cat([self.customers, self.chances.nonzero()[:, 0]])
         around = Neighbourhood(self.sampler, self.nodes, seeds, self.settings.walk, seed)
         customers = shuffled(self.customers, luck)
@@ -104,13 +104,13 @@ class Course:
             return values.new_zeros(groups).scatter_reduce(0, group, values, how, include_self=False)[group]
 
         pair = edges.seed * len(self.chances) + edges.neighbour
-        luck = scramble(pair, seed)
+        luck = hash_integers(pair, seed)
         kept = luck == extreme("amax", luck)
         at_random = ((luck < int(self.settings.hidden * 2**32)) | (luck == extreme("amin", luck))) & ~kept
 
         age = extreme("amax", edges.age, pair.unique(return_inverse=True)[1], len(pair))
         later = age < extreme("amax", age * kept) - VISIT
-        forward = scramble(edges.seed, seed + 1) < int(self.settings.forward * 2**32)
+        forward = hash_integers(edges.seed, seed + 1) < int(self.settings.forward * 2**32)
         return torch.where(forward & (extreme("amax", later.float()) > 0), later, at_random)
 
 

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.index import Ids
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.id_index import Ids
 from cartgraph.models.attributes import word_matrix
-from cartgraph.models.interest import interest
+from cartgraph.models.interest import interaction_matrix
 from cartgraph.models.nacf.aggregation import Layer, pick, unit
 from cartgraph.models.nacf.attention import EventAttention, FactAttention
 from cartgraph.models.nacf.settings import NacfSettings
@@ -97,7 +97,9 @@ class Network(nn.Module):
     def observe(self, graph: Graph) -> None:
         """Take the counts from this graph's events."""
         audience = np.bincount(graph.histories.pairs().product, minlength=len(graph.products))
-        lately = (interest(graph.histories, graph.now, self.settings.half_life / n).sum(axis=0) for n in (1, 6))
+        lately = (
+            interaction_matrix(graph.histories, graph.now, self.settings.half_life / n).sum(axis=0) for n in (1, 6)
+        )
         fame = np.log1p(np.stack([audience, *lately], axis=1))
         self._hold("fame", fame - fame.mean(axis=0))
         # Nothing has taught the own vector of a product with no events, so it is its attributes alone.

@@ -10,12 +10,12 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from cartgraph.core.columns import spans
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.model import Training
-from cartgraph.core.progress import progress
-from cartgraph.core.sampling import Edges, Hop, Sampler, scramble
+from cartgraph.core.data.array_ops import expand_ranges
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.model import FitOptions
+from cartgraph.core.runtime.progress import progress
+from cartgraph.core.sampling import Edges, Hop, Sampler, hash_integers
 from cartgraph.core.settings.section import Section
 from cartgraph.models.base import Recommender
 from cartgraph.models.device import choose_device
@@ -81,11 +81,11 @@ def exactly(edges: Edges, k: int) -> Edges:
     """S(e): `k` edges for each seed that has any, some drawn again where it has fewer. The choice depends on that
     seed's edges alone, so a person scores the same in any batch."""
     sizes = torch.bincount(edges.seed)
-    luck = scramble((edges.neighbour * 2**16 + edges.relation) * 2**16 + sizes[edges.seed], 0)
+    luck = hash_integers((edges.neighbour * 2**16 + edges.relation) * 2**16 + sizes[edges.seed], 0)
     order = (edges.seed * 2**32 + luck).argsort(stable=True)
     seed, place = places((sizes > 0) * k)
     first, size = (sizes.cumsum(0) - sizes)[seed], sizes[seed]
-    again = scramble(luck[order[first]] + place, 1) % size
+    again = hash_integers(luck[order[first]] + place, 1) % size
     return edges.take(order[first + torch.where(place < size, place, again)])
 
 
@@ -95,7 +95,7 @@ class NacfPaper(Recommender[PaperSettings]):
     samples = True
     stored = ("customers", "levels", "weights", "facts")
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         settings, device = self.settings, choose_device(training.device)
         generator = torch.Generator().manual_seed(training.seed)
         network = PaperNetwork(graph.nodes, len(graph.relations), settings, generator).to(device)
@@ -165,7 +165,7 @@ class NacfPaper(Recommender[PaperSettings]):
         levels = torch.from_numpy(self.levels)
         customer = self.customers.find(histories.people.values)
         known = np.flatnonzero(customer >= 0)
-        rows, owner = spans(self._fact_starts, customer[known])
+        rows, owner = expand_ranges(self._fact_starts, customer[known])
         facts = Edges(**{name: torch.from_numpy(column[rows]) for name, column in self.facts.items()})
         edges = joined([event_edges(histories, self.now), facts._replace(seed=torch.from_numpy(known[owner]))], "cpu")
         block = plain_block(edges.neighbour, len(histories), exactly(edges, self.settings.neighbours))

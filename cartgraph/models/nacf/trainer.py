@@ -7,8 +7,8 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from cartgraph.core import ranks
-from cartgraph.core.graph import Graph
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.runtime import torchrun
 from cartgraph.core.sampling import Sampler
 from cartgraph.models.adam import Adam
 from cartgraph.models.nacf.course import Course
@@ -36,8 +36,8 @@ class Trainer:
         """`advance` hears of each step, as a share of an epoch."""
         self.network = network
         self.loss: nn.Module = _Loss(network)
-        if ranks.count() > 1:
-            ranks.joined()
+        if torchrun.world_size() > 1:
+            torchrun.process_group()
             self.loss = DistributedDataParallel(self.loss, broadcast_buffers=False, find_unused_parameters=True)
         self.rng, self.advance = np.random.default_rng(seed), advance
         vectors = [network.table, network.words]

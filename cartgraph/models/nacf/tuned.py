@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cartgraph.core import ranks
-from cartgraph.core.columns import distinct
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids, Pairs
-from cartgraph.core.memory import require_memory
-from cartgraph.core.model import Allowed, Attended, Training
-from cartgraph.core.progress import progress, waiting
+from cartgraph.core.data.array_ops import unique_sorted
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids, Pairs
+from cartgraph.core.model import AttentionWeight, CandidateFilter, FitOptions
+from cartgraph.core.runtime import torchrun
+from cartgraph.core.runtime.memory import require_memory
+from cartgraph.core.runtime.progress import progress, spinner
 from cartgraph.core.sampling import Sampler
 from cartgraph.core.vocabulary import EVENT_NAMES
 from cartgraph.models.base import Recommender, as_shares
@@ -38,7 +38,6 @@ SHORT_LIST = 100
 UPDATE_EPOCHS = 1
 MUCH_NEW = 0.3  # with this share of new events, a refit takes as many epochs as the first fit
 VALIDATION_CELLS = 2**27  # scored after each epoch, so a large catalogue validates on fewer people
-NODES_A_SECOND = 200_000  # for the estimate
 COPIES_OF_THE_TABLE = 10  # in training: weights, gradients, Adam's two, and those that validation makes
 
 
@@ -63,29 +62,29 @@ class Nacf(Recommender[NacfSettings]):
     patience, ending = 5, 0.45
     stored = ("epochs", "learned", "vectors", "bias", "weights", "described", "description", "descriptions")
 
-    def fit(self, graph: Graph, training: Training) -> None:
+    def fit(self, graph: Graph, training: FitOptions) -> None:
         # Early stopping holds pairs out anyway, so calibration needs no fit of its own.
         self._resuming = 0
         self._fit_on(graph, training)
 
-    def refit(self, graph: Graph, training: Training) -> None:
+    def refit(self, graph: Graph, training: FitOptions) -> None:
         """Go on from the weights so far: for as long as a fit's ending, and longer when much is new."""
         new = 1 - self._events / len(graph.events)
         self._resuming = max(round(self.epochs * float(np.clip(new / MUCH_NEW, self.ending, 1))), 1)
         self._fit_on(graph, training)
 
-    def update(self, graph: Graph, training: Training) -> None:
+    def update(self, graph: Graph, training: FitOptions) -> None:
         self._resuming = min(self.epochs, UPDATE_EPOCHS)
         self._fit_on(graph, training)
 
-    def _fit(self, graph: Graph, training: Training) -> None:
+    def _fit(self, graph: Graph, training: FitOptions) -> None:
         self.device, self._events = choose_device(training.device), len(graph.events)
         copies = COPIES_OF_THE_TABLE if self.device.type == "cpu" else 2
         needed = 4 * copies * graph.first_customer * self.settings.dimension
         require_memory(needed, "Training nacf", "lower dimension under [models.nacf] in cartgraph.toml")
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(training.seed)
-            with waiting("Preparing nacf", graph.nodes / NODES_A_SECOND):
+            with spinner("Preparing nacf"):
                 network = Network(graph, self.settings).to(self.device)
                 sampler = sampler_for(graph, training, self.device)
                 described = self._describe(graph, sampler)
@@ -103,7 +102,7 @@ class Nacf(Recommender[NacfSettings]):
             self.learned = network.learned()
             self._keep(network, described)
 
-    def _until_no_gain(self, trainer: Trainer, graph: Graph, training: Training, described: Described) -> int:
+    def _until_no_gain(self, trainer: Trainer, graph: Graph, training: FitOptions, described: Described) -> int:
         """Train without some validation pairs, and calibrate on them. Returns the number of epochs."""
         held_out = hold_out(graph, training.seed, most=int(np.clip(VALIDATION_CELLS / len(self.products), 300, 2000)))
         most = int(self.settings.epochs * (1 - self.ending))
@@ -111,20 +110,20 @@ class Nacf(Recommender[NacfSettings]):
             return 0
         rest = graph.hiding(held_out)
         histories = rest.histories.of(held_out.people)
-        untouched = Allowed(excluded=(histories.pairs(),))
+        untouched = CandidateFilter(excluded=(histories.pairs(),))
         gains = [0.0]
         with closing(trainer.epochs(rest, sampler_for(rest, training, self.device), most)) as epochs:
             for _ in epochs:
                 self._keep(trainer.network, described)
                 # Under torchrun all must stop together, whatever their processors' rounding.
-                gains.append(ranks.gathered(self._gain(histories, untouched, held_out))[0])
+                gains.append(torchrun.all_gather(self._gain(histories, untouched, held_out))[0])
                 if len(gains) > self.patience and max(gains[-self.patience :]) <= GAIN * max(gains[: -self.patience]):
                     break
         if len(gains) > 1:
             self.calibrate(histories, held_out, training.seed)
         return len(gains) - 1
 
-    def _gain(self, histories: Histories, allowed: Allowed, answers: Pairs) -> float:
+    def _gain(self, histories: Histories, allowed: CandidateFilter, answers: Pairs) -> float:
         """The discounted gain of the top 50, before the candidates have their say."""
         n, plain = min(50, len(self.products)), super()._best
         lists = torch.cat([plain(batch, barred, n)[1] for batch, barred in self._barred_batches(histories, allowed)])
@@ -132,7 +131,7 @@ class Nacf(Recommender[NacfSettings]):
         return float((1 / np.log2(places + 2)).sum())
 
     def _describe(self, graph: Graph, sampler: Sampler) -> Described:
-        ends = distinct(np.concatenate([graph.triples.subject, graph.triples.object]))
+        ends = unique_sorted(np.concatenate([graph.triples.subject, graph.triples.object]))
         customers = ends[ends >= graph.first_customer]
         nodes = torch.from_numpy(np.concatenate([np.arange(len(self.products)), customers])).to(self.device)
         blocks = Neighbourhood(sampler, graph.nodes, nodes, self.settings.walk[1:], 0).blocks(nodes)
@@ -215,14 +214,14 @@ class Nacf(Recommender[NacfSettings]):
     def product_vectors(self) -> np.ndarray:
         return self.vectors
 
-    def attention(self, history: Histories, product: str) -> list[Attended]:
-        layer = self.layer(history.over(self.products))
+    def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
+        layer = self.layer(history.reindex(self.products))
         weights, [row] = self.reader.weights(layer, self._vectors), self.products.find([product])
         if row >= 0 and self.settings.attention == "att":
             cosines = self._vectors[layer.source] @ self._vectors[row] * (layer.source != row)
             weights = torch.lerp(weights, layer.softmax(weights.log() + SHARPNESS * cosines), self.settings.candidate)
         edges = zip(layer.source, layer.relation, weights, strict=True)
-        found = [Attended(self.products[int(p)], EVENT_NAMES[int(r) // 2], float(w)) for p, r, w in edges]
+        found = [AttentionWeight(self.products[int(p)], EVENT_NAMES[int(r) // 2], float(w)) for p, r, w in edges]
         return sorted(found, key=lambda edge: -edge.weight)
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:

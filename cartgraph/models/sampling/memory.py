@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.sampling import Edges, Hop, dice
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.sampling import Edges, Hop, sampling_offsets
 from cartgraph.core.vocabulary import EVENT_TYPES
 
 
@@ -44,7 +44,7 @@ class MemorySampler:
         degrees = starts[nodes + 1] - starts[nodes]
         drawn = degrees.clamp(max=hop.neighbours)
         asked, place = places(drawn)
-        turns, jitter = dice(nodes, hop, seed)
+        turns, jitter = sampling_offsets(nodes, hop, seed)
         degree, runs = degrees[asked], drawn[asked]
         low, high = place * degree // runs, (place + 1) * degree // runs
         picked = (turns[asked] * (degree > runs) + low + jitter[place] % (high - low)) % degree

@@ -6,7 +6,7 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from cartgraph.core.ids import MAX_ID_BYTES
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 Id = Annotated[str, StringConstraints(pattern=r"\S", max_length=MAX_ID_BYTES)]
 
@@ -17,8 +17,8 @@ class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-async def _workspace(request: Request) -> Workspace:  # async, or FastAPI would send it to a thread
+async def _workspace(request: Request) -> Shop:  # async, or FastAPI would send it to a thread
     return request.app.state.workspace
 
 
-Shop = Annotated[Workspace, Depends(_workspace)]
+CurrentShop = Annotated[Shop, Depends(_workspace)]

@@ -11,8 +11,8 @@ from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.times import EPOCH
-from cartgraph.shop.posts import Post, Receipt, load_posts
 from cartgraph.shop.workspace import Workspace
+from cartgraph.web.event_posts import Post, Receipt, load_posts
 from cartgraph.web.routes import Id, Parameters
 
 MOST_EVENTS = 1000

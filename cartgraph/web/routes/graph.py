@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from cartgraph.graphstore.browsing import relation_types
-from cartgraph.graphstore.picture import Edge, Picture, Vertex
-from cartgraph.shop import browse
-from cartgraph.shop.graphml import graphml
-from cartgraph.shop.neighbourhood import picture
-from cartgraph.shop.sample import Sample, sample
-from cartgraph.shop.status import Status, status
-from cartgraph.web.routes import Id, Parameters, Shop
+from cartgraph.graphstore.exploring.browser_queries import relation_types
+from cartgraph.graphstore.exploring.subgraph import Edge, Subgraph, Vertex
+from cartgraph.shop.administration.status import Status, status
+from cartgraph.shop.exploring.graphml import graphml
+from cartgraph.shop.exploring.neighbourhood import picture
+from cartgraph.web.browser import search as browse
+from cartgraph.web.browser.nacf_sample import Sample, sample
+from cartgraph.web.routes import CurrentShop, Id, Parameters
 
 MOST_NODES = 400  # more are slow to lay out, and cannot be read
 GRAPHML = "application/graphml+xml"
@@ -52,31 +52,31 @@ class Drawing(Parameters):
 
 
 @router.get("/status")
-def shop_status(shop: Shop) -> Status:
+def shop_status(shop: CurrentShop) -> Status:
     """Counts, and the published model with its age and its backtest."""
     return status(shop)
 
 
 @router.get("/relations")
-def relations(shop: Shop) -> list[str]:
+def relations(shop: CurrentShop) -> list[str]:
     """The relationship types in use."""
     return relation_types(shop.store)
 
 
 @router.get("/search")
-def search(shop: Shop, asked: Annotated[Search, Query()]) -> list[Vertex]:
+def search(shop: CurrentShop, asked: Annotated[Search, Query()]) -> list[Vertex]:
     """Customers, products, categories, brands and tags. With no text, some good places to start."""
     return browse.search(shop, asked.q, asked.n)
 
 
 @router.get("/history")
-def history(shop: Shop, asked: Annotated[Recent, Query()]) -> browse.History:
+def history(shop: CurrentShop, asked: Annotated[Recent, Query()]) -> browse.History:
     """What a customer viewed, carted, bought and returned, the newest first."""
     return browse.history(shop, asked.customer, asked.n)
 
 
 @router.get("/neighbourhood")
-def neighbourhood(shop: Shop, asked: Annotated[Around, Query()]) -> Picture:
+def neighbourhood(shop: CurrentShop, asked: Annotated[Around, Query()]) -> Subgraph:
     """The graph around some nodes. `sampled` names those that have more edges than it holds."""
     return picture(
         shop,
@@ -90,7 +90,7 @@ def neighbourhood(shop: Shop, asked: Annotated[Around, Query()]) -> Picture:
 
 
 @router.get("/sample")
-def nacf_sample(shop: Shop, asked: Annotated[Draw, Query()]) -> Sample:
+def nacf_sample(shop: CurrentShop, asked: Annotated[Draw, Query()]) -> Sample:
     """The sample that NACF draws around a node in training."""
     return sample(shop, asked.id, asked.kind, asked.seed, MOST_NODES)
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from fastapi import APIRouter
 
-from cartgraph.graphstore.serving import published
-from cartgraph.web.routes import Shop
+from cartgraph.graphstore.lists.list_reader import published
+from cartgraph.web.routes import CurrentShop
 
 router = APIRouter(tags=["health"])
 
@@ -19,7 +19,7 @@ class Health:
 
 
 @router.get("/health")
-def health(shop: Shop) -> Health:
+def health(shop: CurrentShop) -> Health:
     """200 when Neo4j answers and lists are published, and 503 otherwise. It needs no token."""
     publication = published(shop.store).publication
     return Health("ok", publication.model, publication.model_version)

@@ -9,15 +9,15 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from cartgraph.core.request import Request
-from cartgraph.graphstore.serving import Row
-from cartgraph.shop.asking import ListOptions, addressed, request_for
-from cartgraph.shop.explain import Explanation, explain
-from cartgraph.shop.inputs import read_selection
-from cartgraph.shop.recommend import answer, table
-from cartgraph.shop.related import related
-from cartgraph.shop.visits import visitor_history
+from cartgraph.graphstore.lists.list_reader import ListRow
+from cartgraph.shop.ingest.input_tables import read_selection
+from cartgraph.shop.serving.explain import Explanation, explain
+from cartgraph.shop.serving.recommend import answer, table
+from cartgraph.shop.serving.related import related
+from cartgraph.shop.serving.requests import ListOptions, build_request, resolve_recipients
+from cartgraph.shop.serving.visitors import visitor_history
 from cartgraph.shop.workspace import Workspace
-from cartgraph.web.routes import Id, Parameters, Shop
+from cartgraph.web.routes import CurrentShop, Id, Parameters
 from cartgraph.web.routes.events import MOST_EVENTS, Time
 
 MOST_ROWS, MOST_CUSTOMERS = 200, 1000
@@ -28,7 +28,7 @@ Ids = Annotated[list[Id], Field(max_length=1000)]
 
 
 class ListParameters(Parameters):
-    # `ListOptions`, under the same names. `only` and `exclude` must stay lists: to `request_for`, text names a file.
+    # `ListOptions`, under the same names. `only` and `exclude` must stay lists: to `build_request`, text names a file.
     n: int = Field(default=10, ge=1, le=MOST_ROWS)
     category: Ids = Field(default=[], description="Only these categories, by path or name, with their subtrees")
     brand: Ids = Field(default=[], description="Only these brands")
@@ -42,7 +42,7 @@ class ListParameters(Parameters):
     )
 
     def request(self, workspace: Workspace) -> Request:
-        return request_for(workspace, **self.model_dump(include=set(ListOptions.__annotations__)))
+        return build_request(workspace, **self.model_dump(include=set(ListOptions.__annotations__)))
 
 
 class PersonParameters(ListParameters):
@@ -111,49 +111,49 @@ class Items(BaseModel):
 
 
 @router.get("/recommend")
-def for_customer(shop: Shop, asked: Annotated[ForCustomer, Query()]) -> Items:
+def for_customer(shop: CurrentShop, asked: Annotated[ForCustomer, Query()]) -> Items:
     """A customer's list, from their events as they stand."""
-    return _one_list(shop, addressed(shop, asked.request(shop), customers=[asked.customer])[0])
+    return _one_list(shop, resolve_recipients(shop, asked.request(shop), customers=[asked.customer])[0])
 
 
 @router.post("/recommend/visitor")
-def for_visitor(shop: Shop, asked: ForVisitor) -> Items:
+def for_visitor(shop: CurrentShop, asked: ForVisitor) -> Items:
     """A list from the events of someone who is not in the graph. Nothing is stored."""
     events = [(one.product_id, one.event, one.time) for one in asked.events]
     return _one_list(shop, replace(asked.request(shop), visitors=visitor_history(shop, events)))
 
 
 @router.post("/recommend/mailing")
-def for_mailing(shop: Shop, asked: ForMailing) -> list[dict[str, str | None]]:
+def for_mailing(shop: CurrentShop, asked: ForMailing) -> list[dict[str, str | None]]:
     """A row a customer, as `recommend --wide` gives."""
     request = asked.request(shop)
     if asked.sent:
         _, sent = read_selection(shop, [pd.DataFrame([pair.model_dump() for pair in asked.sent])])
         request = replace(request, excluded_pairs=sent)
-    columns, rows = table(shop, *addressed(shop, request, customers=asked.customers), wide=True)
+    columns, rows = table(shop, *resolve_recipients(shop, request, customers=asked.customers), wide=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 @router.get("/recommend/cart")
-def for_cart(shop: Shop, asked: Annotated[ForCart, Query()]) -> Items:
+def for_cart(shop: CurrentShop, asked: Annotated[ForCart, Query()]) -> Items:
     """What goes with a cart."""
-    return _one_list(shop, addressed(shop, asked.request(shop), cart=asked.product)[0])
+    return _one_list(shop, resolve_recipients(shop, asked.request(shop), cart=asked.product)[0])
 
 
 @router.get("/similar")
-def similar(shop: Shop, asked: Annotated[ForProduct, Query()]) -> Items:
+def similar(shop: CurrentShop, asked: Annotated[ForProduct, Query()]) -> Items:
     """Alternatives to a product."""
     return _items(related(shop, "similar", asked.product, asked.request(shop)))
 
 
 @router.get("/together")
-def together(shop: Shop, asked: Annotated[ForProduct, Query()]) -> Items:
+def together(shop: CurrentShop, asked: Annotated[ForProduct, Query()]) -> Items:
     """What is bought with a product."""
     return _items(related(shop, "together", asked.product, asked.request(shop)))
 
 
 @router.get("/explain")
-def explanation(shop: Shop, asked: Annotated[ForPair, Query()]) -> Explanation:
+def explanation(shop: CurrentShop, asked: Annotated[ForPair, Query()]) -> Explanation:
     """The paths, attention weights and signals behind a customer's score for a product."""
     return explain(shop, asked.customer, asked.product, asked.paths)
 
@@ -162,5 +162,5 @@ def _one_list(workspace: Workspace, request: Request) -> Items:
     return _items(next(iter(answer(workspace, request).values()), []))
 
 
-def _items(rows: Sequence[Row]) -> Items:
+def _items(rows: Sequence[ListRow]) -> Items:
     return Items(items=[Item(**row._asdict()) for row in rows])

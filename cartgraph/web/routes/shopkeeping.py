@@ -12,11 +12,11 @@ from pydantic import Field, model_validator
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import GUEST_PREFIX, key_of, stored_id
 from cartgraph.loaders.report import LoadReport
-from cartgraph.shop import load
-from cartgraph.shop.forget import Forgotten, forget
-from cartgraph.shop.impact import Impact, impact
-from cartgraph.shop.rules import COLUMNS, rule_rows
-from cartgraph.web.routes import Id, Parameters, Shop
+from cartgraph.shop.administration.forget import Forgotten, forget
+from cartgraph.shop.administration.impact import Impact, impact
+from cartgraph.shop.ingest import pipeline as load
+from cartgraph.shop.ingest.rules import COLUMNS, rule_rows
+from cartgraph.web.routes import CurrentShop, Id, Parameters
 
 FROM_VARIABLE = "NEO4J_FROM_URI"
 MOST_ROWS = 10_000
@@ -89,13 +89,13 @@ class Loaded:
 
 
 @router.get("/rules")
-def stored_rules(shop: Shop) -> list[dict[str, Any]]:
+def stored_rules(shop: CurrentShop) -> list[dict[str, Any]]:
     """The rules, with how many products each applies to and whether it is in force."""
     return [dict(zip(COLUMNS, row, strict=True)) for row in rule_rows(shop)]
 
 
 @router.post("/rules")
-def post_rules(shop: Shop, body: NewRules) -> Loaded:
+def post_rules(shop: CurrentShop, body: NewRules) -> Loaded:
     """Add rules, as `load rules` does. They hold from the next list on."""
     rows = [rule.model_dump(by_alias=True) for rule in body.rules]
     frame = pd.DataFrame(rows, columns=None if rows else ["action", "target"], dtype=object)
@@ -103,13 +103,13 @@ def post_rules(shop: Shop, body: NewRules) -> Loaded:
 
 
 @router.post("/aliases")
-def post_aliases(shop: Shop, body: NewAliases) -> Loaded:
+def post_aliases(shop: CurrentShop, body: NewAliases) -> Loaded:
     """Merge ids of people or of products, as `load aliases` does."""
     return Loaded.of(load.load_aliases(shop, pd.DataFrame([alias.model_dump() for alias in body.aliases])))
 
 
 @router.post("/login")
-def login(shop: Shop, body: Login) -> Loaded:
+def login(shop: CurrentShop, body: Login) -> Loaded:
     """Say that a visitor has signed in. Their events so far, and any later ones, are the customer's."""
     guest = body.session_id and GUEST_PREFIX + stored_id(body.session_id, key_of(shop.home))
     aliases = list(filter(None, [body.visitor_id, guest]))
@@ -117,7 +117,7 @@ def login(shop: Shop, body: Login) -> Loaded:
 
 
 @router.post("/load")
-def load_from_graph(shop: Shop, body: FromGraph) -> Loaded:
+def load_from_graph(shop: CurrentShop, body: FromGraph) -> Loaded:
     """Load what a query reads from the shop's other Neo4j. Only the server's own environment can name that."""
     if not (uri := os.environ.get(FROM_VARIABLE)):
         raise InputError(f"This server has no other graph to read; start it with {FROM_VARIABLE} set.")
@@ -125,12 +125,12 @@ def load_from_graph(shop: Shop, body: FromGraph) -> Loaded:
 
 
 @router.post("/forget")
-def post_forget(shop: Shop, body: Erasure) -> Forgotten:
+def post_forget(shop: CurrentShop, body: Erasure) -> Forgotten:
     """Erase customers, under all their aliases, for good."""
     return forget(shop, body.customers)
 
 
 @router.get("/impact")
-def shop_impact(shop: Shop, asked: Annotated[Period, Query()]) -> Impact:
+def shop_impact(shop: CurrentShop, asked: Annotated[Period, Query()]) -> Impact:
     """Sales of the customers who got lists, against the control group."""
     return impact(shop, asked.since, asked.until)

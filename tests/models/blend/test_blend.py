@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 import torch
 
-from cartgraph.core.graph import Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.index import Ids
-from cartgraph.core.model import Allowed, Training
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Ids
+from cartgraph.core.model import CandidateFilter, FitOptions
 from cartgraph.core.vocabulary import DAY
 from cartgraph.models.blend.habits import Habits
 from cartgraph.models.blend.inputs import QuickUserKnn
@@ -37,7 +37,7 @@ def weekly(reorders):
 
 def fitted(graph):
     model = make_model("blend", SMALL)
-    model.fit(graph, Training())
+    model.fit(graph, FitOptions())
     return model
 
 
@@ -61,7 +61,7 @@ def test_a_strangers_cart_gets_what_is_bought_with_it(grocer):
     carts = Histories.from_frame(
         pd.DataFrame([(f"v{p}", f"p{p}", "cart", 90 * DAY) for p in (0, 7, 30)], columns=COLUMNS)
     )
-    found = grocer[1].top(carts, 1, Allowed(excluded=(carts.pairs(),))).frame()
+    found = grocer[1].top(carts, 1, CandidateFilter(excluded=(carts.pairs(),))).frame()
     assert found["product_id"].tolist() == ["p1", "p6", "p31"]
 
 
@@ -117,7 +117,7 @@ def test_products_beyond_the_head_are_scored_like_any_other_and_found_when_asked
     )
     np.testing.assert_allclose(ours, whole, atol=1e-4)
     tail = Ids(np.delete(graph.products.values, small.inputs.head))
-    found = small.top(history, 70, Allowed(tail)).frame()
+    found = small.top(history, 70, CandidateFilter(tail)).frame()
     assert found.groupby("customer_id")["product_id"].agg(set).tolist() == [set(tail)] * 2
 
 
@@ -149,7 +149,7 @@ def test_visits_of_a_graph_with_hidden_pairs_can_hide_pairs_of_their_own(grocer)
 def test_people_with_one_product_do_not_crowd_out_the_neighbours_who_have_more():
     rows = [(f"c{number}", "tea") for number in range(600)] + [("z", "tea"), ("z", "pot")]
     model = QuickUserKnn()
-    model.fit(graph := Graph.from_frames(pd.DataFrame(rows, columns=COLUMNS[:2])), Training())
+    model.fit(graph := Graph.from_frames(pd.DataFrame(rows, columns=COLUMNS[:2])), FitOptions())
     scores = model.sparse_scores(graph.histories.of(Ids(["c0"])))
     assert set(graph.products[scores.indices]) == {"tea", "pot"}
 

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 import torch
 
-from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
-from cartgraph.core.model import Training
+from cartgraph.core.data.graph import TRIPLE_COLUMNS, Graph
+from cartgraph.core.model import FitOptions
 from cartgraph.core.sampling import Hop
 from cartgraph.models.nacf.paper import NacfPaper, PaperNetwork, PaperSettings, exactly
 from cartgraph.models.sampling.memory import MemorySampler
@@ -75,7 +75,7 @@ def test_the_forward_pass_equals_the_equations_for_every_customer_and_candidate(
 def test_a_fitted_model_scores_by_the_same_equations(graph, hops):
     small = graph.without(graph.histories.where((graph.events.person == 0) & (graph.events.product == 4)).pairs())
     model = NacfPaper(PaperSettings(neighbours=K, hops=hops, epochs=2, dimension=5, rate=0.1))
-    model.fit(small, Training())
+    model.fit(small, FitOptions())
     model.network.entities.data = torch.from_numpy(model.levels[0])
     sets = neighbour_sets(small, Hop(K))
     theirs = [

@@ -8,10 +8,10 @@ import pytest
 import torch
 from torch.utils._pytree import tree_map_only
 
+from cartgraph.core.data.graph import TRIPLE_COLUMNS, Graph
+from cartgraph.core.data.histories import Histories
 from cartgraph.core.errors import ModelError
-from cartgraph.core.graph import TRIPLE_COLUMNS, Graph
-from cartgraph.core.histories import Histories
-from cartgraph.core.model import Allowed, Training
+from cartgraph.core.model import CandidateFilter, FitOptions
 from cartgraph.core.sampling import Hop
 from cartgraph.core.vocabulary import DAY
 from cartgraph.models.nacf.aggregation import Layer, unit
@@ -54,7 +54,7 @@ def graph():
 @pytest.fixture(scope="module")
 def model(graph):
     model = Nacf(SMALL)
-    model.fit(graph, Training())
+    model.fit(graph, FitOptions())
     return model
 
 
@@ -68,7 +68,7 @@ def blocks_of(graph, seeds, settings=SMALL):
 
 def test_a_visitor_gets_their_tribes_products_and_the_unsold_one_of_its_brand(model):
     history = visitor(("p1", "purchase"), ("p3", "purchase"))
-    ranked = model.top(history, 22, Allowed(excluded=(history.pairs(),))).frame()["product_id"].tolist()
+    ranked = model.top(history, 22, CandidateFilter(excluded=(history.pairs(),))).frame()["product_id"].tolist()
     assert set(ranked[:8]) == {f"p{p}" for p in range(5, 20, 2)}
     assert ranked.index("p21") < ranked.index("p20")
 
@@ -145,7 +145,7 @@ def test_likeness_in_padded_groups_equals_each_pairs_own(model, monkeypatch):
     rng = np.random.default_rng(0)
     rows = [(f"v{who}", f"p{p}") for who in range(40) for p in rng.choice(20, rng.integers(13), replace=False)]
     events = pd.DataFrame(rows, columns=["customer_id", "product_id"])
-    histories = Histories.from_frame(events, [f"v{who}" for who in range(40)]).over(model.products)
+    histories = Histories.from_frame(events, [f"v{who}" for who in range(40)]).reindex(model.products)
     asked = rng.integers(9, size=40)
     product = rng.integers(22, size=asked.sum())
     found, layer = torch.stack(model.likeness(histories, asked, product), 1), model.layer(histories)
@@ -209,16 +209,16 @@ def test_without_dgl_plain_blocks_train_the_same_model(graph, model, monkeypatch
     monkeypatch.setattr("cartgraph.models.sampling.blocks.load_dgl", lambda: None)
     assert isinstance(blocks_of(graph, torch.tensor([0]))[0], PlainBlock)
     plain = Nacf(SMALL)
-    plain.fit(graph, Training())
+    plain.fit(graph, FitOptions())
     np.testing.assert_array_equal(plain.vectors, model.vectors)
 
 
 def test_an_update_keeps_what_was_learned_though_every_row_has_moved(model):
     newer = Nacf(SMALL)
     newer.restore(model.state())
-    newer.update(tribes(later=[("c0", "a first", "purchase", 41 * DAY)]), Training())
+    newer.update(tribes(later=[("c0", "a first", "purchase", 41 * DAY)]), FitOptions())
     history = visitor(("p1", "purchase"), ("p3", "purchase"))
-    ranked = newer.top(history, 8, Allowed(excluded=(history.pairs(),))).frame()["product_id"]
+    ranked = newer.top(history, 8, CandidateFilter(excluded=(history.pairs(),))).frame()["product_id"]
     assert set(ranked) == {f"p{p}" for p in range(5, 20, 2)}
     rows = [one.learned["rows"]["table"].find(["Product:p7"])[0] for one in (model, newer)]
     before, after = (one.learned["weights"]["table"][row] for one, row in zip((model, newer), rows, strict=True))
@@ -226,14 +226,14 @@ def test_an_update_keeps_what_was_learned_though_every_row_has_moved(model):
 
 
 def test_a_model_that_cannot_fit_in_memory_names_its_setting(graph, monkeypatch):
-    monkeypatch.setattr("cartgraph.core.memory.machine_mb", lambda: 1)
+    monkeypatch.setattr("cartgraph.core.runtime.memory.machine_mb", lambda: 1)
     with pytest.raises(ModelError, match=r"GB of memory.*lower dimension"):
-        Nacf(SMALL).fit(graph, Training())
+        Nacf(SMALL).fit(graph, FitOptions())
 
 
 def test_training_stops_early_when_validation_stalls(graph):
     model = Nacf(SMALL.model_copy(update={"epochs": 500}))
-    model.fit(graph, Training())
+    model.fit(graph, FitOptions())
     assert 3 < model.epochs < 50
 
 
@@ -273,7 +273,7 @@ def test_a_gpu_describes_products_by_their_words_as_the_cpu_does():
 @needs_gpu
 def test_a_model_trained_on_a_gpu_learns_and_scores_alike_on_the_cpu(graph):
     model, copy = Nacf(SMALL), Nacf(SMALL)
-    model.fit(graph, Training(device="cuda"))
+    model.fit(graph, FitOptions(device="cuda"))
     test_a_visitor_gets_their_tribes_products_and_the_unsold_one_of_its_brand(model)
     copy.restore(model.state())
     assert model.scores(graph.histories).is_cuda

@@ -1,0 +1,86 @@
+"""A batch of people's events: customers, visitors and carts alike."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from cartgraph.core.data.array_ops import expand_ranges, unique_sorted
+from cartgraph.core.data.columns import Events
+from cartgraph.core.data.id_index import Ids, Pairs
+from cartgraph.core.vocabulary import DAY, EVENT_WEIGHTS, UNDATED
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True, eq=False)
+class Histories:
+    """Standing events, ordered by person and then time. A person may have none."""
+
+    people: Ids
+    products: Ids
+    events: Events
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, people: Sequence[str] | None = None) -> "Histories":
+        """From a clean table (see `Events.from_frame`). `people` fixes who is in the batch, and their order."""
+        who = Ids(pd.unique(frame["customer_id"]) if people is None else people)
+        products, _ = Ids.encode(frame["product_id"])
+        events = Events.from_frame(frame, who, products).not_refunded()
+        return cls(who, products, events[events.person >= 0])
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Person `i` owns `events[starts[i]:starts[i + 1]]`."""
+        return np.searchsorted(self.events.person, np.arange(len(self) + 1))
+
+    def of(self, people: Ids) -> "Histories":
+        """The histories of these people, in their order. An unknown person's is empty."""
+        rows = self.people.find(people.values)
+        known = np.flatnonzero(rows >= 0)
+        positions, owner = expand_ranges(self.starts, rows[known])
+        return Histories(people, self.products, replace(self.events[positions], person=known[owner]))
+
+    def batches(self, size: int) -> Iterator[tuple[slice, "Histories"]]:
+        for first in range(0, len(self), size):
+            rows = slice(first, min(first + size, len(self)))
+            events = self.events[self.starts[rows.start] : self.starts[rows.stop]]
+            yield rows, Histories(Ids(self.people[rows]), self.products, replace(events, person=events.person - first))
+
+    def where(self, keep: np.ndarray) -> "Histories":
+        """The same people, with only some of the events."""
+        return Histories(self.people, self.products, self.events[keep])
+
+    def reindex(self, products: Ids) -> "Histories":
+        """The same histories as rows of `products`, without the events of products that it lacks."""
+        if products is self.products:
+            return self
+        product = products.rows_of(self.products)[self.events.product]
+        return Histories(self.people, products, replace(self.events, product=product)[product >= 0])
+
+    def pairs(self) -> Pairs:
+        """Each person and product that share an event, once."""
+        keys = unique_sorted(self.events.person * len(self.products) + self.events.product)
+        return Pairs(self.people, self.products, *np.divmod(keys, max(len(self.products), 1)))
+
+    def ages(self, now: int) -> np.ndarray:
+        """Each event's age in days at `now`, or at its person's last event if that is later. Undated is 0."""
+        time = self.events.time
+        last = np.maximum(time[self.starts[self.events.person + 1] - 1], now)
+        return np.where(time == UNDATED, 0, (last - time) / DAY).astype(np.float32)
+
+    def matrix(self, values: np.ndarray | None = None) -> "csr_array":
+        """People by products, sparse: the sum of a value for each event, by default its kind's weight."""
+        from scipy.sparse import csr_array
+
+        if values is None:
+            values = np.asarray(EVENT_WEIGHTS)[self.events.kind]
+        cells = (self.events.person, self.events.product)
+        return csr_array((values.astype(np.float32), cells), shape=(len(self), len(self.products)))
+
+    def __len__(self) -> int:
+        return len(self.people)

@@ -1,0 +1,117 @@
+"""Models and snapshots on disk: arrays in safetensors, the rest in JSON, never pickle."""
+
+import json
+import secrets
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from cartgraph.core.data.id_index import Ids
+from cartgraph.core.errors import ModelError
+from cartgraph.core.runtime.progress import spinner
+
+
+def save(folder: Path, kind: str, format: int, parts: dict[str, Any]) -> None:
+    """Write `KIND.safetensors` and `KIND.json`. A part is an array, sparse or not, `Ids`, JSON or a dict of parts."""
+    from scipy.sparse import issparse
+
+    arrays: dict[str, np.ndarray] = {}
+
+    def describe(part: Any) -> dict[str, Any]:
+        if isinstance(part, Ids):
+            return {"ids": part.values.tolist()}
+        if isinstance(part, dict):
+            return {"parts": {name: describe(inner) for name, inner in part.items()}}
+        if issparse(part):
+            rows = part.tocsr()
+            return {
+                "sparse": [describe(array) for array in (rows.data, rows.indices, rows.indptr)],
+                "shape": rows.shape,
+            }
+        if not isinstance(part, np.ndarray):
+            return {"value": part}
+        if part.dtype == object:
+            return {"texts": part.tolist()}
+        arrays[key := str(len(arrays))] = np.array(part, order="C", copy=None)
+        return {"array": key}
+
+    text = json.dumps({"format": format, **describe(parts)})
+    folder.mkdir(parents=True, exist_ok=True)
+    # The JSON file goes first and comes back last, so a folder that has it is whole.
+    (folder / f"{kind}.json").unlink(missing_ok=True)
+    try:
+        with spinner(f"Saving the {kind}"):
+            save_file(arrays, folder / f"{kind}.safetensors")
+    except SafetensorError as error:
+        raise ModelError(f"The {kind} cannot be saved in {folder} ({error}); check the disk's free space.") from None
+    _write_index(folder, kind, text)
+
+
+def anonymise(folder: Path, kind: str, parts: Collection[str], among: Callable[[list[str]], Collection[str]]) -> None:
+    """In the `Ids` of these names, at any depth, replace those that `among` picks with ids that nobody has."""
+    changed = False
+
+    def visit(entry: dict[str, Any]) -> None:
+        nonlocal changed
+        for name, inner in entry.get("parts", {}).items():
+            if name in parts and "ids" in inner and (gone := among(inner["ids"])):
+                inner["ids"], changed = [secrets.token_hex(16) if id in gone else id for id in inner["ids"]], True
+            visit(inner)
+
+    try:
+        text = (folder / f"{kind}.json").read_text(encoding="utf-8")
+        with spinner(f"Searching the {kind} for ids"):
+            visit(index := json.loads(text))
+    except FileNotFoundError:
+        return
+    except ValueError:
+        raise ModelError(
+            f"The {kind} in {folder} is damaged and may name customers; delete it, and try again."
+        ) from None
+    if changed:
+        _write_index(folder, kind, json.dumps(index))
+
+
+def _write_index(folder: Path, kind: str, text: str) -> None:
+    draft = folder / f"{kind}.json.part"
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(folder / f"{kind}.json")
+
+
+def load(folder: Path, kind: str, format: int) -> dict[str, Any]:
+    """The parts that `save` was given."""
+    try:
+        index = json.loads((folder / f"{kind}.json").read_text(encoding="utf-8"))
+        if index["format"] > format:
+            raise ModelError(
+                f"The {kind} in {folder} has format {index['format']} and this cartgraph reads up to {format}; "
+                "upgrade cartgraph."
+            )
+        arrays = folder / f"{kind}.safetensors"
+        with spinner(f"Opening the {kind}"):
+            return _build(index, load_file(arrays))
+    except (FileNotFoundError, NotADirectoryError):
+        raise ModelError(f"There is no {kind} in {folder}; name the folder that holds {kind}.json.") from None
+    except (SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"The {kind} in {folder} is damaged ({error}); copy or make it again.") from error
+
+
+def _build(entry: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
+    match entry:
+        case {"ids": ids}:
+            return Ids(ids)
+        case {"parts": parts}:
+            return {name: _build(inner, arrays) for name, inner in parts.items()}
+        case {"sparse": pieces, "shape": shape}:
+            from scipy.sparse import csr_array
+
+            return csr_array(tuple(_build(piece, arrays) for piece in pieces), shape=tuple(shape))
+        case {"texts": texts}:
+            return np.array(texts, dtype=object)
+        case {"array": key}:
+            return arrays[key]
+    return entry["value"]

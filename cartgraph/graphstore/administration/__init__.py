@@ -1,0 +1,1 @@
+"""Queries for backups, restores and the erasure of customers."""

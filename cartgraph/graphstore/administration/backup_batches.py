@@ -1,0 +1,68 @@
+"""Copies the graph out of Neo4j and into it, in batches that JSON can hold."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from cartgraph.core.errors import DatabaseError
+from cartgraph.cypher import query
+from cartgraph.graphstore.connection.store import Store
+from cartgraph.graphstore.schema import OUR_LABELS, SHOP_LABELS, STATE_LABEL
+
+ROWS = 5000
+# What the write queries can make again from its text.
+TYPES_AS_TEXT = {f"{name} NOT NULL" for name in ("ZONED DATETIME", "LOCAL DATETIME", "DATE", "DURATION")}
+
+
+class Batch(NamedTuple):
+    """Nodes of one label, or relationships of one type between two labels."""
+
+    names: list[str]  # [label], or [type, start label, end label]
+    rows: list[list[Any]]  # [id, other labels, properties], or [start id, end id, properties]
+
+    @property
+    def holds_nodes(self) -> bool:
+        return len(self.names) == 1
+
+
+def read_batches(store: Store) -> Iterator[Batch]:
+    """The whole graph, in the order to write it. The claim is last, so that half a copy names no published model."""
+    for label in SHOP_LABELS:
+        yield from _nodes(store, label)
+    waiting: dict[tuple[str, ...], list[list[Any]]] = defaultdict(list)
+    for start, start_id, edges in store.stream(query("backup/read_edges", Ours=OUR_LABELS), ours=OUR_LABELS):
+        for type, end, end_id, properties in edges:
+            waiting[type, start, end].append([start_id, end_id, properties])
+            if len(waiting[type, start, end]) == ROWS:
+                yield _checked([type, start, end], waiting.pop((type, start, end)))
+    yield from (_checked(list(names), rows) for names, rows in waiting.items())
+    yield from _nodes(store, STATE_LABEL)
+
+
+def write_batch(store: Store, batch: Batch) -> None:
+    if batch.holds_nodes:
+        store.write(query("backup/write_nodes", Label=batch.names[0]), rows=batch.rows)
+    else:
+        type, start, end = batch.names
+        store.write(query("backup/write_edges", TYPE=type, Start=start, End=end), rows=batch.rows)
+
+
+def _nodes(store: Store, label: str) -> Iterable[Batch]:
+    records = store.stream(query("backup/read_nodes", Label=label), label=label)
+    while rows := [list(record) for record in islice(records, ROWS)]:
+        yield _checked([label], rows)
+
+
+def _checked(names: list[str], rows: list[list[Any]]) -> Batch:
+    """Refuse now what a restore could not write back. Only another program can have put it there."""
+    for id, _, properties in rows:
+        if not isinstance(id, str):
+            raise DatabaseError(f"A {names[0]} node has no text as its id; give it one or delete it, then back up.")
+        for key, _, *type in properties:
+            if type and type[0] not in TYPES_AS_TEXT:
+                raise DatabaseError(
+                    f"The property {key} of {names[0]} is a {type[0].replace(' NOT NULL', '')}, "
+                    "which a backup cannot hold; remove it, or store it as text or numbers."
+                )
+    return Batch(names, rows)

@@ -1,0 +1,16 @@
+"""What it takes to use `Server.rebuild`, which replaces the managed server's files."""
+
+from collections.abc import Sequence
+
+from cartgraph.cypher import query
+from cartgraph.graphstore.connection.store import Store
+
+# With these, and fully quoted CSV, the importer stores what Bolt would.
+AS_BOLT = ("--multiline-fields=true", "--array-delimiter=U+001F", "--legacy-style-quoting=false")
+
+
+def holds_only(store: Store, labels: Sequence[str]) -> bool:
+    """Whether every node has one of these labels, and every index is ours: new files would then lose nothing else."""
+    return not store.read(query("schema/others"), labels=list(labels)) and not store.read(
+        query("schema/others_indexes")
+    )

@@ -1,0 +1,1 @@
+"""Read-only queries for the graph browser and for exports."""

@@ -1,0 +1,125 @@
+"""Neo4j to arrays: the whole graph, or some customers' histories."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cartgraph.core.data.graph import TRIPLE_COLUMNS, Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.runtime.memory import require_memory
+from cartgraph.core.runtime.progress import progress, spinner
+from cartgraph.core.vocabulary import EVENT_NAMES, EVENT_TYPES, LABELS, NEVER, REFUND_TYPE, RESULT_TYPES
+from cartgraph.cypher import query
+from cartgraph.graphstore import graph_counts
+from cartgraph.graphstore.connection.store import Store, pages
+
+# A page comes back as one record. Customers' pages are smaller because each may own thousands of edges.
+PRODUCTS_A_PAGE = 20_000
+CUSTOMERS_A_PAGE = 2_000
+BYTES_AN_EDGE = 500  # at the peak, while ids are still text
+BYTES_KEPT = 250  # an edge, afterwards
+
+T = TypeVar("T")
+
+
+def read_graph(store: Store) -> Graph:
+    """Every loaded fact, and none of the results."""
+    edges = graph_counts.count_event_edges(store)
+    require_memory(
+        edges * BYTES_AN_EDGE,
+        f"Reading {edges:,} edges",
+        "lower page_cache_mb and heap_mb under [database], or use a larger machine",
+    )
+    with spinner("Listing customers"):
+        customers = _ids(store, "Customer")
+    found = _paged("Reading events", customers, CUSTOMERS_A_PAGE, partial(_page, store))
+    products = _paged("Reading products", _ids(store, "Product"), PRODUCTS_A_PAGE, partial(_products, store))
+    with spinner("Arranging the graph"):
+        triples = pd.concat([pd.DataFrame(columns=TRIPLE_COLUMNS), *_triples(store)], ignore_index=True)
+        return Graph.from_frames(_events(found), pd.concat(products, ignore_index=True), triples)
+
+
+def read_histories(store: Store, customers: Sequence[str]) -> Histories:
+    """These distinct customers' events as they stand. An unknown customer has none."""
+    found = _paged("Reading events", customers, CUSTOMERS_A_PAGE, partial(_page, store))
+    return Histories.from_frame(_events(found), customers)
+
+
+def _ids(store: Store, label: str) -> list[str]:
+    ids: list[str] = []
+    while page := store.read(query("read/ids", Label=label), after=ids[-1] if ids else "", size=200_000)[0]["ids"]:
+        ids += page
+    return ids
+
+
+def _paged(title: str, ids: Sequence[str], size: int, read: Callable[[Sequence[str]], T]) -> list[T]:
+    if len(ids) <= size:
+        return [read(ids)]
+    found = []
+    # Two at a time, so that the server reads one page while Python unpacks another.
+    with progress(title, -(-len(ids) // size)) as advance, ThreadPoolExecutor(2) as pool:
+        for page in pool.map(read, pages(ids, size)):
+            found.append(page)
+            advance(1)
+    return found
+
+
+def _events(found: list[dict[str, Any]]) -> pd.DataFrame:
+    """Empties the pages. Text has waited in Arrow's buffers, so an id becomes one string and a session a number."""
+    products, sessions = (
+        pa.chunked_array([page.pop(name) for page in found]).combine_chunks().dictionary_encode()
+        for name in ("product_id", "session_id")
+    )
+    columns = {name: np.concatenate([page.pop(name) for page in found]) for name in list(found[0])}
+    columns["product_id"] = products.dictionary.to_numpy(zero_copy_only=False)[products.indices.to_numpy()]
+    ranks = np.append(pc.rank(sessions.dictionary).to_numpy(), np.nan)
+    columns["session_id"] = ranks[sessions.indices.fill_null(-1).to_numpy()]
+    series = {name: pd.Series(column, dtype=column.dtype, copy=False) for name, column in columns.items()}
+    return pd.DataFrame(series, copy=False)
+
+
+def _page(store: Store, customers: Sequence[str]) -> dict[str, Any]:
+    [edges] = store.read(query("read/events"), ids=customers)
+    sizes = np.fromiter(map(len, edges["times"]), np.int64)
+
+    def spread(key: str, default: object, dtype: type) -> np.ndarray:
+        """One value an event, from one list an edge."""
+        values: np.ndarray = np.full(sizes.sum(), default, dtype)
+        values[np.repeat(np.fromiter(map(bool, edges[key]), bool), sizes)] = list(chain.from_iterable(edges[key]))
+        return values
+
+    def repeated(key: str, dtype: type) -> np.ndarray:
+        return np.repeat(np.array(edges[key], dtype), sizes)
+
+    person, price = repeated("people", np.int64), spread("prices", np.nan, np.float32)
+    sessions = spread("sessions", "", object)
+    return {
+        "customer_id": np.array(customers, object)[person],
+        "product_id": pa.array(repeated("products", object), pa.large_string()),
+        "event": np.array(EVENT_NAMES, object)[repeated("kinds", np.int64)],
+        "session_id": pa.array(sessions, pa.large_string(), mask=sessions == ""),
+        "time": spread("times", 0, np.int64),
+        "quantity": spread("quantities", 1, np.float32),
+        "price": np.where(price < 0, np.nan, price),
+        "undone": spread("undone", NEVER, np.int64),
+        "guest": np.isin(person, edges["guests"]),
+    }
+
+
+def _products(store: Store, ids: Sequence[str]) -> pd.DataFrame:
+    products = pd.DataFrame(dict(store.read(query("read/products"), ids=ids)[0]))
+    return products.assign(price=products["price"].where(products["price"] >= 0))
+
+
+def _triples(store: Store) -> Iterator[pd.DataFrame]:
+    others = {*EVENT_TYPES, REFUND_TYPE, *RESULT_TYPES}
+    for predicate in sorted(set(store.read(query("read/types"))[0]["types"]) - others):
+        for group in store.read(query("read/triples", TYPE=predicate), labels=list(LABELS)):
+            yield pd.DataFrame({**dict(group), "predicate": predicate})

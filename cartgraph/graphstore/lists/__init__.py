@@ -1,0 +1,1 @@
+"""Reads and writes of published lists, merchandising rules and the control group."""

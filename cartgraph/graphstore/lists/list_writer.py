@@ -1,0 +1,141 @@
+"""Replace the published lists while shops read them: write new versions, flip, pause, then delete the old.
+
+Neo4j is read-committed, so no single transaction could hide the swap. A list's version is a hash of what it holds,
+scores aside. A list that has not changed therefore keeps its version, and is not written again.
+"""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cartgraph.core.runtime.progress import progress, spinner
+from cartgraph.cypher import query
+from cartgraph.graphstore.connection.store import Store, pages
+from cartgraph.graphstore.lists.list_reader import Publication
+
+# The labels that own lists, and the types of those lists.
+OWNERS = {
+    "Customer": ("RECOMMENDED",),
+    "Product": ("SIMILAR_TO", "BOUGHT_WITH", "VIEWED_WITH"),
+    "Category": ("BEST_SELLER", "TRENDING"),
+    "Cartgraph": ("BEST_SELLER", "TRENDING"),
+}
+DERIVED = {"BOUGHT_WITH": "ALSO_BOUGHT", "VIEWED_WITH": "ALSO_VIEWED"}
+DERIVED_A_PRODUCT = 3
+
+EDGES_A_BATCH = 20_000
+OWNERS_A_BATCH = 1000
+BYTES_AN_EDGE = 400  # in the store and its log
+
+
+@dataclass(frozen=True)
+class Change:
+    """What differs between one label's new lists and its published ones."""
+
+    rows: pd.DataFrame  # those of the lists to write, with their `version`
+    versions: dict[str, int | None]  # the owners to flip; None for one that has no list any more
+    replaced: list[str]  # those of them that have old edges
+    owners: list[str]  # all that have a list, or had one
+
+
+def replace_lists(
+    store: Store, lists: Mapping[str, pd.DataFrame], publication: Publication, pause: float, remembered: int = 2
+) -> dict[str, Change]:
+    """Publish each label's lists. Call it under the writers' lock.
+
+    A table has `owner`, `type`, `product`, `rank` and `score`, and a customer's also `reason` and `bought`. A list's
+    rows are adjacent and in order. The graph keeps the names of the last `remembered` models, for a rollback.
+    """
+    if interrupted := store.write(query("publish/begin"))[0]["interrupted"]:
+        time.sleep(pause)
+        for label, types in OWNERS.items():
+            _clear(store, label, store.read(query("publish/stale", Label=label, TYPES=types))[0]["owners"])
+
+    with spinner("Comparing lists"):
+        changes = {label: _change(store, label, rows, publication.model) for label, rows in lists.items()}
+    edges = sum(len(change.rows) for change in changes.values())
+    store.require_space(edges * BYTES_AN_EDGE)
+    with progress("Writing lists", edges) as advance:
+        for label, change in changes.items():
+            for type, rows in change.rows.groupby("type"):
+                for batch in _batches(rows):
+                    store.write(query("publish/write", Label=label, TYPE=type), model=publication.model, **batch)
+                    advance(len(batch["score"]))
+
+    # Customers last: their lists' reasons rest on the products' edges.
+    with progress("Switching to the new lists", sum(len(change.versions) for change in changes.values())) as advance:
+        for label, change in reversed(changes.items()):
+            for owners in pages(list(change.versions), EDGES_A_BATCH):
+                versions = [change.versions[owner] for owner in owners]
+                store.write(query("publish/flip", Label=label), owners=owners, versions=versions)
+                advance(len(owners))
+    store.write(query("publish/announce"), publication=asdict(publication))
+    flipped = time.monotonic()
+
+    if products := changes.get("Product"):
+        _derive(store, products.owners if interrupted else list(products.versions))
+    if any(change.replaced for change in changes.values()):
+        time.sleep(max(flipped + pause - time.monotonic(), 0))
+        for label, change in changes.items():
+            _clear(store, label, change.replaced)
+    store.write(query("publish/finish"), remembered=remembered)
+    return changes
+
+
+def replace_associations(store: Store, rules: pd.DataFrame) -> None:
+    """`rules` has `source`, `target`, `support`, `confidence` and `degree`."""
+    store.write(query("publish/associate"), rules=rules.to_dict("records"))
+
+
+def _change(store: Store, label: str, rows: pd.DataFrame, model: str) -> Change:
+    owner, owners = pd.factorize(rows["owner"])
+    hashes = pd.util.hash_pandas_object(rows.drop(columns=["owner", "score"]).assign(model=model), index=False)
+    sums = np.zeros(len(owners), np.uint64)
+    np.add.at(sums, owner, hashes.to_numpy())
+    version = (sums >> 11).astype(np.int64)  # 53 bits, which JavaScript's numbers hold exactly
+    new = dict(zip(owners, version.tolist(), strict=True))
+    old = dict(zip(*store.read(query("publish/versions", Label=label, TYPES=OWNERS[label]))[0], strict=True))
+    flips = {id: new.get(id) for id in new | old if new.get(id) != old.get(id)}
+    changed = np.fromiter((id in flips for id in new), bool, len(new))
+    return Change(
+        rows.assign(version=version[owner])[changed[owner]], flips, [id for id in flips if id in old], list(new | old)
+    )
+
+
+def _batches(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """The parameters of write.cypher, for whole lists of about `EDGES_A_BATCH` rows at a time."""
+    start = np.arange(len(rows)) - rows["rank"].to_numpy() + 1
+    for _, batch in rows.groupby(start // EDGES_A_BATCH):
+        starts = np.flatnonzero(batch["rank"] == 1)
+        product, products = pd.factorize(batch["product"])
+        reason, reasons = pd.factorize(batch["reason"]) if "reason" in batch else (None, None)
+        yield {
+            "owners": batch["owner"].iloc[starts],
+            "versions": batch["version"].iloc[starts],
+            "starts": np.append(starts, len(batch)),
+            "products": products,
+            "product": product,
+            "reasons": reasons,
+            "reason": reason,
+            "score": batch["score"],
+            "bought": batch.get("bought"),
+        }
+
+
+def _derive(store: Store, products: Sequence[str]) -> None:
+    with progress("Linking partners", len(products) * len(DERIVED)) as advance:
+        for owners in pages(products, 5 * OWNERS_A_BATCH):
+            for partner, fact in DERIVED.items():
+                store.write(query("publish/derive", PARTNER=partner, FACT=fact), owners=owners, most=DERIVED_A_PRODUCT)
+                advance(len(owners))
+
+
+def _clear(store: Store, label: str, owners: Sequence[str]) -> None:
+    with progress("Deleting old lists", len(owners)) as advance:
+        for page in pages(owners, OWNERS_A_BATCH):
+            store.write(query("publish/clear", Label=label, TYPES=OWNERS[label]), owners=page)
+            advance(len(page))

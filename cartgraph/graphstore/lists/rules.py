@@ -1,0 +1,48 @@
+"""The merchandiser's rules: a node each, and an edge to every product that one applies to, which lists read."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from neo4j import ManagedTransaction
+
+from cartgraph.core.rules import ActiveRules, Rule
+from cartgraph.core.vocabulary import RULE_TYPES
+from cartgraph.cypher import query
+from cartgraph.graphstore.connection.store import Store
+
+# A rule's id, its place among all rules, the id of the node that the edge starts at, and the product's.
+RuleEdge = tuple[str, int, str, str]
+
+
+def stored(store: Store) -> list[Rule]:
+    return [Rule.from_properties(rule) for (rule,) in store.read(query("rules/all"))]
+
+
+def members(store: Store, label: str, ids: Sequence[str]) -> list[str]:
+    return store.read(query("rules/members", Label=label), ids=ids)[0]["ids"]
+
+
+def replace(store: Store, before: Sequence[Rule], rules: Sequence[Rule], edges: Collection[RuleEdge]) -> bool:
+    """Make these the rules and their edges, and say whether that changed anything. What stays is not touched."""
+    old = set(map(tuple, store.read(query("rules/edges", TYPES=RULE_TYPES))[0]["edges"]))
+    altered, gone = set(rules) - set(before), {rule.id for rule in before} - {rule.id for rule in rules}
+    actions = {rule.id: rule.action for rule in rules}
+    new: dict[str, list[Any]] = {}
+    for edge in sorted(set(edges) - old):
+        new.setdefault(actions[edge[0]], []).append(edge)
+    stale = list(old.difference(edges))
+
+    def work(tx: ManagedTransaction) -> None:
+        tx.run(query("rules/write"), rules=[rule.properties() for rule in altered], old=list(gone)).consume()
+        for action, theirs in new.items():
+            label = "Product" if action == "pair" else "Cartgraph"
+            tx.run(query("rules/link", Label=label, TYPE=f"{action.upper()}_RULE"), edges=theirs).consume()
+        tx.run(query("rules/unlink", TYPES=RULE_TYPES), edges=stale).consume()
+
+    if changed := bool(altered or gone or new or stale):
+        store.transaction(work)
+    return changed
+
+
+def in_force(store: Store) -> ActiveRules:
+    return ActiveRules(**store.read(query("rules/in_force", TYPES=RULE_TYPES))[0])

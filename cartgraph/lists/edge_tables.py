@@ -1,0 +1,107 @@
+"""Everything that `publish` writes, as a table for each label that owns lists."""
+
+import numpy as np
+import pandas as pd
+
+from cartgraph.core.control_group import CONTROL, control_group
+from cartgraph.core.data.array_ops import rank_in_group
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.id_index import Ids
+from cartgraph.core.model import Model
+from cartgraph.core.request import Request
+from cartgraph.core.runtime.memory import require_memory
+from cartgraph.core.runtime.progress import spinner
+from cartgraph.core.settings.publish import PublishSettings
+from cartgraph.core.vocabulary import VIEW
+from cartgraph.lists.links import Links, category_links
+from cartgraph.lists.product_index import ProductIndex
+from cartgraph.lists.ranking import PERSONAL
+from cartgraph.lists.recommendations import for_people
+
+TYPES = {"similar": "SIMILAR_TO", "bought_with": "BOUGHT_WITH", "viewed_with": "VIEWED_WITH"}
+# The whole shop's charts are long, because they fill everyone's short lists.
+TOP_LIST_LENGTH = 100
+BYTES_A_ROW = 350  # while the tables are compared and written
+
+
+def require_publishing_memory(graph: Graph, settings: PublishSettings) -> None:
+    """Raise unless this graph's tables would fit in memory. Most products have few partners."""
+    people = len(customers_to_publish(graph, graph.products, settings))
+    rows = people * min(settings.list_length, len(graph.products))
+    rows += 2 * len(graph.products) * min(settings.product_list_length, len(graph.products))
+    require_memory(
+        rows * BYTES_A_ROW,
+        f"Publishing for {people:,} customers and {len(graph.products):,} products",
+        "lower list_length or product_list_length under [publish] in cartgraph.toml",
+    )
+
+
+def customer_table(
+    graph: Graph, model: Model, evidence: ProductIndex, settings: PublishSettings, shard: int = 0, shards: int = 1
+) -> pd.DataFrame:
+    """The lists of one shard of the customers."""
+    request = Request(
+        n=settings.list_length,
+        not_bought=settings.not_bought,
+        new_only=settings.new_only,
+        per_category=settings.per_category,
+    )
+    people = Ids(customers_to_publish(graph, model.products, settings)[shard::shards])
+    products, control = Ids(graph.products[graph.catalogue.available]), Ids(control_group(people, settings.holdout))
+    lists = for_people(model, evidence, graph.histories.of(people), products, request, control)
+    with spinner("Arranging customers' lists"):
+        own = lists[(lists.source == PERSONAL) | (lists.source == CONTROL)]
+        return pd.DataFrame(own.arrays(), copy=False).drop(columns="source").assign(type="RECOMMENDED")
+
+
+def product_and_top_list_tables(
+    graph: Graph, evidence: ProductIndex, settings: PublishSettings
+) -> dict[str, pd.DataFrame]:
+    """The lists of products, of categories and of the whole shop."""
+    available = graph.catalogue.available
+
+    def table(owners: Ids, links: dict[str, Links]) -> pd.DataFrame:
+        return pd.concat([_table(owners, type, rows, graph.products) for type, rows in links.items()])
+
+    def overall(scores: np.ndarray) -> Links:
+        rows = np.flatnonzero(available & (scores > 0))
+        return Links.ranked(0 * rows, rows, scores[rows]).first(max(TOP_LIST_LENGTH, settings.list_length))
+
+    charts = {"TRENDING": evidence.trending, "BEST_SELLER": evidence.buyers}
+    with spinner("Arranging products' lists"):
+        by_category = {type: category_links(graph, scores, settings.list_length) for type, scores in charts.items()}
+        return {
+            "Product": table(graph.products, {TYPES[source]: links for source, links in evidence.published.items()}),
+            "Category": table(graph.labelled["Category"][1], by_category),
+            "Cartgraph": table(Ids(["shop"]), {type: overall(scores) for type, scores in charts.items()}),
+        }
+
+
+def customers_to_publish(graph: Graph, known: Ids, settings: PublishSettings) -> np.ndarray:
+    """The customers who get a list of their own: no guest, and only the latest of those who have only ever viewed.
+
+    In a web log those are most of the visitors, and for_you.cypher answers them from their products' edges.
+    """
+    histories, events = graph.histories, graph.events
+    wanted = (np.diff(histories.reindex(known).starts) > 0) & ~graph.guest
+
+    def never(rows: np.ndarray) -> np.ndarray:
+        return np.bincount(events.person[rows], minlength=len(histories)) == 0
+
+    browser, one_product = (
+        never(events.kind != VIEW),
+        never(events.product != events.product[histories.starts[events.person]]),
+    )
+    for group, most in (
+        (browser & one_product, settings.one_click_lists),
+        (browser & ~one_product, settings.browser_lists),
+    ):
+        people = np.flatnonzero(wanted & group)
+        latest_first = np.argsort(-events.time[histories.starts[people + 1] - 1], kind="stable")
+        wanted[people[latest_first[most:]]] = False
+    return graph.customers[wanted]
+
+
+def _table(owners: Ids, type: str, links: Links, products: Ids) -> pd.DataFrame:
+    columns = {"owner": owners[links.owner], "product": products[links.target], "score": links.score}
+    return pd.DataFrame(columns | {"rank": rank_in_group(links.owner) + 1, "type": type})

@@ -1,0 +1,117 @@
+"""JSON Lines and JSON arrays. A nested object's fields get dotted names, and a list stays JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, TextIO
+
+import pyarrow as pa
+
+from cartgraph.loaders.formats.rows import (
+    LINE,
+    MAX_CHARACTERS,
+    MAX_DEPTH,
+    Record,
+    Unreadable,
+    from_records,
+    line_chunks,
+    too_deep,
+    too_long,
+)
+
+# Numbers stay as typed, since an id may look like one.
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+BETWEEN = re.compile(r"[\s,\[\]]+")
+NOT_JSON = "not valid JSON"
+
+
+def read_json_lines(text: TextIO) -> Iterator[pa.Table]:
+    lines = enumerate(chain.from_iterable(line_chunks(text)), 1)
+    return from_records(_line(number, line) for number, line in lines if line.strip())
+
+
+def read_json_array(text: TextIO) -> Iterator[pa.Table]:
+    return from_records(_elements(text))
+
+
+def read_rows(rows: Iterator[list[Any]]) -> Iterator[pa.Table]:
+    """From the columns' names and then each row, with values as `DECODER` gives them."""
+    names = next(rows)
+    yield pa.table({**dict.fromkeys(names, pa.array([], pa.string())), LINE: pa.array([], pa.int64())})
+    yield from from_records(_record(line, dict(zip(names, row, strict=True))) for line, row in enumerate(rows, 1))
+
+
+def _line(number: int, line: str) -> Record:
+    try:
+        return _record(number, DECODER.decode(line))
+    except RecursionError:
+        raise too_deep(number) from None
+    except ValueError:
+        return number, NOT_JSON
+
+
+def _elements(text: TextIO) -> Iterator[Record]:
+    """The array's objects, numbered from 1 since they may share a line, from a window that always holds a whole one."""
+    window, at, number, ended = "", 0, 1, False
+    while True:
+        if not ended and len(window) - at <= MAX_CHARACTERS:
+            more = text.read(2 * MAX_CHARACTERS)
+            window, at, ended = window[at:] + more, 0, not more
+            continue
+        if gap := BETWEEN.match(window, at):
+            if gap[0].count("[") > MAX_DEPTH:
+                raise too_deep(number)
+            at = gap.end()
+            continue
+        if at == len(window):
+            return
+        try:
+            value, end = DECODER.raw_decode(window, at)
+        except RecursionError:
+            raise too_deep(number) from None
+        except json.JSONDecodeError as error:
+            ran_out = error.msg.startswith("Unterminated") or "}" not in window[error.pos :]
+            if not ran_out:
+                raise Unreadable(f"is {NOT_JSON} in record {number} ({error.msg}); correct it there.") from None
+            if len(window) - at > MAX_CHARACTERS:
+                raise too_long(number) from None
+            yield number, "cut off"
+            return
+        if end - at > MAX_CHARACTERS:
+            raise too_long(number)
+        yield _record(number, value)
+        at, number = end, number + 1
+
+
+def _record(line: int, value: Any) -> Record:
+    if not isinstance(value, dict):
+        return line, "not a JSON object"
+    fields = dict(_flattened(value, "", line, 1))
+    try:
+        "".join(chain(fields, filter(None, fields.values()))).encode()
+    except UnicodeEncodeError:
+        return line, "half of a Unicode character"
+    return line, fields
+
+
+def _flattened(record: dict[str, Any], prefix: str, line: int, depth: int) -> Iterator[tuple[str, str | None]]:
+    if depth > MAX_DEPTH:
+        raise too_deep(line)
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.", line, depth + 1)
+        elif isinstance(value, list | bool):
+            if _depth(value) + depth > MAX_DEPTH:
+                raise too_deep(line)
+            yield prefix + name, json.dumps(value, ensure_ascii=False)
+        else:
+            yield prefix + name, value
+
+
+def _depth(value: Any) -> int:
+    level, depth = [value], 0
+    while level := [inner for inner in level if isinstance(inner, list | dict)]:
+        level = [item for inner in level for item in (inner.values() if isinstance(inner, dict) else inner)]
+        depth += 1
+    return depth

@@ -1,0 +1,55 @@
+"""Alias files, into the spool's `aliases`; and what each id stands for."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from cartgraph.loaders.parsing.values import Check, ValueParser, overlong
+
+KINDS = {"customer": "customer", "user": "customer", "visitor": "customer", "product": "product", "item": "product"}
+
+
+def spool_aliases(values: ValueParser) -> None:
+    personal = "named = 'customer'"
+    values.keep(
+        "aliases",
+        {"sort": "named", "old": values.id("alias", personal), "new": values.id("id", personal)},
+        [
+            Check("sort IS NULL", "a kind that is not customer or product", "typed_kind"),
+            Check("old IS NULL OR new IS NULL", "no alias or no id"),
+            overlong("old", "new"),
+        ],
+        [{"named": f"if(kind IS NULL, 'customer', MAP {KINDS}[rtrim(squash(kind), 's')])"}],
+        strict=True,
+    )
+
+
+@dataclass(frozen=True)
+class Group:
+    """Ids that chains of statements connect."""
+
+    meanings: dict[str, str]  # what each stands for, which may be itself
+    shared: list[str]  # those that stand for themselves because they name several people
+
+
+def groups(statements: Iterable[tuple[str, str]], kind: str) -> Iterator[Group]:
+    """A chain leads to its last id, and a cycle to its least. The order of the statements does not matter.
+
+    An alias of two people, such as a shared computer's, must not make them one, so it stays apart from both.
+    Two products with one alias are one product.
+    """
+    import networkx
+
+    chains = networkx.condensation(networkx.DiGraph(statements))
+    members, ends, shared = dict(chains.nodes(data="members")), dict[int, str](), set[int]()
+    for cycle in reversed(list(networkx.topological_sort(chains))):
+        onward = {ends[later] for later in chains.successors(cycle)}
+        ends[cycle] = min(onward) if len(onward) == 1 else min(members[cycle])
+        if len(onward) > 1:
+            shared.add(cycle)
+    for cycles in networkx.weakly_connected_components(chains):
+        if kind == "product":
+            least = min(ends[cycle] for cycle in cycles if not chains.out_degree(cycle))
+            yield Group({id: least for cycle in cycles for id in members[cycle]}, [])
+        else:
+            meanings = {id: ends[cycle] for cycle in cycles for id in members[cycle]}
+            yield Group(meanings, [ends[cycle] for cycle in cycles & shared])

@@ -1,0 +1,108 @@
+"""Subject-predicate-object files, into the spool's `triples`."""
+
+from collections.abc import Iterator, Mapping
+
+from cartgraph.core.errors import InputError
+from cartgraph.core.vocabulary import EVENT_TYPES, LABELS, REFUND_TYPE, RESULT_TYPES
+from cartgraph.loaders.parsing.spool import Spool
+from cartgraph.loaders.parsing.values import Check, ValueParser, overlong
+from cartgraph.loaders.products.product import Mention
+
+# Each built-in relationship: its labels, and the predicate that stands for it besides its own name.
+BUILT_IN = {
+    "OF_BRAND": ("Product", "Brand", "BRAND"),
+    "IN_CATEGORY": ("Product", "Category", "CATEGORY"),
+    "TAGGED": ("Product", "Tag", "TAG"),
+    "IN_PRICE_RANGE": ("Product", "PriceRange", "PRICE_RANGE"),
+    "ALSO_BOUGHT": ("Product", "Product", "ALSO_BOUGHT"),
+    "ALSO_VIEWED": ("Product", "Product", "ALSO_VIEWED"),
+    "SUBCATEGORY_OF": ("Category", "Category", "SUBCATEGORY_OF"),
+    "IN_SEGMENT": ("Customer", "Segment", "IN_SEGMENT"),
+}
+MAX_PREDICATES = 1000
+# The label of a subject that is a product if that id is, or later becomes, one.
+UNTYPED = "?"
+
+
+def spool_triples(values: ValueParser) -> None:
+    ((predicates,),) = values.spool.rows("SELECT count(DISTINCT predicate) FROM fields WHERE skip IS NULL")
+    # RetailRocket alone has over a thousand properties, and a declared layout cannot have its columns mixed up.
+    if predicates > MAX_PREDICATES and not values.source.layout:
+        raise InputError(
+            f"{values.source.name} has {predicates:,} different predicates and the limit is {MAX_PREDICATES:,}; "
+            "check the order of its columns, or choose them with --map."
+        )
+    types = {short: type for type, (*_, short) in BUILT_IN.items()}
+    steps = [
+        {"words": r"nullif(trim(regexp_replace(upper(predicate), '[^\pL\pN]+', '_', 'g'), '_'), '')"},
+        {"relation": f"coalesce(MAP {types}[words], words)"},
+    ]
+    ends: dict[str, str] = {}
+    for at, (end, default) in enumerate((("subject", UNTYPED), ("object", "Entity"))):
+        usual, given, label = f"{end}_usual", f"{end}_given", f"{end}_is"
+        usual_labels = {type: labels[at] for type, labels in BUILT_IN.items()}
+        named_labels = {name.lower(): name for name in LABELS}
+        fitting = f"""CASE WHEN {end}_type IS NULL THEN coalesce({usual}, '{default}')
+            WHEN {usual} IS NULL OR {usual} = {given} THEN {given} WHEN {given} = 'Entity' THEN {usual} END"""
+        steps += [
+            {usual: f"MAP {usual_labels}[relation]", given: f"MAP {named_labels}[squash({end}_type)]"},
+            {label: fitting},
+            # An address is hashed wherever it may be a person's.
+            {f"{end}_id": values.id(end, f"{label} IN ('Customer', 'Entity', '{UNTYPED}')")},
+        ]
+        named = f"""CASE WHEN {label} = 'Category' THEN category_path(label({end}_id))
+            WHEN {label} IN ('Brand', 'Tag') THEN label({end}_id) ELSE {end}_id END"""
+        ends |= {f"{end}_label": label, end: named}
+    values.keep(
+        "triples",
+        {"type": "relation", **ends, "guessed": "object_type IS NULL"},
+        [
+            Check(f"type IN {(*EVENT_TYPES, REFUND_TYPE)}", "an event, which load events takes", fault=False),
+            Check(f"type IN {RESULT_TYPES}", "a predicate that is kept for results", "typed_predicate"),
+            Check("subject_label IS NULL", "a subject_type that does not fit", "typed_subject_type"),
+            Check("object_label IS NULL", "an object_type that does not fit", "typed_object_type"),
+            Check("subject IS NULL OR type IS NULL OR object IS NULL", "no subject, predicate or object"),
+            overlong("subject", "type", "object"),
+        ],
+        steps,
+    )
+
+
+def ids_of(spool: Spool, label: str) -> Iterator[list[str]]:
+    sql = f"""SELECT subject AS id FROM triples WHERE subject_label = '{label}'
+        UNION SELECT object FROM triples WHERE object_label = '{label}' ORDER BY id"""
+    return (batch["id"].to_pylist() for batch in spool.batches(sql, 10_000))
+
+
+def product_mentions(spool: Spool) -> Iterator[Mention]:
+    return (Mention(id) for ids in ids_of(spool, "Product") for id in ids)
+
+
+def settle_subjects(spool: Spool, products: Mapping[str, str]) -> None:
+    """Make these untyped subjects products, under the ids that they stand for."""
+    spool.run(
+        f"""UPDATE all_triples SET subject_label = 'Product', subject = new
+        FROM (SELECT unnest($old::VARCHAR[]) AS old, unnest($new::VARCHAR[]) AS new)
+        WHERE subject_label = '{UNTYPED}' AND subject = old""",
+        old=list(products),
+        new=list(products.values()),
+    )
+
+
+def untyped_objects(spool: Spool) -> list[tuple[str, list[str]]]:
+    """For each type, a fair sample of the objects that were taken for entities because nothing said otherwise."""
+    return spool.rows("""SELECT type, arg_min(object, hash(object), 100)
+        FROM (SELECT DISTINCT type, object FROM triples WHERE guessed AND object_label = 'Entity')
+        GROUP BY ALL ORDER BY 1""")
+
+
+def grouped_triples(spool: Spool) -> Iterator[tuple[str, str, str, list[str], list[str]]]:
+    """Batches of distinct triples that share their subjects' label, type and objects' label, under catalogue ids."""
+    sql = """SELECT DISTINCT subject_label, type, object_label,
+            coalesce(s.new, subject) AS subject, coalesce(o.new, object) AS object
+        FROM triples LEFT JOIN renamed s ON subject_label = 'Product' AND s.old = subject
+        LEFT JOIN renamed o ON object_label = 'Product' AND o.old = object ORDER BY ALL"""
+    for batch in spool.batches(sql, 10_000):
+        groups = batch.group_by(["subject_label", "type", "object_label"], use_threads=False)
+        for group in groups.aggregate([("subject", "list"), ("object", "list")]).to_pylist():
+            yield tuple(group.values())

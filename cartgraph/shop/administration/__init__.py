@@ -1,0 +1,1 @@
+"""The administration workflow: status, backups, erasure, the managed server and the demo."""

@@ -1,0 +1,75 @@
+"""The demo: a simulated shop, taken from files to published lists as a real one would be."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cartgraph.core.errors import InputError
+from cartgraph.core.runtime.progress import log
+from cartgraph.graphstore import graph_counts, schema
+from cartgraph.graphstore.shop_state import read_state
+from cartgraph.loaders.simulated import SimulatedShop, simulate
+from cartgraph.models.registry import DEFAULT_MODEL
+from cartgraph.shop.ingest.pipeline import load_customers, load_events, load_products
+from cartgraph.shop.model_store import ModelStore
+from cartgraph.shop.serving.recommend import recommend
+from cartgraph.shop.training.run import run
+from cartgraph.shop.workspace import Workspace
+
+HOME = Path(".cartgraph-demo")
+
+# Of a sample customer: enough to show a taste, and few enough to print.
+TYPICAL_PURCHASES = 4
+
+
+@dataclass(frozen=True)
+class Demo:
+    home: Path
+    files: Path  # the folder of the simulated shop's exports
+    bought: dict[str, list[str]]  # the sample customers, and the names of what each has bought
+    lists: pd.DataFrame  # what `recommend` suggests to them among products that they have not met
+
+
+def demo(
+    home: str | Path | None = None, *, events: int = 20_000, seed: int = 0, shape: str = "boutique", **options: Any
+) -> Demo:
+    """Simulate a shop, load it and `run(**options)`, in a managed database of its own whatever NEO4J_URI says."""
+    shop = simulate(events, seed, shape)
+    if shop.customers.empty:
+        raise InputError(f"Nobody buys anything in {events:,} simulated events; ask for more with --events.")
+    with Workspace(home or HOME, managed=True) as workspace, workspace.store.writing("demo"):
+        _take_over(workspace, f"{shape}, {events} events, seed {seed}")
+        folder = workspace.home / "simulated"
+        log.info("Writing a simulated shop's files to %s", folder)
+        files = shop.write(folder)
+        for kind, load in (("products", load_products), ("customers", load_customers), ("events", load_events)):
+            log.info("Loaded %s: %s rows", files[kind].name, f"{load(workspace, files[kind]).stored:,}")
+        # Named, so that the demo shows the blend even where this small shop's backtest prefers a baseline.
+        ran = run(workspace, options.pop("model", DEFAULT_MODEL), **options)
+        log.info("Published %s, because %s.", ran.trained.model, ran.why)
+        bought = _samples(shop, count=3)
+        return Demo(workspace.home, folder, bought, recommend(workspace, list(bought), n=5, new_only=True))
+
+
+def _take_over(workspace: Workspace, recipe: str) -> None:
+    """Make way for this simulated shop, at the cost of an earlier one but never of a real one."""
+    store, model_store = workspace.store, ModelStore(workspace.home)
+    earlier = read_state(store).simulated
+    if not (
+        graph_counts.only_simulated_ids(store) if earlier else schema.is_empty(store) and not model_store.versions()
+    ):
+        raise InputError(f"{workspace.home} holds a shop that is not the demo's; give the demo another --home.")
+    if earlier != recipe:
+        schema.clear(store, simulated="unfinished")
+        shutil.rmtree(model_store.folder, ignore_errors=True)
+        schema.mark(store, simulated=recipe)
+
+
+def _samples(shop: SimulatedShop, count: int) -> dict[str, list[str]]:
+    bought = shop.purchases[["customer_id", "product_id"]].drop_duplicates()
+    chosen = (bought["customer_id"].value_counts() - TYPICAL_PURCHASES).abs().nsmallest(count).index
+    named = bought[bought["customer_id"].isin(chosen)].merge(shop.products)
+    return named.groupby("customer_id")["name"].agg(list).to_dict()

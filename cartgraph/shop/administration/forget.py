@@ -1,0 +1,78 @@
+"""Erase customers from the graph and from the home's files."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from cartgraph.core.errors import InputError
+from cartgraph.core.ids import key_of, stored_ids
+from cartgraph.core.spreadsheet import unescape_formula
+from cartgraph.graphstore import aliases, graph_counts
+from cartgraph.graphstore.administration import erasure
+from cartgraph.graphstore.connection.store import Store
+from cartgraph.graphstore.writers import load_markers
+from cartgraph.shop.model_store import ModelStore
+from cartgraph.shop.serving.requests import OneOrMany, as_list
+from cartgraph.shop.workspace import Workspace
+
+# The home's own tables, and the column of each that can hold a customer's id.
+TABLES = {"reports/skipped-*.csv": "value", "simulated/*.csv": "customer_id"}
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    ids: int  # with their aliases; no later load stores any of them
+    customers: int  # that the graph held
+
+
+def forget(workspace: Workspace, customers: OneOrMany) -> Forgotten:
+    """Erase customers, under all their aliases, for good. docs/operating.md says what this cannot reach."""
+    typed = [text for one in as_list(customers) if (text := str(one).strip())]
+    if not typed:
+        raise InputError("There is nobody to forget; give at least one customer's id.")
+    store, key = workspace.store, key_of(workspace.home)
+    with store.writing("forget"):
+        load_markers.require_key(store, key())
+        ids = _with_aliases(store, stored_ids(typed, key))
+        erased = erasure.erase(store, key, sorted(ids))
+        model_store = ModelStore(workspace.home)
+        model_store.drop_drafts(older_than=0)
+        for version in model_store.versions():
+            anonymise_forgotten(workspace, version)
+        spellings = {text.casefold() for text in typed if "@" in text} | {*typed, *ids}
+        for pattern, column in TABLES.items():
+            for path in workspace.home.glob(pattern):
+                _drop_rows(path, column, spellings)
+    return Forgotten(len(ids), erased)
+
+
+def anonymise_forgotten(workspace: Workspace, version: str) -> None:
+    """Take every forgotten id out of a saved model, which may have been trained before they were, or elsewhere."""
+    store, key = workspace.store, key_of(workspace.home)
+    if graph_counts.count(store, "Forgotten"):
+        ModelStore(workspace.home).anonymise(version, lambda ids: erasure.forgotten(store, key, ids))
+
+
+def _with_aliases(store: Store, ids: list[str]) -> set[str]:
+    """The people, and every id that leads to one of them, even if it leads to someone else too."""
+    earlier = defaultdict(list)
+    for alias, id in aliases.connected(store, "customer", ids):
+        earlier[id].append(alias)
+    found = fresh = {*ids, *aliases.resolve(store, "customer", ids)}
+    while fresh := {alias for id in fresh for alias in earlier[id]} - found:
+        found = found | fresh
+    return found
+
+
+def _drop_rows(path: Path, column: str, ids: Collection[str]) -> None:
+    draft = path.with_suffix(".part")
+    with path.open(encoding="utf-8", newline="") as old, draft.open("w", encoding="utf-8", newline="") as new:
+        rows, writer = csv.DictReader(old), csv.writer(new)
+        writer.writerow(rows.fieldnames or ())
+        for row in rows:
+            cell = unescape_formula(row.get(column) or "")
+            if cell not in ids and ("@" not in cell or cell.casefold() not in ids):
+                writer.writerow(row.values())
+    draft.replace(path)

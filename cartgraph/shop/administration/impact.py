@@ -1,0 +1,80 @@
+"""Sales of the customers who got lists, against those of the control group."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from cartgraph.core.control_group import control_group
+from cartgraph.core.errors import InputError
+from cartgraph.core.runtime.progress import progress
+from cartgraph.core.times import iso, milliseconds
+from cartgraph.core.vocabulary import NEVER, PURCHASE, UNKNOWN_PRICE
+from cartgraph.evaluation.impact import FEWEST_BUYERS, TOO_SMALL, Comparison, compare
+from cartgraph.graphstore.connection.store import Store, pages
+from cartgraph.graphstore.lists import control_marks, list_reader
+from cartgraph.graphstore.shop_state import read_state
+from cartgraph.graphstore.writers.event_edges import kept_quantities, resolve_events
+from cartgraph.graphstore.writers.events import read_events
+from cartgraph.shop.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Impact:
+    since: str
+    holdout: float
+    customers: dict[str, int]  # by group: lists and control
+    buyers: dict[str, int]
+    comparisons: list[Comparison]  # conversion, and net revenue per customer
+    notes: list[str]
+
+
+def impact(workspace: Workspace, since: str | date, until: str | date | None = None) -> Impact:
+    """Compare the two groups' purchases from `since` up to `until`, less whatever of them has been refunded."""
+    start, end = milliseconds(since, "--since"), NEVER if until is None else milliseconds(until, "--until")
+    if end <= start:
+        raise InputError("--until is not after --since; swap them, or leave --until out.")
+    store = workspace.store
+    state = read_state(store)
+    if not (share := state.holdout_share):
+        raise InputError(
+            "There has been no control group to compare with; set holdout under [publish] in cartgraph.toml, "
+            "and run `cartgraph publish`."
+        )
+    everyone, buyers = control_marks.shoppers(store, start, end)
+    spent, unpriced = _spending(store, buyers, start, end)
+    held = set(control_group(everyone, share))
+    control, bought = (np.fromiter((id in ids for id in everyone), bool, len(everyone)) for ids in (held, spent))
+    comparisons = compare(control, bought, np.array([spent.get(id, 0.0) for id in everyone]))
+
+    notes = []
+    if comparisons[0].verdict == TOO_SMALL:
+        notes.append(f"The sample is too small to tell: each group needs {FEWEST_BUYERS} buyers or more.")
+    if start < state.holdout_since:
+        notes.append(f"These groups date from {iso(state.holdout_since)}; sales before then dilute any effect.")
+    if not state.holdout:
+        notes.append("The holdout has been turned off; sales since then dilute any effect, so give --until.")
+    if unpriced:
+        notes.append(f"{unpriced:,} purchases have no price, on the event or in the catalogue, and count as 0.")
+    groups = {"lists": ~control, "control": control}
+    sizes, buying = ({name: int((rows & among).sum()) for name, rows in groups.items()} for among in (True, bought))
+    return Impact(iso(start), share, sizes, buying, comparisons, notes)
+
+
+def _spending(store: Store, customers: list[str], start: int, end: int) -> tuple[dict[str, float], int]:
+    """What each customer paid for the purchases of the period that they kept, and how many of those have no price."""
+    spent: dict[str, float] = {}
+    unpriced = 0
+    with progress("Reading purchases", len(customers)) as advance:
+        for page in pages(customers, 2000):
+            events = resolve_events(read_events(store, list(page)))
+            rows = events.to_pandas().assign(kept=kept_quantities(events))
+            rows = rows[(rows["kind"] == PURCHASE) & (rows["undone"] == NEVER) & rows["time"].between(start, end - 1)]
+            listed = {
+                id: facts[1] for id, facts in list_reader.details(store, rows["product_id"].unique().tolist()).items()
+            }
+            price = rows["price"].where(rows["price"] != UNKNOWN_PRICE, rows["product_id"].map(listed).astype(float))
+            spent |= (price * rows["kept"]).groupby(rows["customer_id"]).sum().to_dict()
+            unpriced += int(price.isna().sum())
+            advance(len(page))
+    return spent, unpriced

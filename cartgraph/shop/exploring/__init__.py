@@ -1,0 +1,1 @@
+"""The exploring workflow: neighbourhoods and exports of the graph for other tools."""

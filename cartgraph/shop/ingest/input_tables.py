@@ -1,0 +1,104 @@
+"""The files that other verbs take: visitors' events, lists of ids, and pairs. Reading them writes nothing."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+import pandas as pd
+
+from cartgraph.core.data.id_index import Pairs
+from cartgraph.core.errors import InputError
+from cartgraph.core.ids import key_of, stored_ids
+from cartgraph.core.runtime.progress import log
+from cartgraph.core.spreadsheet import unescape_formula
+from cartgraph.core.vocabulary import EVENT_NAMES, UNKNOWN_PRICE
+from cartgraph.graphstore import aliases
+from cartgraph.graphstore.writers.event_edges import REFUND, resolve_events
+from cartgraph.loaders.formats import Source, name_of
+from cartgraph.loaders.options import LoadOptions, LoadOptionValues
+from cartgraph.loaders.parsing.column_mapping import FieldSpec
+from cartgraph.loaders.parsing.spool import Spool, open_spool
+from cartgraph.loaders.parsing.staging import StagedSource, stage_source
+from cartgraph.loaders.parsing.values import Check, ValueParser
+from cartgraph.loaders.tables import events
+from cartgraph.shop.identity.product_resolver import ProductResolver
+from cartgraph.shop.ingest.identify import follow_aliases
+from cartgraph.shop.serving.mailing import SENT
+from cartgraph.shop.workspace import Workspace
+
+
+def read_events(workspace: Workspace, source: Source, **options: Unpack[LoadOptionValues]) -> pd.DataFrame:
+    """Events as a load stores them, for `Histories.from_frame`. `typed_id` is the customer as typed."""
+    given = LoadOptions(**options)
+    with open_spool(workspace.settings.load, key_of(workspace.home)) as spool:
+        taken = stage_source(spool, source, 0, FieldSpec.all_of("events"), given)
+        events.spool_events(ValueParser(spool, taken, given), keep_typed_ids=True)
+        _warn_of_skipped(spool, taken)
+        follow_aliases(workspace, spool, "events")
+        found = ProductResolver(workspace.store).find(list(events.mentions(spool)))
+        spool.rename(found.targets, found.aliases)
+        table = spool.table(events.event_rows(also=", coalesce(as_typed, customer_id) AS typed_id"))
+    frame = resolve_events(table).to_pandas().rename(columns={"session": "session_id"})
+    frame = frame[frame["kind"] != REFUND].reset_index(drop=True)
+    frame = frame.assign(
+        event=frame["kind"].map(dict(enumerate(EVENT_NAMES))), price=frame["price"].replace(UNKNOWN_PRICE, float("nan"))
+    )
+    return frame.drop(columns=["kind", "source", "origin"])
+
+
+def read_table(
+    workspace: Workspace, source: Source, required: Sequence[str], optional: Sequence[str] = (), others: bool = False
+) -> pd.DataFrame:
+    """The `customer_id` and `product_id` columns that are asked for, in stored form and in the source's order.
+
+    `typed_customer_id` and `typed_product_id` are the same as the source has them. An optional column that the
+    source lacks is left out. With `others`, its other columns follow, as text.
+    """
+    with open_spool(workspace.settings.load, key_of(workspace.home)) as spool:
+        taken = stage_source(spool, source, 0, FieldSpec("table", required, optional), LoadOptions())
+        values = ValueParser(spool, taken, LoadOptions())
+        fields = [field for field in (*required, *optional) if field in taken.mapping]
+        used = [taken.mapping[field][0] for field in fields]
+        rest = {f"c{at}": name for at, name in enumerate(taken.columns) if others and name.strip() not in used}
+        spool.run(f"CREATE TABLE rest AS SELECT {', '.join(['line', *rest])} FROM raw")
+        ids = {field: values.id(field, str(field == "customer_id")) for field in fields}
+        typed = {f"as_{field}": f"revived({field})" for field in fields}
+        values.keep("ids", ids | typed, [Check(f"{field} IS NULL", f"no {field}", fault=False) for field in required])
+        _warn_of_skipped(spool, taken)
+        table = spool.table("SELECT * EXCLUDE (source, line) FROM ids JOIN rest USING (line) ORDER BY line")
+    frame = table.to_pandas().rename(columns={f"as_{field}": f"typed_{field}" for field in fields} | rest)
+    for field in fields:
+        if meant := aliases.canonical_ids(
+            workspace.store, field.removesuffix("_id"), frame[field].dropna().unique().tolist()
+        ):
+            frame[field] = frame[field].map(meant).fillna(frame[field])
+    return frame
+
+
+def read_selection(workspace: Workspace, sources: Sequence[Source]) -> tuple[list[str] | None, Pairs | None]:
+    """What the tables of `--only` or `--exclude` name: products for everyone, and pairs of a customer and a product."""
+    rows = pd.concat([_selected(workspace, source) for source in sources])
+    general, paired = rows[rows["customer_id"].isna()], rows.dropna()
+    if paired.empty:
+        return general["product_id"].unique().tolist(), None
+    return general["product_id"].unique().tolist() or None, Pairs.from_ids(paired["customer_id"], paired["product_id"])
+
+
+def _selected(workspace: Workspace, source: Source) -> pd.DataFrame:
+    table = read_table(workspace, source, [], ["product_id", "customer_id"], others=True)
+    if "product_id" not in table:
+        if "customer_id" not in table or not (sent := [name for name in table if SENT.fullmatch(name.strip())]):
+            raise InputError(f"{name_of(source)} has no product_id column; give it a header line that has one.")
+        table = table.melt("customer_id", sent, value_name="product_id").dropna()
+        ids = table.groupby("variable")["product_id"].transform(
+            lambda column: stored_ids(map(unescape_formula, column))
+        )
+        table["product_id"] = aliases.resolve(workspace.store, "product", ids.tolist())
+    table = table.reindex(columns=["customer_id", "product_id"]).astype(object).dropna(subset="product_id")
+    if 0 < table["customer_id"].count() < len(table):
+        raise InputError(f"Only some rows of {name_of(source)} name a customer; name one in every row, or in none.")
+    return table
+
+
+def _warn_of_skipped(spool: Spool, source: StagedSource) -> None:
+    for reason, count, line in spool.rows("SELECT reason, count(*), min(line) FROM skipped GROUP BY ALL ORDER BY 3"):
+        log.warning("%s: skipped %d of %d rows, from line %d: %s.", source.name, count, source.rows, line, reason)

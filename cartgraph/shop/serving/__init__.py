@@ -1,0 +1,1 @@
+"""The serving workflow: answer requests for lists, scores and explanations."""

@@ -1,0 +1,33 @@
+"""Lists as a mailing tool imports them: a row a customer."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from typing import Any
+
+from cartgraph.core.errors import InputError
+from cartgraph.graphstore.lists.list_reader import ListRow
+
+FIELDS = ("id", "name", "price", "url", "image", "reason", "source")
+MOST_PRODUCTS = 100
+# Of such a file's columns, those that `--exclude` reads.
+SENT = re.compile(r"product[\W_]*\d+[\W_]*id", re.IGNORECASE)
+
+
+def wide_columns(n: int) -> list[str]:
+    if n > MOST_PRODUCTS:
+        raise InputError(f"--wide takes at most {MOST_PRODUCTS} products a row; give a smaller -n.")
+    return ["customer_id", *(f"product_{place}_{field}" for place in range(1, n + 1) for field in FIELDS)]
+
+
+def wide_rows(rows: Iterable[tuple[Any, ...]], n: int) -> Iterator[list[Any]]:
+    """From a row a product, each a customer and a `ListRow`. A short list leaves its last columns empty."""
+    for customer, theirs in groupby(rows, key=lambda row: row[0]):
+        cells = list(chain.from_iterable(_cells(ListRow(*row[1:])) for row in theirs))
+        yield [customer, *cells, *[None] * (n * len(FIELDS) - len(cells))]
+
+
+def _cells(row: ListRow) -> tuple[Any, ...]:
+    # A template prints the cell as it is, and a price of 2.5 would look wrong.
+    price = None if row.price is None else f"{row.price:.2f}".removesuffix(".00")
+    return row.product_id, row.name or row.product_id, price, row.url, row.image, row.reason, row.source

@@ -1,0 +1,1 @@
+"""The training workflow: backtest models, fit one, and publish its lists."""

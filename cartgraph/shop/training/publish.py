@@ -1,0 +1,141 @@
+"""Write a model's lists into the graph."""
+
+import os
+import shutil
+import time
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from cartgraph.core.control_group import control_group
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.errors import InputError, ModelError
+from cartgraph.core.model import Model
+from cartgraph.core.runtime import torchrun
+from cartgraph.graphstore import schema
+from cartgraph.graphstore.graph_reader import read_graph
+from cartgraph.graphstore.lists import control_marks, list_reader
+from cartgraph.graphstore.lists.list_reader import Publication
+from cartgraph.graphstore.lists.list_writer import Change, replace_associations, replace_lists
+from cartgraph.graphstore.shop_state import read_state
+from cartgraph.lists.edge_tables import customer_table, product_and_top_list_tables, require_publishing_memory
+from cartgraph.lists.product_index import ProductIndex
+from cartgraph.models.kcf.rules import category_rules
+from cartgraph.models.registry import load_model, make_model
+from cartgraph.shop.administration.forget import anonymise_forgotten
+from cartgraph.shop.ingest.product_urls import relink
+from cartgraph.shop.model_store import ModelRecord, ModelStore
+from cartgraph.shop.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class PublishResult:
+    """What a publish did."""
+
+    model: str
+    version: str
+    customers: int  # who have a list of their own
+    rewritten: int  # customers whose list is new, has changed or has gone
+    products: int  # that have lists
+    edges: int  # written this time
+    seconds: float
+
+
+def publish(
+    workspace: Workspace, model: str | os.PathLike[str] | None = None, *, rollback: bool = False
+) -> PublishResult:
+    """Write lists from the model trained last, or from `model`: a version in this home, or a model's folder.
+
+    `rollback` takes the model that was published before the present one.
+    """
+    if rollback and model is not None:
+        raise InputError("--rollback chooses the model itself; leave out one or the other.")
+    model_store, store = ModelStore(workspace.home), workspace.store
+    with store.writing("publish") if torchrun.is_leader() else nullcontext():
+        if model is None or str(model) in model_store.versions():
+            version = _previous(workspace) if rollback else str(model or model_store.latest().version)
+            return publish_model(workspace, model_store.record(version), model_store.open(version), read_graph(store))
+        opened, graph = load_model(Path(model)), read_graph(store)
+        _check_fits(opened, graph)
+        # Live lists need it too, so it is copied into the home.
+        return publish_model(workspace, model_store.add(opened, events=len(graph.events), seconds=0), opened, graph)
+
+
+def publish_model(workspace: Workspace, trained: ModelRecord, model: Model, graph: Graph) -> PublishResult:
+    """Publish an archived model that is open already, over the whole graph as it was just read.
+
+    Under torchrun each process ranks its share of the customers. The leader writes, since writers that share a best
+    seller would only deadlock.
+    """
+    started, settings = time.monotonic(), workspace.settings.publish
+    _check_fits(model, graph)
+    require_publishing_memory(graph, settings)
+    evidence = ProductIndex.gather(graph, model, settings.product_list_length)
+    lists = pd.concat(
+        torchrun.all_gather(customer_table(graph, model, evidence, settings, torchrun.rank(), torchrun.world_size()))
+    )
+    tables = {"Customer": lists, **product_and_top_list_tables(graph, evidence, settings)}
+    changes = _write(workspace, trained, graph, evidence, tables) if torchrun.is_leader() else {}
+    return PublishResult(
+        model=model.name,
+        version=trained.version,
+        customers=lists["owner"].nunique(),
+        rewritten=len(changes["Customer"].versions) if changes else 0,
+        products=tables["Product"]["owner"].nunique(),
+        edges=sum(len(change.rows) for change in changes.values()),
+        seconds=round(time.monotonic() - started, 1),
+    )
+
+
+def _write(
+    workspace: Workspace, trained: ModelRecord, graph: Graph, evidence: ProductIndex, tables: dict[str, pd.DataFrame]
+) -> dict[str, Change]:
+    settings, store, model_store = workspace.settings.publish, workspace.store, ModelStore(workspace.home)
+    rules = category_rules(graph, make_model("rules", workspace.settings.models.get("rules")).settings)
+    folder = model_store.folder / trained.version / f"evidence-{time.time_ns()}"
+    shown = settings.model_dump(include={"list_length", "not_bought", "new_only", "per_category", "holdout"})
+    with store.writing("publish"):
+        anonymise_forgotten(workspace, trained.version)
+        relink(workspace)
+        evidence.save(folder)
+        leaving = _choose_control_group(workspace)
+        publication = Publication(trained.model, trained.version, folder.name, **shown)
+        replace_associations(store, rules)
+        changes = replace_lists(store, tables, publication, settings.pause, settings.models_kept)
+        control_marks.mark(store, leaving, control=False)
+        for old in set(model_store.folder.glob("*/evidence-*")) - {folder}:
+            shutil.rmtree(old)
+        model_store.prune(settings.models_kept, read_state(store).history)
+    return changes
+
+
+def _choose_control_group(workspace: Workspace) -> list[str]:
+    """Mark those who join it. Returns those who leave, which they may once they have lists of their own again."""
+    store, share = workspace.store, workspace.settings.publish.holdout
+    state = read_state(store)
+    if not share and not state.holdout_share:
+        return []
+    if share and share != state.holdout:
+        schema.mark(store, holdout_share=share, holdout_since=time.time_ns() // 10**6)
+    wanted, marked = set(control_group(list_reader.customers(store), share)), control_marks.members(store)
+    control_marks.mark(store, sorted(wanted - marked))
+    return sorted(marked - wanted)
+
+
+def _previous(workspace: Workspace) -> str:
+    state = read_state(workspace.store)
+    history, current = state.history, state.model_version
+    if current in history[:-1]:  # a rollback was cut short
+        return current
+    if not (earlier := [version for version in history if version != current]):
+        raise ModelError("No earlier model was published, so there is none to roll back to; see `cartgraph status`.")
+    return earlier[-1]
+
+
+def _check_fits(model: Model, graph: Graph) -> None:
+    if not len(graph.events):
+        raise ModelError("There are no events to make lists from; load some with `cartgraph load events FILE`.")
+    if not (model.products.rows_of(graph.products) >= 0).any():
+        raise ModelError("The model knows none of this shop's products; train one here with `cartgraph run`.")

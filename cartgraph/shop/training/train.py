@@ -1,0 +1,145 @@
+"""Fit a model and save it in the home."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.errors import InputError, ModelError
+from cartgraph.core.model import FitOptions
+from cartgraph.core.runtime import torchrun
+from cartgraph.core.runtime.memory import require_memory
+from cartgraph.core.runtime.progress import log
+from cartgraph.models.base import Recommender
+from cartgraph.models.device import choose_device
+from cartgraph.models.registry import DEFAULT_MODEL, make_model
+from cartgraph.models.sampling.blocks import load_dgl
+from cartgraph.shop.model_store import ModelRecord, ModelStore
+from cartgraph.shop.workspace import Workspace
+
+
+class TrainOptions(TypedDict, total=False):
+    """What `train` and `run` share. docs/models.md describes them."""
+
+    sampler: str | None
+    hops: int | None
+    neighbours: int | None
+    device: str
+    seed: int
+    snapshot: str | os.PathLike[str] | None
+
+
+def train(workspace: Workspace, model: str = DEFAULT_MODEL, **options: Unpack[TrainOptions]) -> ModelRecord:
+    """Fit a model on the graph, or on a `snapshot` folder with no database, and save it for `publish` and `score`.
+
+    `sampler` is cypher (the default) or memory. `hops` and `neighbours` override NACF's settings. The other
+    options are `device` and `seed`.
+    """
+    job = TrainingJob(workspace, **options)
+    unfitted = job.make(model)
+    return job.fit(unfitted, job.graph(unfitted), unfitted.fit)
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    """`TrainOptions`, which are checked before anything is read."""
+
+    workspace: Workspace
+    sampler: str | None = None
+    hops: int | None = None
+    neighbours: int | None = None
+    device: str = "auto"
+    seed: int = 0
+    snapshot: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        choose_device(self.device)
+        if self.sampler not in (None, "cypher", "memory"):
+            raise InputError(f"There is no sampler called {self.sampler}; choose cypher or memory.")
+        if self.snapshot and self.sampler == "cypher":
+            raise InputError("A snapshot is sampled in memory; leave out --sampler cypher, or --snapshot.")
+        if not 0 <= self.seed < 2**31:
+            raise InputError(f"The seed {self.seed} is out of range; choose one from 0 to {2**31 - 1}.")
+
+    @property
+    def training(self) -> FitOptions:
+        """For a backtest, which samples in memory."""
+        return FitOptions(self.seed, self.device)
+
+    def make(self, name: str) -> Recommender[Any]:
+        tables = self.workspace.settings.models
+        given = {key: value for key in ("hops", "neighbours") if (value := getattr(self, key)) is not None}
+        if name == "blend":
+            return make_model(name, {**tables.get(name, {}), "nacf": tables.get("nacf", {}) | given})
+        return make_model(name, tables.get(name, {}) | given)
+
+    def recipe(self, model: Recommender[Any]) -> dict[str, Any]:
+        """All that decides what is learned from a graph, as JSON's types."""
+        options = {"seed": self.seed, "sampler": self.sampler, "device": self.device, "events": self._most_events}
+        return {"model": model.name, "settings": model.settings.model_dump(mode="json"), **options}
+
+    @property
+    def _most_events(self) -> int | None:
+        return self.workspace.settings.train.events
+
+    def graph(self, *models: Recommender[Any]) -> Graph:
+        """The whole graph, if there is the memory to fit these models as well."""
+        if self.snapshot:
+            graph = Graph.load(Path(self.snapshot))
+        else:
+            from cartgraph.graphstore import graph_counts, graph_reader
+
+            edges = graph_counts.count_event_edges(self.workspace.store)
+            self._require_memory(models, edges, edges * graph_reader.BYTES_KEPT)
+            graph = graph_reader.read_graph(self.workspace.store)
+        self._require_memory(models, len(graph.events))
+        if not len(graph.events):
+            raise ModelError("The graph has no events to learn from; load some with `cartgraph load events FILE`.")
+        if torchrun.world_size() > 1 and len(set(torchrun.all_gather(graph.fingerprint))) > 1:
+            raise ModelError("The processes read different graphs; pause loading while they start, or use --snapshot.")
+        return graph
+
+    def _require_memory(self, models: Sequence[Recommender[Any]], events: int, unread: int = 0) -> None:
+        each, events = sum(model.bytes_an_event for model in models), min(events, self._most_events or events)
+        about = "at least " if unread and events != self._most_events else ""  # an edge may hold several
+        require_memory(
+            unread + events * each,
+            f"Training {', '.join(model.name for model in models)} on {about}{events:,} events",
+            f"lower events under [train] in cartgraph.toml, where each million takes {each / 1000:.1f} GB",
+        )
+
+    def studied(self, graph: Graph) -> Graph:
+        """The part of the graph that models learn from."""
+        return graph.subsample(self._most_events or len(graph.log))
+
+    def fit(
+        self, model: Recommender[Any], graph: Graph, learn: Callable[[Graph, FitOptions], None], **record: Any
+    ) -> ModelRecord:
+        """Call `learn`, which is the model's `fit`, `refit` or `update`, and save it with more of its `record`."""
+        started, training = time.monotonic(), replace(self.training, calibrate=True)
+        sampler = (self.sampler or ("memory" if self.snapshot else "cypher")) if model.samples else None
+        device = choose_device(self.device).type if model.samples else "cpu"
+        if sampler == "cypher":
+            from cartgraph.graphstore.sampler import CypherSampler
+
+            training = replace(training, sampler=partial(CypherSampler, self.workspace.store))
+        blocks = "DGL" if device == "cpu" and sampler and load_dgl() else "plain"
+        how = f", from the {sampler} sampler in {blocks} blocks on the {device.upper()}" if sampler else ""
+        studied = self.studied(graph)
+        log.info("Training %s on %s events%s", model.name, f"{len(studied.events):,}", how)
+        learn(studied, training)
+        return ModelStore(self.workspace.home).add(
+            model,
+            events=len(graph.events),
+            seconds=round(time.monotonic() - started, 1),
+            sampler=sampler,
+            device=device,
+            available=int(graph.catalogue.available.sum()),
+            until=graph.now,
+            fingerprint=graph.fingerprint,
+            **record,
+        )

@@ -1,0 +1,159 @@
+"""Products' lists, charts and reasons, on shops small enough to work out by hand."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+from sklearn.metrics.pairwise import cosine_similarity
+
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.settings.publish import PublishSettings
+from cartgraph.lists import similarity
+from cartgraph.lists.edge_tables import customer_table, customers_to_publish, product_and_top_list_tables
+from cartgraph.lists.product_index import ProductIndex
+from cartgraph.lists.reasons import reason_for
+from cartgraph.lists.similarity import ProductSimilarity
+from tests.lists.shops import ORDERS, PRODUCTS, events, fitted, graph_of
+
+
+def gathered(*frames, **options):
+    graph = graph_of(*frames, **options)
+    return graph, ProductIndex.gather(graph, fitted("popular", graph), 12)
+
+
+def targets(evidence, source, product):
+    links, _ = evidence.published[source].of(evidence.products.find([product]))
+    return list(evidence.products[links.target])
+
+
+def reason(evidence, product, *frames):
+    return reason_for(graph_of(*frames).histories, product, evidence)
+
+
+@pytest.fixture(scope="module")
+def evidence(tmp_path_factory):
+    _, evidence = gathered(events(ORDERS), events({"ivy": "cup seed", "jon": "pot bag"}, "view"))
+    evidence.save(folder := tmp_path_factory.mktemp("evidence"))
+    return ProductIndex.load(folder)
+
+
+def test_the_best_seller_is_not_every_products_first_partner(evidence):
+    # The bag is in as many of the teapot's orders as the tea is, and in all of the hoe's.
+    assert targets(evidence, "bought_with", "pot")[0] == "tea"
+    assert targets(evidence, "bought_with", "hoe")[0] == "seed"
+
+
+def test_a_never_sold_product_has_alternatives_by_its_attributes_and_name(evidence):
+    assert set(targets(evidence, "similar", "pot3")[:2]) == {"pot", "pot2"}
+    assert "pot3" not in targets(evidence, "similar", "pot3")
+
+
+@pytest.mark.parametrize(
+    ("product", "history", "expected"),
+    [
+        ("pot", [events({"me": "pot"}), events({"me": "pot"}, "view", day=5)], "you bought this before"),
+        ("pot", [events({"me": "pot"}, "cart")], "you put this in your cart"),
+        ("tea", [events({"me": "pot cup"})], "often bought with Red Teapot, which you bought"),
+        ("seed", [events({"me": "hoe"}, "view")], "bought with Steel Hoe, which you viewed"),
+        ("seed", [events({"me": "cup"}, "cart")], "viewed with Plain Cup, which you put in your cart"),
+        ("pot3", [events({"me": "pot2"})], "similar to Blue Teapot, which you bought"),
+        ("hoe", [events({"me": "cup"})], "bought by other customers"),
+        ("pot3", [events({"me": "seed"})], "in the catalogue"),
+        ("newer", [events({"me": "seed"})], "in the catalogue"),
+    ],
+)
+def test_a_reason_is_the_most_telling_true_thing(evidence, product, history, expected):
+    assert reason(evidence, product, *history) == expected
+
+
+def test_the_rarest_shared_attribute_is_the_reason_when_no_list_links_the_two():
+    graph = graph_of(events({"ann": "bag"}))
+    evidence = ProductIndex.gather(graph, fitted("popular", graph), 1)
+    # Red and Blue are each other's one alternative, and the Green Teapot's is whichever comes first.
+    other = ({"pot", "pot2"} - set(targets(evidence, "similar", "pot3"))).pop()
+    name = PRODUCTS.set_index("product_id")["name"][other]
+    assert reason(evidence, "pot3", events({"me": other})) == f"in Teapots, like {name}, which you bought"
+
+
+def test_trending_follows_the_last_weeks_and_best_sellers_all_time():
+    _, evidence = gathered(events(ORDERS), events({"x": "cup", "y": "cup"}, day=60), events({"z": "hoe"}, "view", 60))
+    assert list(evidence.top_lists["trending"].products) == ["cup", "hoe"]
+    assert list(evidence.top_lists["best_seller"].products[:2]) == ["bag", "pot"]
+    assert evidence.top_lists["best_seller"].scores[:2].tolist() == [6, 5]
+
+
+def edge_tables(graph, model, evidence, settings):
+    return {
+        "Customer": customer_table(graph, model, evidence, settings),
+        **product_and_top_list_tables(graph, evidence, settings),
+    }
+
+
+def test_no_published_list_holds_an_unavailable_product():
+    graph, evidence = gathered(events(ORDERS), products=PRODUCTS.assign(available=PRODUCTS["product_id"] != "tea"))
+    tables = edge_tables(graph, fitted("popular", graph), evidence, PublishSettings())
+    assert all(len(table) and "tea" not in set(table["product"]) for table in tables.values())
+
+
+def test_lists_ranked_in_many_batches_at_once_are_those_of_one_batch(monkeypatch):
+    graph = graph_of(events(ORDERS))
+    model = fitted("item-knn", graph)
+    table = partial(customer_table, graph, model, ProductIndex.gather(graph, model, 4), PublishSettings())
+    whole = table()
+    monkeypatch.setattr("cartgraph.lists.recommendations.ROWS_A_BATCH", 1)
+    assert whole["owner"].nunique() > 2
+    assert table().equals(whole)
+
+
+def test_only_the_latest_one_click_visitors_and_no_guests_are_worth_storing():
+    clicks = [events({"old": "pot"}, "view", 1), events({"new": "pot"}, "view", 2), events({"old": "pot"}, "view", 0)]
+    others = [events({"two": "pot tea"}, "view", 0), events({"carter": "pot"}, "cart", 0)]
+    log = pd.concat([*clicks, *others, events({"guest": "pot"})])
+    graph = graph_of(log.assign(guest=log["customer_id"] == "guest"))
+    model = fitted("popular", graph)
+    assert set(customers_to_publish(graph, model.products, PublishSettings(one_click_lists=1))) == {
+        "new",
+        "two",
+        "carter",
+    }
+    assert set(customers_to_publish(graph, model.products, PublishSettings(browser_lists=0))) == {
+        "new",
+        "old",
+        "carter",
+    }
+
+
+def unit(rows):
+    return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
+
+
+def test_likeness_is_the_mean_of_two_cosines():
+    rng = np.random.default_rng(0)
+    vectors, attributes = unit(rng.normal(size=(40, 5))), unit(rng.random((40, 6)))
+    expected = (cosine_similarity(vectors) + cosine_similarity(attributes)) / 2 - 9 * np.eye(40)
+    links = ProductSimilarity(vectors, csr_array(attributes), np.zeros(40, np.float32)).links(np.ones(40, bool), 3)
+    assert links.target.reshape(40, 3).tolist() == np.argsort(-expected)[:, :3].tolist()
+
+
+def test_a_catalogue_searched_in_groups_still_finds_each_products_cluster(monkeypatch):
+    monkeypatch.setattr(similarity, "MOST_PAIRS", 1)
+    monkeypatch.setattr(similarity, "SMALLEST_GROUP", 100)
+    rng = np.random.default_rng(0)
+    cluster = rng.permutation(np.repeat(np.arange(20), 20))
+    vectors = unit(rng.normal(size=(20, 16))[cluster] + 0.05 * rng.normal(size=(400, 16)))
+    alike = ProductSimilarity(vectors, csr_array((400, 0), dtype=np.float32), np.zeros(400, np.float32))
+    links = alike.links(np.ones(400, bool), 3)
+    assert len(links) == 1200
+    assert np.mean(cluster[links.owner] == cluster[links.target]) > 0.95
+
+
+@pytest.mark.parametrize(("event", "chart"), [("purchase", "BEST_SELLER"), ("view", "TRENDING")])
+def test_a_bare_log_with_no_times_sessions_or_catalogue_has_lists_and_a_chart(event, chart):
+    graph = Graph.from_frames(pd.DataFrame({"customer_id": list("aab"), "product_id": list("xyy"), "event": event}))
+    model = fitted("item-knn", graph)
+    tables = edge_tables(graph, model, ProductIndex.gather(graph, model, 12), PublishSettings())
+    assert tables["Cartgraph"][["type", "product"]].to_numpy().tolist() == [[chart, "y"], [chart, "x"]]
+    assert tables["Customer"]["owner"].tolist() == list("aabb")
+    assert tables["Category"].empty
