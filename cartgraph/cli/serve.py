@@ -19,5 +19,5 @@ def command(host: str | None, port: int | None) -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     from cartgraph.web.server import RETRY_SECONDS, serve
 
-    with suppress(KeyboardInterrupt), Shop(named_home(), retry_seconds=RETRY_SECONDS) as workspace:
-        serve(workspace, host, port)
+    with suppress(KeyboardInterrupt), Shop(named_home(), retry_seconds=RETRY_SECONDS) as shop:
+        serve(shop, host, port)

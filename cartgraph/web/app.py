@@ -12,11 +12,11 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from cartgraph.core.errors import CartgraphError, DatabaseError
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 from cartgraph.web import problems
 from cartgraph.web.guard import Guard
 from cartgraph.web.restart import ServerRestarter
-from cartgraph.web.routes import events, graph, health, lists, shopkeeping
+from cartgraph.web.routes import administration, events, graph, health, lists
 
 STATIC = Path(__file__).with_name("static")
 
@@ -24,8 +24,8 @@ STATIC = Path(__file__).with_name("static")
 mimetypes.add_type("text/javascript", ".js")
 
 
-def create_app(workspace: Workspace, token: str | None = None, origins: Collection[str] = ()) -> FastAPI:
-    """`token` is what the API then needs, and `origins` are other sites whose pages may call it."""
+def create_app(shop: Shop, token: str | None = None, origins: Collection[str] = ()) -> FastAPI:
+    """Build the ASGI application. With a `token` the API requires it; pages of `origins` may call the API."""
     # FastAPI's pages for reading the API fetch their scripts from the internet.
     app = FastAPI(
         title="cartgraph",
@@ -34,10 +34,10 @@ def create_app(workspace: Workspace, token: str | None = None, origins: Collecti
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.workspace, app.state.inbox = workspace, events.Inbox(workspace)
-    reviver = ServerRestarter(workspace)
+    app.state.shop, app.state.post_batcher = shop, events.PostBatcher(shop)
+    restarter = ServerRestarter(shop)
 
-    for module in (lists, events, shopkeeping, graph):
+    for module in (lists, events, administration, graph):
         app.include_router(module.router, prefix="/api", responses=problems.RESPONSES)
     app.include_router(health.router, responses={code: problems.RESPONSES[code] for code in (403, 503)})
     app.mount("/static", StaticFiles(directory=STATIC))
@@ -53,7 +53,7 @@ def create_app(workspace: Workspace, token: str | None = None, origins: Collecti
     @app.exception_handler(CartgraphError)
     async def failed(_: Request, error: CartgraphError) -> Response:
         if isinstance(error, DatabaseError):
-            reviver.nudge()
+            restarter.nudge()
         return problems.for_error(error)
 
     app.add_middleware(Guard, token=token, origins=origins)

@@ -13,11 +13,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from cartgraph.web.problems import problem
 
 TOKEN_VARIABLE = "CARTGRAPH_TOKEN"
-MOST_BYTES = 2**20
-TOO_LARGE = f"The body is over {MOST_BYTES:,} bytes; send it in smaller parts."
+MAX_BODY_BYTES = 2**20
+TOO_LARGE = f"The body is over {MAX_BODY_BYTES:,} bytes; send it in smaller parts."
 HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self' http: https:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
@@ -45,7 +45,7 @@ class Guard:
         async def receive_limited() -> Message:
             nonlocal size  # a chunked body does not say its length
             message = await receive()
-            if (size := size + len(message.get("body", b""))) > MOST_BYTES:
+            if (size := size + len(message.get("body", b""))) > MAX_BODY_BYTES:
                 raise HTTPException(413, TOO_LARGE)
             return message
 
@@ -70,6 +70,6 @@ class Guard:
             if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode(), self.token.encode()):
                 sentence = "The token is missing or wrong; send it as `Authorization: Bearer TOKEN`."
                 return problem(401, sentence, {"WWW-Authenticate": "Bearer"})
-        if int(headers.get("content-length", 0)) > MOST_BYTES:
+        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return problem(413, TOO_LARGE)
         return None

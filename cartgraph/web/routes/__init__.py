@@ -12,13 +12,13 @@ Id = Annotated[str, StringConstraints(pattern=r"\S", max_length=MAX_ID_BYTES)]
 
 
 class Parameters(BaseModel):
-    """A misspelt filter is refused, since ignoring it would give a list that looks right."""
+    """The base of every request model. It refuses unknown names, since an ignored filter gives a plausible list."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-async def _workspace(request: Request) -> Shop:  # async, or FastAPI would send it to a thread
-    return request.app.state.workspace
+async def _current_shop(request: Request) -> Shop:  # async, or FastAPI would send it to a thread
+    return request.app.state.shop
 
 
-CurrentShop = Annotated[Shop, Depends(_workspace)]
+CurrentShop = Annotated[Shop, Depends(_current_shop)]

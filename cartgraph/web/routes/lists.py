@@ -18,7 +18,7 @@ from cartgraph.shop.serving.requests import ListOptions, build_request, resolve_
 from cartgraph.shop.serving.visitors import visitor_history
 from cartgraph.shop.workspace import Workspace
 from cartgraph.web.routes import CurrentShop, Id, Parameters
-from cartgraph.web.routes.events import MOST_EVENTS, Time
+from cartgraph.web.routes.events import MAX_EVENTS, Time
 
 MOST_ROWS, MOST_CUSTOMERS = 200, 1000
 
@@ -67,7 +67,7 @@ class Seen(Parameters):
 
 
 class ForVisitor(PersonParameters):
-    events: list[Seen] = Field(max_length=MOST_EVENTS)
+    events: list[Seen] = Field(max_length=MAX_EVENTS)
 
 
 class Sent(Parameters):

@@ -1,4 +1,4 @@
-"""The shop's own jobs: rules, aliases, loads from its other graph, erasure and the proof."""
+"""Endpoints for the shop's own systems: rules, aliases, logins, loads from another graph, erasure and reports."""
 
 import os
 from dataclasses import dataclass
@@ -12,18 +12,16 @@ from pydantic import Field, model_validator
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import GUEST_PREFIX, key_of, stored_id
 from cartgraph.loaders.report import LoadReport
-from cartgraph.shop.administration.forget import Forgotten, forget
-from cartgraph.shop.administration.impact import Impact, impact
-from cartgraph.shop.ingest import pipeline as load
-from cartgraph.shop.ingest.rules import COLUMNS, rule_rows
+from cartgraph.shop.administration.forget import Forgotten
+from cartgraph.shop.administration.impact import Impact
 from cartgraph.web.routes import CurrentShop, Id, Parameters
 
 FROM_VARIABLE = "NEO4J_FROM_URI"
-MOST_ROWS = 10_000
+MAX_ROWS = 10_000
 
-router = APIRouter(tags=["shopkeeping"])
+router = APIRouter(tags=["administration"])
 
-When = Annotated[str, Field(max_length=60, examples=["2025-11-28", "2025-11-28T09:00:00Z"])]
+DateText = Annotated[str, Field(max_length=60, examples=["2025-11-28", "2025-11-28T09:00:00Z"])]
 
 
 class NewRule(Parameters):
@@ -32,12 +30,12 @@ class NewRule(Parameters):
     kind: Literal["product", "brand", "category", "tag"] = "product"
     partner: Id | None = Field(default=None, alias="with")
     weight: float | None = None
-    start: When | None = None
-    end: When | None = None
+    start: DateText | None = None
+    end: DateText | None = None
 
 
 class NewRules(Parameters):
-    rules: list[NewRule] = Field(max_length=MOST_ROWS)
+    rules: list[NewRule] = Field(max_length=MAX_ROWS)
     complete: bool = Field(default=False, description="Delete every rule that is not among these")
 
 
@@ -48,7 +46,7 @@ class Alias(Parameters):
 
 
 class NewAliases(Parameters):
-    aliases: list[Alias] = Field(min_length=1, max_length=MOST_ROWS)
+    aliases: list[Alias] = Field(min_length=1, max_length=MAX_ROWS)
 
 
 class Login(Parameters):
@@ -57,19 +55,19 @@ class Login(Parameters):
     session_id: Id | None = Field(default=None, description="Or the session, if those events had no customer_id")
 
     @model_validator(mode="after")
-    def _names_someone(self) -> Self:
+    def _require_visitor_or_session(self) -> Self:
         if not (self.visitor_id or self.session_id):
             raise ValueError("it needs a visitor_id or a session_id")
         return self
 
 
-class FromGraph(Parameters):
+class GraphSource(Parameters):
     kind: Literal["events", "products"]
     cypher: str = Field(min_length=1)
 
 
 class Erasure(Parameters):
-    customers: list[Id] = Field(min_length=1, max_length=MOST_ROWS)
+    customers: list[Id] = Field(min_length=1, max_length=MAX_ROWS)
 
 
 class Period(Parameters):
@@ -79,6 +77,8 @@ class Period(Parameters):
 
 @dataclass(frozen=True)
 class Loaded:
+    """The answer to a post that goes through the loader."""
+
     stored: int
     skipped: dict[str, int]  # by reason
     notes: list[str]  # such as what names nothing in the graph
@@ -91,7 +91,7 @@ class Loaded:
 @router.get("/rules")
 def stored_rules(shop: CurrentShop) -> list[dict[str, Any]]:
     """The rules, with how many products each applies to and whether it is in force."""
-    return [dict(zip(COLUMNS, row, strict=True)) for row in rule_rows(shop)]
+    return _records(shop.rules())
 
 
 @router.post("/rules")
@@ -99,13 +99,13 @@ def post_rules(shop: CurrentShop, body: NewRules) -> Loaded:
     """Add rules, as `load rules` does. They hold from the next list on."""
     rows = [rule.model_dump(by_alias=True) for rule in body.rules]
     frame = pd.DataFrame(rows, columns=None if rows else ["action", "target"], dtype=object)
-    return Loaded.of(load.load_rules(shop, frame, complete=body.complete, decimal="."))
+    return Loaded.of(shop.load_rules(frame, complete=body.complete, decimal="."))
 
 
 @router.post("/aliases")
 def post_aliases(shop: CurrentShop, body: NewAliases) -> Loaded:
     """Merge ids of people or of products, as `load aliases` does."""
-    return Loaded.of(load.load_aliases(shop, pd.DataFrame([alias.model_dump() for alias in body.aliases])))
+    return Loaded.of(shop.load_aliases(pd.DataFrame([alias.model_dump() for alias in body.aliases])))
 
 
 @router.post("/login")
@@ -113,24 +113,30 @@ def login(shop: CurrentShop, body: Login) -> Loaded:
     """Say that a visitor has signed in. Their events so far, and any later ones, are the customer's."""
     guest = body.session_id and GUEST_PREFIX + stored_id(body.session_id, key_of(shop.home))
     aliases = list(filter(None, [body.visitor_id, guest]))
-    return Loaded.of(load.load_aliases(shop, pd.DataFrame({"alias": aliases, "id": body.customer_id})))
+    return Loaded.of(shop.load_aliases(pd.DataFrame({"alias": aliases, "id": body.customer_id})))
 
 
 @router.post("/load")
-def load_from_graph(shop: CurrentShop, body: FromGraph) -> Loaded:
+def load_from_graph(shop: CurrentShop, body: GraphSource) -> Loaded:
     """Load what a query reads from the shop's other Neo4j. Only the server's own environment can name that."""
     if not (uri := os.environ.get(FROM_VARIABLE)):
         raise InputError(f"This server has no other graph to read; start it with {FROM_VARIABLE} set.")
-    return Loaded.of(getattr(load, f"load_{body.kind}")(shop, cypher=body.cypher, from_=uri))
+    load = shop.load_events if body.kind == "events" else shop.load_products
+    return Loaded.of(load(cypher=body.cypher, from_=uri))
 
 
 @router.post("/forget")
 def post_forget(shop: CurrentShop, body: Erasure) -> Forgotten:
     """Erase customers, under all their aliases, for good."""
-    return forget(shop, body.customers)
+    return shop.forget(body.customers)
 
 
 @router.get("/impact")
-def shop_impact(shop: CurrentShop, asked: Annotated[Period, Query()]) -> Impact:
+def shop_impact(shop: CurrentShop, period: Annotated[Period, Query()]) -> Impact:
     """Sales of the customers who got lists, against the control group."""
-    return impact(shop, asked.since, asked.until)
+    return shop.impact(period.since, period.until)
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """A DataFrame's rows as JSON objects, with null for missing values."""
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
