@@ -5,13 +5,13 @@ import random
 
 import pandas as pd
 import pytest
-from tests.shop.ingest.test_load import empty, frame, graph
 
 from cartgraph.core.ids import key_of, stored_id
 from cartgraph.cypher import query
 from cartgraph.loaders.tables.aliases import groups
 from cartgraph.shop.ingest import alias_writer as merging
 from tests.lists.shops import archived, events, tea_shop
+from tests.shop.ingest.test_load import empty, frame, graph
 
 
 def aliases(text, kind="customer"):

@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from tests.shop.ingest.test_load import frame
 
 from cartgraph.core.control_group import control_group
 from cartgraph.cypher import query
 from tests.lists.shops import FIVE_LINES, ORDERS, configure, events, tea_shop
+from tests.shop.ingest.test_load import frame
 
 BEST_SELLERS = ["bag", "pot", "tea"]
 
