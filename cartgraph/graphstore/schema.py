@@ -1,16 +1,13 @@
 """Whose database it is: the `Cartgraph` node, the graph's format number and the constraints."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from neo4j import ManagedTransaction
 
 from cartgraph.core.errors import DatabaseError
 from cartgraph.core.vocabulary import BOOKKEEPING_LABELS, LABELS
 from cartgraph.cypher import query
-
-if TYPE_CHECKING:
-    from cartgraph.graphstore.connection.store import Store
+from cartgraph.graphstore.connection.connection import Connection
 
 FORMAT = 1
 STATE_LABEL = "Cartgraph"
@@ -19,7 +16,7 @@ OUR_LABELS = (STATE_LABEL, *SHOP_LABELS)
 RESTORE = "db restore"  # the one job that may write to a half-restored graph
 
 
-def check(store: "Store") -> None:
+def check(store: Connection) -> None:
     """Refuse a database that a newer cartgraph wrote, or in which someone else uses our labels."""
     (found,) = store.read(query("schema/owner", Ours=SHOP_LABELS))
     if found["format"] is None:
@@ -36,7 +33,7 @@ def check(store: "Store") -> None:
         )
 
 
-def claim(store: "Store", job: str) -> None:
+def claim(store: Connection, job: str) -> None:
     """Mark the database as ours, and make the constraints and the index. Call it under the writers' lock."""
     (found,) = store.write(query("schema/claim"), format=FORMAT)
     if found["restoring"] and job != RESTORE:
@@ -45,7 +42,7 @@ def claim(store: "Store", job: str) -> None:
     store.write(query("schema/index"))
 
 
-def constrain(store: "Store", labels: Iterable[str]) -> None:
+def constrain(store: Connection, labels: Iterable[str]) -> None:
     """Make `id` unique within each label, which also indexes it."""
     done = {record["label"] for record in store.read(query("schema/constrained"))}
 
@@ -57,17 +54,17 @@ def constrain(store: "Store", labels: Iterable[str]) -> None:
         store.transaction(create)
 
 
-def mark(store: "Store", **marks: object) -> None:
+def mark(store: Connection, **marks: object) -> None:
     """Set properties of the claim node. None removes one."""
     store.write(query("schema/mark"), marks=marks)
 
 
-def is_empty(store: "Store") -> bool:
+def is_empty(store: Connection) -> bool:
     """Whether the database has none of a shop's nodes."""
     return not store.read(query("schema/owner", Ours=SHOP_LABELS))[0]["labels"]
 
 
-def clear(store: "Store", **marks: object) -> None:
+def clear(store: Connection, **marks: object) -> None:
     """Delete the shop's graph, and leave other people's nodes. The claim stays, with `marks` as its properties."""
     store.write(query("schema/reset"), marks=marks, format=FORMAT)
     with store.session() as session:

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from neo4j import GraphDatabase
 
-from cartgraph.core.errors import DatabaseError
+from cartgraph.core.errors import Busy, DatabaseError
 from cartgraph.core.vocabulary import LABELS
 from cartgraph.graphstore import schema
 from cartgraph.graphstore.connection import lock
@@ -186,6 +186,31 @@ with Workspace().store.writing("doomed"):
         writer.kill()
     with store.writing("next"):
         assert lock.holder(store).startswith("`next`")
+
+
+def test_a_writer_whose_lock_is_terminated_commits_nothing_more(store):
+    with Workspace() as other, store.writing("doomed"):
+        store.write("CREATE (:Thing {n: 1})")
+        held = "SHOW TRANSACTIONS YIELD transactionId, metaData WHERE metaData.cartgraph_writer IS NOT NULL RETURN *"
+        other.store.write("TERMINATE TRANSACTION $id", id=other.store.read(held)[0]["transactionId"])
+        with other.store.writing("next"):
+            other.store.write("CREATE (:Thing {n: 2})")
+            with pytest.raises(DatabaseError, match="lost its lock"):
+                store.write("CREATE (:Thing {n: 3})")
+    assert store.read("MATCH (t:Thing) WITH t ORDER BY t.n RETURN collect(t.n)")[0][0] == [1, 2]
+
+
+def test_the_event_lock_is_taken_in_turns_while_a_job_runs(store):
+    def add_one(_):
+        with store.event_lock(), store.event_lock():
+            total = store.read("MATCH (s:Cartgraph) RETURN coalesce(s.total, 0)")[0][0]
+            schema.mark(store, total=total + 1)
+
+    with Workspace() as job, job.store.writing("publish"), ThreadPoolExecutor(4) as pool:
+        list(pool.map(add_one, range(12)))
+        with job.store.event_lock(), pytest.raises(Busy, match="`publish`"), store.event_lock(timeout=0.1):
+            pass
+    assert nodes(store) == [(["Cartgraph"], {"id": "shop", "format": schema.FORMAT, "total": 12})]
 
 
 def test_a_nearly_full_disk_stops_writes_and_not_reads(managed, monkeypatch):

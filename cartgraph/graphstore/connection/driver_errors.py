@@ -1,4 +1,4 @@
-"""Turns the driver's exceptions into one sentence each."""
+"""Translates the Neo4j driver's exceptions into one-sentence errors that name a fix."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,15 +9,15 @@ from cartgraph.core.errors import DatabaseError
 
 
 @contextmanager
-def explained(server: str, managed: bool) -> Iterator[None]:
+def translate_driver_errors(server: str, managed: bool) -> Iterator[None]:
     """Raise whatever the driver raises inside as a `DatabaseError`. `server` is what the sentence calls Neo4j."""
     try:
         yield
     except (exceptions.Neo4jError, exceptions.DriverError) as error:
-        raise DatabaseError(_sentence(error, server, managed)) from error
+        raise DatabaseError(_error_message(error, server, managed)) from error
 
 
-def _sentence(error: Exception, server: str, managed: bool) -> str:
+def _error_message(error: Exception, server: str, managed: bool) -> str:
     code = getattr(error, "code", None) or ""
     if code.endswith("AuthenticationRateLimit"):
         return f"{server} has had too many wrong passwords; check NEO4J_PASSWORD, and try again in a few seconds."

@@ -1,0 +1,2 @@
+// Fails in a transaction that Neo4j has terminated.
+RETURN 1
