@@ -1,4 +1,4 @@
-"""Who is in the control group."""
+"""Assigns customers to the A/B test's control group, by a hash of their id."""
 
 import hashlib
 from collections.abc import Iterable
@@ -7,7 +7,10 @@ CONTROL = "control"  # the source of its lists' rows
 
 
 def control_group(customers: Iterable[str], share: float) -> list[str]:
-    """Those whose hash falls in the lowest `share` of all hashes. A larger share keeps a smaller one's members."""
+    """Return the customers whose hash is in the lowest `share` of all hashes.
+
+    The assignment is stable: a larger share keeps every member of a smaller one.
+    """
     if not share:
         return []
     limit = share * 2**64

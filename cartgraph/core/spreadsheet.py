@@ -1,4 +1,4 @@
-"""Keeps users' text from running as a formula when a CSV file is opened in a spreadsheet."""
+"""Prevents CSV formula injection: users' text must not run as a formula when a spreadsheet opens the file."""
 
 import re
 
@@ -10,11 +10,11 @@ _TOKEN = re.compile(r"[+\-@][\w.\-]*")
 
 
 def escape_formula(text: str, is_id: bool = False) -> str:
-    """The text, behind an apostrophe if a spreadsheet would run it. Numbers and harmless ids stay as they are."""
+    """Prefix an apostrophe if a spreadsheet would run the text. Numbers and harmless ids stay as they are."""
     harmless = _TOKEN if is_id else _NUMBER
     return f"'{text}" if _FORMULA.match(text) and not harmless.fullmatch(text) else text
 
 
 def unescape_formula(text: str) -> str:
-    """The text that `escape_formula` was given."""
+    """Undo `escape_formula`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -1,4 +1,4 @@
-"""How much the graph holds."""
+"""Counts the graph's nodes, relationships and events."""
 
 from cartgraph.core.runtime.progress import spinner
 from cartgraph.core.vocabulary import BOOKKEEPING_LABELS, EVENT_NAMES, EVENT_TYPES, LABELS
@@ -7,38 +7,40 @@ from cartgraph.graphstore.connection.store import Store
 
 
 def count(store: Store, label: str) -> int:
+    """Count the nodes of one label."""
     return store.read(query("status/nodes", Label=label))[0]["count"]
 
 
 def count_nodes(store: Store) -> dict[str, int]:
-    """By label. Those that many shops never have are left out when there are none."""
+    """Count our nodes by label. A bookkeeping label is left out when it has none."""
     counts = {label: count(store, label) for label in (*LABELS, *BOOKKEEPING_LABELS)}
     return {label: found for label, found in counts.items() if found or label in LABELS}
 
 
 def count_edges(store: Store, type: str) -> int:
+    """Count the relationships of one type that start at our nodes."""
     return store.read(query("status/relationships", TYPE=type))[0]["count"]
 
 
 def count_event_edges(store: Store) -> int:
-    """Known at once, unlike the number of events, of which an edge may hold several."""
+    """Count the event relationships, each of which may hold several events."""
     return sum(count_edges(store, type) for type in EVENT_TYPES)
 
 
 def count_relationships(store: Store) -> dict[str, int]:
-    """By type, without those of other people's nodes."""
+    """Count our relationships by type."""
     types = [record["type"] for record in store.read(query("status/types"))]
     counts = {type: count_edges(store, type) for type in types}
     return {type: count for type, count in counts.items() if count}
 
 
 def size(store: Store) -> int:
-    """Our nodes and relationships together."""
+    """Count our nodes and relationships together."""
     return sum(count_nodes(store).values()) + sum(count_relationships(store).values())
 
 
 def count_events(store: Store) -> tuple[dict[str, int], int | None]:
-    """The events that stand, by kind, and the time of the latest in seconds."""
+    """Return the number of events of each kind, less refunded purchases, and the latest one's time in seconds."""
     with spinner("Counting events"):
         found = [store.read(query("status/events", TYPE=type))[0] for type in EVENT_TYPES]
     latest = max((kind["latest"] for kind in found if kind["latest"] is not None), default=None)
@@ -46,4 +48,5 @@ def count_events(store: Store) -> tuple[dict[str, int], int | None]:
 
 
 def only_simulated_ids(store: Store) -> bool:
+    """Whether every customer and product has an id of the kind that the demo's simulator makes."""
     return not store.read(query("demo/not_simulated"))

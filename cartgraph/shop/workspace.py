@@ -1,4 +1,4 @@
-"""What every verb works on: a home, its settings, and a connection that opens on first use."""
+"""The base of `Shop`: a home folder, its settings, and a database connection that opens on first use."""
 
 import os
 from contextlib import ExitStack
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 
 class Workspace:
-    """One shop. A verb is a function that takes one as its first argument.
+    """One shop's home folder, settings and database. Every workflow's functions take one as their first argument.
 
-    Its database is the caller's `driver`, or else the server that `NEO4J_URI` names, or else the home's managed one.
+    The database is the caller's `driver`, or else the server that `NEO4J_URI` names, or else the home's managed one.
     `managed=True` ignores `NEO4J_URI`. `retry_seconds` is how long a query is retried after a transient error.
     """
 
@@ -40,6 +40,7 @@ class Workspace:
 
     @cached_property
     def settings(self) -> "Settings":
+        """The home's `cartgraph.toml`, read once."""
         from cartgraph.core.settings import read_settings
 
         return read_settings(self.home / "cartgraph.toml")
@@ -54,7 +55,7 @@ class Workspace:
         return None if outside else Server(self.home)
 
     def address(self) -> "Address":
-        """Where the database is. This starts the managed server if need be."""
+        """Return the database's address, after starting the managed server if need be."""
         from cartgraph.graphstore.connection.address import address_from_environment
 
         if self.server:
@@ -65,6 +66,7 @@ class Workspace:
 
     @cached_property
     def store(self) -> "Store":
+        """The connection to the database, which opens on first use."""
         from cartgraph.graphstore import schema
         from cartgraph.graphstore.connection.store import Store
 

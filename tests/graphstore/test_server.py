@@ -159,7 +159,7 @@ def test_a_swap_that_was_killed_ends_in_one_whole_graph(tmp_path, killed_with, s
             staging.commit(tmp_path)
         else:
             (tmp_path / "data" / name / f"from-{Path(name).name}").mkdir(parents=True)
-    staging.settle(tmp_path)
+    staging.apply_or_discard(tmp_path)
     left = sorted(path.relative_to(tmp_path / "data").as_posix() for path in tmp_path.glob("data/*/*/*"))
     assert left == [f"databases/neo4j/from-{survivor}", f"transactions/neo4j/from-{survivor}"]
 

@@ -1,4 +1,4 @@
-"""Tables of equally long arrays: events and triples."""
+"""Column-oriented tables of NumPy arrays, for events and triples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -13,13 +13,15 @@ from cartgraph.core.vocabulary import EVENT_NAMES, NEVER, PURCHASE, UNDATED
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """A table whose fields are its columns. Indexing takes rows."""
+    """A table whose dataclass fields are equally long arrays. Indexing selects rows, as it does on an array."""
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """Return the columns by name."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        """Concatenate the rows of several tables."""
         return cls(*map(np.concatenate, zip(*(part.arrays().values() for part in parts), strict=True)))
 
     def __getitem__(self, rows: Any) -> Self:
@@ -44,7 +46,11 @@ class Events(Columns):
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, people: Ids, products: Ids) -> "Events":
-        """From a clean table in the plain columns: `event` is view, cart or purchase, `time` is in milliseconds."""
+        """Encode a validated DataFrame with `customer_id` and `product_id`, and sort it by person and time.
+
+        The optional columns are `event` (view, cart or purchase), `time` (in milliseconds), `session_id`, `quantity`,
+        `price` and `undone`.
+        """
 
         def column(name: str, default: float, dtype: type) -> np.ndarray:
             if name not in frame:
@@ -65,18 +71,18 @@ class Events(Columns):
         ).in_order()
 
     def in_order(self) -> Self:
-        """By person and then time, whatever order the rows came in."""
+        """Sort by person and then time. Ties are broken so that the result does not depend on the input's order."""
         return self[np.lexsort((self.session, self.kind, self.product, self.time, self.person))]
 
     def not_refunded(self) -> Self:
-        """Without the purchases that were refunded."""
-        stands = self.undone == NEVER
-        return self if stands.all() else self[stands]
+        """Drop the purchases that were refunded in full."""
+        kept = self.undone == NEVER
+        return self if kept.all() else self[kept]
 
 
 @dataclass(frozen=True, eq=False)
 class Triples(Columns):
-    """Facts other than events. Subjects and objects are a graph's node rows."""
+    """Knowledge-graph facts other than events. Subjects and objects are node rows of a `Graph`."""
 
     subject: np.ndarray  # int64
     predicate: np.ndarray  # int64, a row of the graph's predicates

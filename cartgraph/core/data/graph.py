@@ -1,4 +1,4 @@
-"""A shop's facts as immutable arrays. Saved, they are the snapshot."""
+"""A shop's knowledge graph as immutable arrays. Saved to a folder, it is a snapshot."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ TRIPLE_COLUMNS = ["subject_label", "subject", "predicate", "object_label", "obje
 
 @dataclass(frozen=True, eq=False)
 class ProductTable(Columns):
-    """What is known of each product, a row a product."""
+    """The products' attributes, with one row for each product."""
 
     name: np.ndarray  # str, or ""
     price: np.ndarray  # float32, or NaN
@@ -32,7 +32,7 @@ class ProductTable(Columns):
 
     @cached_property
     def words(self) -> tuple[np.ndarray, np.ndarray, Ids]:
-        """For each word of each name, its product's row and its own; and the words."""
+        """Tokenise the names. Returns each token's product row, each token's vocabulary row, and the vocabulary."""
         found = pd.Series(self.name, dtype=object).str.casefold().str.findall(r"\w\w+").explode().dropna()
         words, rows = Ids.encode(found)
         return found.index.to_numpy(), rows, words
@@ -40,10 +40,13 @@ class ProductTable(Columns):
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Events and triples, with their ids. Node rows run through the products, the entities, then the customers.
+    """A shop's events and triples, with their ids.
 
-    Ids and rows are sorted, so a graph does not depend on the order in which its facts were loaded. It
-    remembers how it was cut, which lets a sampler that reads Neo4j hide exactly what the arrays hide.
+    Nodes are numbered by row: first the products, then the entities, then the customers. Ids are sorted, so a graph
+    does not depend on the order in which its facts were loaded.
+
+    A training split records its time `cut` and its `hidden` pairs, so that a sampler which reads Neo4j can hide exactly
+    what the arrays hide.
     """
 
     products: Ids
@@ -61,15 +64,20 @@ class Graph:
     def from_frames(
         cls, events: pd.DataFrame, products: pd.DataFrame | None = None, triples: pd.DataFrame | None = None
     ) -> "Graph":
-        """From clean tables: events as in `Events.from_frame`, with an optional `guest`; products with `product_id`
-        and any of `ProductTable`'s columns; triples with `TRIPLE_COLUMNS`."""
+        """Build a graph from validated DataFrames.
+
+        `events` is as in `Events.from_frame`, with an optional `guest` column. `products` has `product_id` and any of
+        `ProductTable`'s columns. `triples` has `TRIPLE_COLUMNS`.
+        """
         products = pd.DataFrame({"product_id": []}) if products is None else products
         facts = pd.DataFrame(columns=TRIPLE_COLUMNS) if triples is None else triples
+        # Both ends of every triple, the subjects and then the objects: (2 * triples,)
         labels = np.concatenate([facts["subject_label"], facts["object_label"]]).astype(object)
         ends = np.concatenate([facts["subject"], facts["object"]]).astype(object)
         is_product, is_customer = labels == "Product", labels == "Customer"
         is_entity = ~(is_product | is_customer)
 
+        # Index the ids, and turn each end into a node row.
         named = [pd.unique(events["product_id"]), products["product_id"], ends[is_product]]
         product_ids, _ = Ids.encode(np.concatenate(named))
         customer_ids, _ = Ids.encode(np.concatenate([pd.unique(events["customer_id"]), ends[is_customer]]))
@@ -79,18 +87,18 @@ class Graph:
         nodes[is_entity] = len(product_ids) + entity_rows
         nodes[is_customer] = len(product_ids) + len(entity_ids) + customer_ids.find(ends[is_customer])
         predicates, predicate = Ids.encode(facts["predicate"])
-        unequal = np.unique(np.stack([nodes[: len(facts)], predicate, nodes[len(facts) :]]), axis=1)
+        distinct = np.unique(np.stack([nodes[: len(facts)], predicate, nodes[len(facts) :]]), axis=1)
 
         guest = np.zeros(len(customer_ids), bool)
         if "guest" in events:
             guest[customer_ids.find(events["customer_id"][events["guest"].astype(bool)])] = True
         log = Events.from_frame(events, customer_ids, product_ids)
         catalogue = _product_table(products, product_ids)
-        return cls(product_ids, entity_ids, customer_ids, predicates, log, Triples(*unequal), catalogue, guest)
+        return cls(product_ids, entity_ids, customer_ids, predicates, log, Triples(*distinct), catalogue, guest)
 
     @cached_property
     def histories(self) -> Histories:
-        """Every customer's standing events."""
+        """Every customer's events, less refunded purchases."""
         return Histories(self.customers, self.products, self.log.not_refunded())
 
     @property
@@ -109,6 +117,7 @@ class Graph:
 
     @property
     def nodes(self) -> int:
+        """The number of nodes."""
         return self.first_customer + len(self.customers)
 
     @cached_property
@@ -127,25 +136,28 @@ class Graph:
         return found
 
     def target_events(self, histories: Histories) -> Histories:
-        """Their purchases or, if this shop's log has none, their events of the strongest kind that it has."""
+        """Keep the events that a recommender should predict.
+
+        Those are purchases or, if this shop's log has none, the strongest kind of event that it has.
+        """
         return histories.where(histories.events.kind >= self.events.kind.max(initial=0))
 
     def triples_of(self, predicate: str) -> Triples:
-        """The triples of one relationship type, such as IN_CATEGORY."""
+        """Return the triples of one relationship type, such as IN_CATEGORY."""
         return self.triples[self.triples.predicate == self.predicates.find([predicate])[0]]
 
     def before(self, time: int) -> "Graph":
-        """The graph as it stood just before `time`. The catalogue and the triples are read as they stand."""
+        """Return the graph as it was just before `time`. The catalogue and the triples have no times, and stay."""
         log = self.log[self.log.time < time]
         log = replace(log, undone=np.where(log.undone < time, log.undone, NEVER))
         return replace(self, log=log, cut=min(time, self.cut))._trimmed()
 
     def without(self, pairs: Pairs) -> "Graph":
-        """The graph with no event, of any kind, between the people and products of these pairs."""
+        """Return the graph with no event, of any kind, between the person and product of each pair."""
         return self.hiding(pairs)._trimmed()
 
     def hiding(self, pairs: Pairs) -> "Graph":
-        """As `without`, but every node keeps its row, even one that is left with no edge."""
+        """Like `without`, but every node keeps its row, even one that is left with no edge."""
         person, product = pairs.known_in(self.customers, self.products)
         width = len(self.products)
         log = self.log[~is_in(self.log.person * width + self.log.product, person * width + product)]
@@ -155,7 +167,7 @@ class Graph:
         return replace(self, log=log, hidden=pairs)
 
     def subsample(self, events: int) -> "Graph":
-        """Every product, and the whole histories of just enough customers to have so many events.
+        """Keep every product, and the whole histories of just enough customers to have `events` events.
 
         Customers are taken in the order of their ids' hashes, so a log that has grown keeps nearly the same ones.
         """
@@ -168,20 +180,22 @@ class Graph:
         return replace(self, log=self.log[taken[self.log.person]])._trimmed(every_product=True)
 
     def _trimmed(self, every_product: bool = False) -> "Graph":
-        """Without the customers and products known only from removed events: that they exist would be a leak."""
+        """Drop the customers and products that only removed events named, since their existence would leak."""
         width, first = len(self.products), self.first_customer
-        keep = np.zeros(self.nodes, bool)
+        keep = np.zeros(self.nodes, bool)  # (nodes,)
         keep[:width], keep[width:first] = self.catalogue.listed | every_product, True
         for rows in (self.log.product, first + self.log.person, self.triples.subject, self.triples.object):
             keep[rows] = True
-        node = np.cumsum(keep) - 1
-        customer = np.cumsum(keep[first:]) - 1
-        dense = np.unique(np.append(self.log.session, -1), return_inverse=True)[1][:-1] - 1
+        # Each old row's new number.
+        node = np.cumsum(keep) - 1  # (nodes,)
+        customer = np.cumsum(keep[first:]) - 1  # (customers,)
+        # Sessions are renumbered without gaps, and -1 stays -1.
+        session = np.unique(np.append(self.log.session, -1), return_inverse=True)[1][:-1] - 1  # (events,)
         return replace(
             self,
             products=self.products if keep[:width].all() else Ids(self.products[keep[:width]]),
             customers=Ids(self.customers[keep[first:]]),
-            log=replace(self.log, person=customer[self.log.person], product=node[self.log.product], session=dense),
+            log=replace(self.log, person=customer[self.log.person], product=node[self.log.product], session=session),
             triples=replace(self.triples, subject=node[self.triples.subject], object=node[self.triples.object]),
             catalogue=self.catalogue if keep[:width].all() else self.catalogue[keep[:width]],
             guest=self.guest[keep[first:]],
@@ -189,7 +203,7 @@ class Graph:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for two graphs with the same facts."""
+        """A hash of the contents, which is equal for two graphs with the same facts."""
         digest = hashlib.sha256()
         with spinner("Fingerprinting the graph"):
             for table in (self.log, self.triples, self.catalogue):
@@ -200,12 +214,14 @@ class Graph:
         return digest.hexdigest()[:16]
 
     def save(self, folder: Path) -> None:
+        """Write the graph to `folder` as a snapshot."""
         plain = {name: getattr(self, name) for name in ("products", "entities", "customers", "predicates", "guest")}
         tables = {name: getattr(self, name).arrays() for name in ("log", "triples", "catalogue")}
         storage.save(folder, "snapshot", SNAPSHOT_FORMAT, plain | tables)
 
     @classmethod
     def load(cls, folder: Path) -> "Graph":
+        """Read the snapshot in `folder`."""
         parts = storage.load(folder, "snapshot", SNAPSHOT_FORMAT)
         for name, table in (("log", Events), ("triples", Triples), ("catalogue", ProductTable)):
             parts[name] = table(**parts[name])
@@ -213,6 +229,7 @@ class Graph:
 
 
 def _product_table(products: pd.DataFrame, ids: Ids) -> ProductTable:
+    """Arrange a DataFrame of products by the rows of `ids`, with defaults for whatever it does not give."""
     rows = ids.find(products["product_id"])
 
     def column(name: str, default: object, dtype: type) -> np.ndarray:

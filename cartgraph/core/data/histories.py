@@ -1,4 +1,4 @@
-"""A batch of people's events: customers, visitors and carts alike."""
+"""The interaction histories of a batch of people: customers, anonymous visitors and carts alike."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Histories:
-    """Standing events, ordered by person and then time. A person may have none."""
+    """Each person's events, less refunded purchases, sorted by person and then time. A person may have none."""
 
     people: Ids
     products: Ids
@@ -27,7 +27,7 @@ class Histories:
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, people: Sequence[str] | None = None) -> "Histories":
-        """From a clean table (see `Events.from_frame`). `people` fixes who is in the batch, and their order."""
+        """Build from a DataFrame as in `Events.from_frame`. `people` fixes who is in the batch, and their order."""
         who = Ids(pd.unique(frame["customer_id"]) if people is None else people)
         products, _ = Ids.encode(frame["product_id"])
         events = Events.from_frame(frame, who, products).not_refunded()
@@ -35,35 +35,36 @@ class Histories:
 
     @cached_property
     def starts(self) -> np.ndarray:
-        """Person `i` owns `events[starts[i]:starts[i + 1]]`."""
+        """CSR-style offsets: person `i` owns `events[starts[i]:starts[i + 1]]`."""
         return np.searchsorted(self.events.person, np.arange(len(self) + 1))
 
     def of(self, people: Ids) -> "Histories":
-        """The histories of these people, in their order. An unknown person's is empty."""
+        """Select these people's histories, in their order. An unknown person's is empty."""
         rows = self.people.find(people.values)
         known = np.flatnonzero(rows >= 0)
         positions, owner = expand_ranges(self.starts, rows[known])
         return Histories(people, self.products, replace(self.events[positions], person=known[owner]))
 
     def batches(self, size: int) -> Iterator[tuple[slice, "Histories"]]:
+        """Yield the histories of `size` people at a time, each with its slice of `people`."""
         for first in range(0, len(self), size):
             rows = slice(first, min(first + size, len(self)))
             events = self.events[self.starts[rows.start] : self.starts[rows.stop]]
             yield rows, Histories(Ids(self.people[rows]), self.products, replace(events, person=events.person - first))
 
     def where(self, keep: np.ndarray) -> "Histories":
-        """The same people, with only some of the events."""
+        """Keep only the events that the mask selects. Every person stays in the batch."""
         return Histories(self.people, self.products, self.events[keep])
 
     def reindex(self, products: Ids) -> "Histories":
-        """The same histories as rows of `products`, without the events of products that it lacks."""
+        """Renumber the products as rows of `products`, and drop the events of any that it lacks."""
         if products is self.products:
             return self
         product = products.rows_of(self.products)[self.events.product]
         return Histories(self.people, products, replace(self.events, product=product)[product >= 0])
 
     def pairs(self) -> Pairs:
-        """Each person and product that share an event, once."""
+        """Return the distinct (person, product) pairs that have an event."""
         keys = unique_sorted(self.events.person * len(self.products) + self.events.product)
         return Pairs(self.people, self.products, *np.divmod(keys, max(len(self.products), 1)))
 
@@ -74,7 +75,10 @@ class Histories:
         return np.where(time == UNDATED, 0, (last - time) / DAY).astype(np.float32)
 
     def matrix(self, values: np.ndarray | None = None) -> "csr_array":
-        """People by products, sparse: the sum of a value for each event, by default its kind's weight."""
+        """Return the sparse people-by-products interaction matrix.
+
+        A cell is the sum of `values`, one for each event, which default to the weight of the event's kind.
+        """
         from scipy.sparse import csr_array
 
         if values is None:

@@ -11,7 +11,10 @@ import pandas as pd
 
 
 class Ids:
-    """Distinct ids in a fixed order. An array of rows always travels with the `Ids` that it points into."""
+    """An index of distinct ids, which maps each id to a row number and back.
+
+    An array of row numbers is always passed together with the `Ids` that it points into.
+    """
 
     def __init__(self, ids: Iterable[str]) -> None:
         self.values: np.ndarray = np.asarray(ids if hasattr(ids, "__array__") else list(ids), dtype=object)
@@ -19,7 +22,7 @@ class Ids:
 
     @classmethod
     def encode(cls, column: Any) -> tuple[Self, np.ndarray]:
-        """The column's distinct ids, sorted, and each value's row among them."""
+        """Dictionary-encode a column: return its distinct ids, sorted, and each value's row among them."""
         rows, distinct = pd.factorize(np.asarray(column, dtype=object))
         order = np.argsort(distinct, kind="stable")  # which is quick on ids that come in order
         return cls(distinct[order]), np.append(np.argsort(order), -1)[rows]
@@ -29,11 +32,11 @@ class Ids:
         return pd.Index(self.values, dtype=object)
 
     def find(self, ids: Any) -> np.ndarray:
-        """The row of each id, or -1."""
+        """Return the row of each id, or -1 for an unknown one."""
         return self._index.get_indexer(pd.Index(ids, dtype=object))
 
     def rows_of(self, other: "Ids") -> np.ndarray:
-        """The row of each of `other`'s ids, or -1. Worked out once for each `other`."""
+        """Return the row here of each of `other`'s ids, or -1. The result is cached for as long as `other` lives."""
         if other is self:
             return np.arange(len(self))
         if other not in self._translations:
@@ -52,7 +55,10 @@ class Ids:
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """Pairs of a person and a product: candidates, exclusions, held-out answers."""
+    """A list of (person, product) pairs, such as candidates, exclusions or held-out targets.
+
+    Pair `i` is `people[person[i]]` and `products[product[i]]`.
+    """
 
     people: Ids
     products: Ids
@@ -61,20 +67,22 @@ class Pairs:
 
     @classmethod
     def from_ids(cls, people: Any, products: Any) -> "Pairs":
+        """Build pairs from two equally long columns of ids."""
         (people, person), (products, product) = Ids.encode(people), Ids.encode(products)
         return Pairs(people, products, person, product)
 
     def rows_in(self, people: Ids, products: Ids) -> tuple[np.ndarray, np.ndarray]:
-        """Each pair as rows of other ids, with -1 for an id that they lack."""
+        """Return the pairs' person and product rows in other indexes, with -1 for an id that those lack."""
         return people.rows_of(self.people)[self.person], products.rows_of(self.products)[self.product]
 
     def known_in(self, people: Ids, products: Ids) -> tuple[np.ndarray, np.ndarray]:
-        """As `rows_in`, without the pairs that name an unknown id."""
+        """Like `rows_in`, but drop the pairs that have an unknown id."""
         person, product = self.rows_in(people, products)
         known = (person >= 0) & (product >= 0)
         return person[known], product[known]
 
     def frame(self) -> pd.DataFrame:
+        """Return the pairs as a DataFrame of `customer_id` and `product_id`."""
         return pd.DataFrame({"customer_id": self.people[self.person], "product_id": self.products[self.product]})
 
     def __len__(self) -> int:

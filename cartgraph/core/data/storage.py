@@ -16,12 +16,16 @@ from cartgraph.core.runtime.progress import spinner
 
 
 def save(folder: Path, kind: str, format: int, parts: dict[str, Any]) -> None:
-    """Write `KIND.safetensors` and `KIND.json`. A part is an array, sparse or not, `Ids`, JSON or a dict of parts."""
+    """Write `KIND.safetensors` and `KIND.json` in `folder`.
+
+    A part is a dense or sparse array, an `Ids`, a JSON value, or a dict of parts.
+    """
     from scipy.sparse import issparse
 
     arrays: dict[str, np.ndarray] = {}
 
     def describe(part: Any) -> dict[str, Any]:
+        """Return a part's entry in the JSON index, and put its numeric arrays in `arrays`."""
         if isinstance(part, Ids):
             return {"ids": part.values.tolist()}
         if isinstance(part, dict):
@@ -52,7 +56,10 @@ def save(folder: Path, kind: str, format: int, parts: dict[str, Any]) -> None:
 
 
 def anonymise(folder: Path, kind: str, parts: Collection[str], among: Callable[[list[str]], Collection[str]]) -> None:
-    """In the `Ids` of these names, at any depth, replace those that `among` picks with ids that nobody has."""
+    """Replace some saved ids with random ones, in place.
+
+    It searches the `Ids` parts whose names are in `parts`, at any depth. `among(ids)` returns those to replace.
+    """
     changed = False
 
     def visit(entry: dict[str, Any]) -> None:
@@ -77,13 +84,14 @@ def anonymise(folder: Path, kind: str, parts: Collection[str], among: Callable[[
 
 
 def _write_index(folder: Path, kind: str, text: str) -> None:
+    """Replace the JSON index atomically."""
     draft = folder / f"{kind}.json.part"
     draft.write_text(text, encoding="utf-8")
     draft.replace(folder / f"{kind}.json")
 
 
 def load(folder: Path, kind: str, format: int) -> dict[str, Any]:
-    """The parts that `save` was given."""
+    """Read back the parts that `save` wrote, unless they have a newer format number than `format`."""
     try:
         index = json.loads((folder / f"{kind}.json").read_text(encoding="utf-8"))
         if index["format"] > format:
@@ -101,6 +109,7 @@ def load(folder: Path, kind: str, format: int) -> dict[str, Any]:
 
 
 def _build(entry: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
+    """Rebuild one part from its entry in the JSON index."""
     match entry:
         case {"ids": ids}:
             return Ids(ids)

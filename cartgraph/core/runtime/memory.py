@@ -1,4 +1,4 @@
-"""How much memory there is, and the refusal of a job that needs more."""
+"""Measures memory, and refuses a job that needs more than is free."""
 
 from pathlib import Path
 
@@ -10,14 +10,14 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def machine_mb() -> int:
-    """The machine's memory, or the container's share of it."""
+    """Return the machine's memory in MB, or the container's limit if that is lower."""
     total = psutil.virtual_memory().total
     limit = CONTAINER_LIMIT.read_text(encoding="ascii").strip() if CONTAINER_LIMIT.exists() else ""
     return min(total, int(limit) if limit.isdigit() else total) // 2**20
 
 
 def require_memory(needed: float, job: str, remedy: str) -> None:
-    """Raise unless `needed` more bytes can be had. Running out would end the process with no message at all."""
+    """Raise unless `needed` more bytes are free. Running out would end the process with no message at all."""
     free = min(psutil.virtual_memory().available, machine_mb() * 2**20 - psutil.Process().memory_info().rss)
     if needed > free:
         raise ModelError(

@@ -1,4 +1,4 @@
-"""The processes that `torchrun` starts for one command. Without it there is one, and it leads."""
+"""The group of processes that `torchrun` starts for one command. Without it there is one process, of rank 0."""
 
 import atexit
 import os
@@ -10,10 +10,12 @@ T = TypeVar("T")
 
 
 def world_size() -> int:
+    """Return the number of processes that run this command."""
     return int(os.environ["WORLD_SIZE"]) if "TORCHELASTIC_RUN_ID" in os.environ else 1
 
 
 def rank() -> int:
+    """Return this process's number, from 0."""
     return int(os.environ["RANK"]) if world_size() > 1 else 0
 
 
@@ -24,7 +26,7 @@ def is_leader() -> bool:
 
 @cache
 def process_group() -> ModuleType:
-    """`torch.distributed`, once every process has arrived."""
+    """Initialise `torch.distributed`, which waits for every process, and return that module."""
     import torch
     from torch import distributed
 
@@ -36,7 +38,7 @@ def process_group() -> ModuleType:
 
 
 def all_gather(value: T) -> list[T]:
-    """Every process's value, the leader's first. All of them must call it."""
+    """Return every process's value, in order of rank. All processes must call it."""
     values: list[Any] = [value] * world_size()
     if world_size() > 1:
         process_group().all_gather_object(values, value)

@@ -10,13 +10,14 @@ from cartgraph.core.errors import SettingsError
 
 
 class Section(BaseModel):
-    """Frozen settings that refuse a key they do not know."""
+    """A frozen group of settings that refuses an unknown key."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _suggest(cls, values: Any) -> Any:
+        """Refuse an unknown key, and suggest the nearest known one."""
         for key in values if isinstance(values, Mapping) else ():
             if key not in cls.model_fields:
                 near = get_close_matches(key, cls.model_fields, n=1)
@@ -28,7 +29,7 @@ class Section(BaseModel):
 
     @classmethod
     def checked(cls, values: Mapping[str, Any], where: str) -> Self:
-        """Settings from a user's values. `where` names their source in an error."""
+        """Validate a user's values, or raise a one-sentence `SettingsError` that names their source, `where`."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:

@@ -27,7 +27,10 @@ class Batch(NamedTuple):
 
 
 def read_batches(store: Store) -> Iterator[Batch]:
-    """The whole graph, in the order to write it. The claim is last, so that half a copy names no published model."""
+    """Yield the whole graph in the order to write it.
+
+    The `Cartgraph` node is last, so that half a copy names no published model.
+    """
     for label in SHOP_LABELS:
         yield from _nodes(store, label)
     waiting: dict[tuple[str, ...], list[list[Any]]] = defaultdict(list)
@@ -41,6 +44,7 @@ def read_batches(store: Store) -> Iterator[Batch]:
 
 
 def write_batch(store: Store, batch: Batch) -> None:
+    """Write one batch. A relationship's two nodes must exist already."""
     if batch.holds_nodes:
         store.write(query("backup/write_nodes", Label=batch.names[0]), rows=batch.rows)
     else:
@@ -55,7 +59,7 @@ def _nodes(store: Store, label: str) -> Iterable[Batch]:
 
 
 def _checked(names: list[str], rows: list[list[Any]]) -> Batch:
-    """Refuse now what a restore could not write back. Only another program can have put it there."""
+    """Make a batch, and refuse any value that a restore could not write back, which another program must have added."""
     for id, _, properties in rows:
         if not isinstance(id, str):
             raise DatabaseError(f"A {names[0]} node has no text as its id; give it one or delete it, then back up.")

@@ -1,4 +1,4 @@
-"""What it takes to use `Server.rebuild`, which replaces the managed server's files."""
+"""The precondition and the importer's options for `Server.rebuild`, which replaces the managed server's files."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ AS_BOLT = ("--multiline-fields=true", "--array-delimiter=U+001F", "--legacy-styl
 
 
 def holds_only(store: Store, labels: Sequence[str]) -> bool:
-    """Whether every node has one of these labels, and every index is ours: new files would then lose nothing else."""
+    """Whether every node has one of these labels and every index is ours, so that a rebuild loses nothing else."""
     return not store.read(query("schema/others"), labels=list(labels)) and not store.read(
         query("schema/others_indexes")
     )

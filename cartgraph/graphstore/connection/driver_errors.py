@@ -10,7 +10,7 @@ from cartgraph.core.errors import DatabaseError
 
 @contextmanager
 def translate_driver_errors(server: str, managed: bool) -> Iterator[None]:
-    """Raise whatever the driver raises inside as a `DatabaseError`. `server` is what the sentence calls Neo4j."""
+    """Re-raise the driver's exceptions as `DatabaseError`. `server` is what the message calls Neo4j."""
     try:
         yield
     except (exceptions.Neo4jError, exceptions.DriverError) as error:
@@ -18,6 +18,7 @@ def translate_driver_errors(server: str, managed: bool) -> Iterator[None]:
 
 
 def _error_message(error: Exception, server: str, managed: bool) -> str:
+    """Name the cause and the fix, which differs between the managed server and the user's own."""
     code = getattr(error, "code", None) or ""
     if code.endswith("AuthenticationRateLimit"):
         return f"{server} has had too many wrong passwords; check NEO4J_PASSWORD, and try again in a few seconds."

@@ -1,4 +1,4 @@
-"""Rows from someone else's Neo4j, which is only ever read."""
+"""Runs a read-only query on another Neo4j database, for `load --cypher … --from …`."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -10,24 +10,25 @@ from neo4j import Driver
 
 from cartgraph.core.errors import DatabaseError, SettingsError
 from cartgraph.graphstore.connection.address import address_from_environment
-from cartgraph.graphstore.connection.store import Store
+from cartgraph.graphstore.connection.connection import Connection
 
 PREFIX = "NEO4J_FROM_"
 
 
 def read_rows(source: str | Driver, cypher: str) -> Iterator[list[Any]]:
-    """The query's columns, and then each row, with maps for nodes and text for whatever else is not a list.
+    """Yield the query's column names, and then each of its rows.
 
-    It runs in a read transaction, in which the server itself refuses any write.
+    Nodes and relationships become dicts, and numbers and times become text. The query runs in a read transaction, in
+    which the server itself refuses any write.
     """
     try:
         with ExitStack() as held:
             if isinstance(source, Driver):
-                store = Store(source, os.environ.get(f"{PREFIX}DATABASE") or None)
+                connection = Connection(source, os.environ.get(f"{PREFIX}DATABASE") or None)
             else:
-                store = _connect(source)
-                held.enter_context(store.driver)
-            session = held.enter_context(store.session(default_access_mode="READ"))
+                connection = _connect(source)
+                held.enter_context(connection.driver)
+            session = held.enter_context(connection.session(default_access_mode="READ"))
             result = held.enter_context(session.begin_transaction()).run(cypher)
             yield list(result.keys())
             yield from (list(map(_plain, record)) for record in result)
@@ -37,14 +38,14 @@ def read_rows(source: str | Driver, cypher: str) -> Iterator[list[Any]]:
         raise DatabaseError(str(error).replace("NEO4J_URI", "--from").replace("NEO4J_", PREFIX)) from None
 
 
-def _connect(uri: str) -> Store:
-    """The shop's own password goes to no other server."""
+def _connect(uri: str) -> Connection:
+    """Connect with the `NEO4J_FROM_…` credentials. The shop's own password goes to no other server."""
     own, address = address_from_environment(), address_from_environment(PREFIX, uri)
     if address is None:
         raise SettingsError("--cypher needs a server; name it with --from, like neo4j://localhost:7687.")
     if own and own.uri == address.uri and not address.password:
         address = replace(own, database=address.database or own.database)
-    return Store.connect(address)
+    return Connection.connect(address)
 
 
 def _plain(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The driver's nodes, relationships and paths as plain values."""
+"""Converts the driver's nodes, relationships and paths into plain, printable values."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,8 @@ from cartgraph.graphstore.connection.store import Store
 
 @dataclass(frozen=True)
 class Node:
+    """A node's label, id and display name."""
+
     label: str
     id: str
     name: str | None
@@ -31,7 +33,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Path:
-    """Steps from the subject of the first one. A later one may be walked against its direction."""
+    """A chain of relationships that starts at the first one's subject. Later ones may point backwards."""
 
     steps: tuple[Step, ...]
 
@@ -46,7 +48,7 @@ class Path:
 
 
 def read_plain(store: Store, cypher: str, parameters: dict[str, Any]) -> tuple[list[str], list[list[Any]]]:
-    """A read's columns, which an empty result has too, and its rows."""
+    """Run a read query, and return its column names, even if it finds nothing, and its rows as plain values."""
 
     def read(tx: ManagedTransaction) -> tuple[list[str], list[list[Any]]]:
         result = tx.run(cypher, parameters)

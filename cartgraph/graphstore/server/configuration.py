@@ -18,7 +18,7 @@ TEMPLATE = Path(__file__).with_name("neo4j.conf")
 
 
 def choose_ports(settings: "DatabaseSettings", last_bolt: int, last_http: int) -> tuple[int, int]:
-    """The ports in the settings; otherwise the last ones, while they are free; otherwise any free ones."""
+    """Return the Bolt and HTTP ports: those in the settings, or else the last ones if free, or else any free ones."""
     with ExitStack() as held:
 
         def choose(name: str, fixed: int | None, last: int) -> int:
@@ -34,16 +34,19 @@ def choose_ports(settings: "DatabaseSettings", last_bolt: int, last_http: int) -
 
 
 def heap_mb(settings: "DatabaseSettings") -> int:
+    """Return the Java heap's size: the setting, or an eighth of the machine."""
     # Training runs beside the server and needs most of the machine.
     return settings.heap_mb or min(max(machine_mb() // 8, 512), 16_384)
 
 
 def page_cache_mb(settings: "DatabaseSettings") -> int:
+    """Return the page cache's size: the setting, or a sixth of the machine."""
     # Neo4j takes this only as the graph grows into it.
     return settings.page_cache_mb or max(machine_mb() // 6, 128)
 
 
 def write_conf(folder: Path, settings: "DatabaseSettings", bolt_port: int, http_port: int) -> None:
+    """Write the server's neo4j.conf from the template."""
     text = TEMPLATE.read_text(encoding="utf-8")
     text = text.format(bolt_port=bolt_port, http_port=http_port, page_cache_mb=page_cache_mb(settings))
     (folder / "conf").mkdir(exist_ok=True)

@@ -15,13 +15,13 @@ DOWNLOADS_AT_ONCE = 8
 
 
 def locked() -> dict[str, str]:
-    """Each jar's path in a Maven repository, and its SHA-256."""
+    """Read the lock file: each jar's path in a Maven repository, and its SHA-256."""
     lines = LOCK.read_text(encoding="utf-8").splitlines()
     return dict(line.split() for line in lines if not line.startswith("#"))
 
 
 def library(mirror: str | None = None) -> Path:
-    """The folder that holds the locked jars. Missing ones are fetched."""
+    """Return the folder that holds the lock file's jars, after downloading any that are missing."""
     jars = locked()
     # Everything in the folder goes on the class path, so each lock file has a folder of its own.
     folder = user_cache_path("cartgraph") / f"neo4j-{hashlib.sha256(''.join(jars.values()).encode()).hexdigest()[:12]}"

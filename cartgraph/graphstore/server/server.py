@@ -23,21 +23,21 @@ if TYPE_CHECKING:
     from cartgraph.core.settings.database import DatabaseSettings
 
 POLL_SECONDS = 0.05
-STOP_SECONDS, USUAL_START_SECONDS, USUAL_STOP_SECONDS = 60, 8, 5
+STOP_SECONDS = 60
 
 
 class Server:
-    """The server whose files are in `HOME/neo4j`."""
+    """The managed Neo4j server whose files are in `HOME/neo4j`. Any number of processes may control it."""
 
     def __init__(self, home: Path) -> None:
         self.folder = (home / "neo4j").resolve()
         self.output = self.folder / "console.log"
-        self._turn = FileLock(self.folder / "server.lock")
+        self._file_lock = FileLock(self.folder / "server.lock")
 
     def running(self) -> State | None:
-        """The server's state, if it has started and is still there. A pid alone proves nothing: it outlives a kill."""
+        """Return the server's state if it has started and its process is still there, or else None."""
         state = read_state(self.folder)
-        return state if state and state.pid and java.is_server(self.folder, _arguments(state.pid)) else None
+        return state if state and state.pid and java.is_server(self.folder, _command_line(state.pid)) else None
 
     def start(self, settings: "DatabaseSettings") -> State:
         """Start the server, unless it is running. Of two commands that do so at once, one waits for the other."""
@@ -45,7 +45,7 @@ class Server:
             if state := self.running():
                 return state
             self.stop()  # a command that was killed while it waited leaves a Java process that no state names
-            staging.settle(self.folder)
+            staging.apply_or_discard(self.folder)
             require_space(self.folder)
             state = read_state(self.folder) or self._set_password(settings)
             bolt_port, http_port = choose_ports(settings, state.bolt_port, state.http_port)
@@ -70,7 +70,7 @@ class Server:
                     replace(state, pid=None).save(self.folder)
             with spinner("Stopping Neo4j"):
                 for process in found:
-                    _end(process, seconds)
+                    _terminate(process, seconds)
             return bool(found)
 
     def rebuild(
@@ -87,7 +87,7 @@ class Server:
         """
         with self._exclusive():
             for orphan in self._processes(java.is_admin):
-                _end(orphan, 0)
+                _terminate(orphan, 0)
             staging.prepare(self.folder)
             try:
                 if importing:
@@ -97,18 +97,20 @@ class Server:
                 self.stop()
                 staging.commit(self.folder)
             finally:
-                staging.settle(self.folder)
+                staging.apply_or_discard(self.folder)
             self.start(settings)
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
+        """Hold the file lock that lets one process at a time start, stop or rebuild the server."""
         # Neo4j makes its files readable by all, so the folder is what keeps them private.
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.chmod(0o700)
-        with self._turn:
+        with self._file_lock:
             yield
 
     def _set_password(self, settings: "DatabaseSettings") -> State:
+        """Give a new server a random password, and save it."""
         state = State(secrets.token_hex(24))
         # If the state was lost, the old password is still in the system database, which holds nothing of the shop's.
         for part in staging.PARTS:
@@ -120,6 +122,7 @@ class Server:
         return state
 
     def _launch(self, settings: "DatabaseSettings") -> int:
+        """Start the Java process, wait until it has opened the graph, and return its process id."""
         debug = self.folder / "logs" / "debug.log"
         earlier = debug.stat().st_size if debug.exists() else 0
         child = java.spawn_server(self.folder, settings, self.output)
@@ -146,17 +149,19 @@ class Server:
         return child.pid
 
     def _processes(self, wanted: Callable[[Path, list[str]], bool]) -> list[psutil.Process]:
-        return [process for process in psutil.process_iter() if wanted(self.folder, _arguments(process.pid))]
+        """List the processes whose command line `wanted` recognises as this folder's."""
+        return [process for process in psutil.process_iter() if wanted(self.folder, _command_line(process.pid))]
 
 
-def _arguments(pid: int) -> list[str]:
+def _command_line(pid: int) -> list[str]:
     try:
         return psutil.Process(pid).cmdline()
     except psutil.Error:
         return []
 
 
-def _end(process: psutil.Process, seconds: float) -> None:
+def _terminate(process: psutil.Process, seconds: float) -> None:
+    """Terminate a process and wait for it, and kill it if it takes more than `seconds`."""
     with suppress(psutil.NoSuchProcess):
         for signal, patience in ((process.terminate, seconds), (process.kill, STOP_SECONDS)):
             signal()

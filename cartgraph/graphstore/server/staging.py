@@ -1,4 +1,4 @@
-"""Swaps a stopped server's graph for one that was built beside it, so that a kill leaves one or the other."""
+"""Atomically swaps a stopped server's graph for one that was built beside it: a kill leaves one or the other."""
 
 import shutil
 from pathlib import Path
@@ -9,18 +9,18 @@ MARKER = "staging.ready"
 
 
 def prepare(folder: Path) -> None:
-    """Begin an empty graph beside the live one."""
-    settle(folder)
+    """Make empty staging folders beside the live graph's."""
+    apply_or_discard(folder)
     for part in PARTS:
         (folder / "data" / part / STAGING).mkdir(parents=True)
 
 
 def commit(folder: Path) -> None:
-    """Decide for the new graph. The server must be stopped."""
+    """Write the marker that makes the staged graph the one to keep. The server must be stopped."""
     (folder / MARKER).touch()
 
 
-def settle(folder: Path) -> None:
+def apply_or_discard(folder: Path) -> None:
     """Put a committed graph in the live one's place, or discard one that is not. It is safe to repeat."""
     committed = (folder / MARKER).exists()
     for part in PARTS:

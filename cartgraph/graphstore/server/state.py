@@ -14,6 +14,8 @@ FILE = "server.json"
 
 @dataclass(frozen=True)
 class State:
+    """The contents of `server.json`."""
+
     password: str = field(repr=False)
     bolt_port: int = 0
     http_port: int = 0
@@ -28,6 +30,7 @@ class State:
         return f"http://{LOOPBACK}:{self.http_port}/browser/"
 
     def save(self, folder: Path) -> None:
+        """Replace the file atomically. Only its owner can read it."""
         draft = folder / f"{FILE}.part"
         draft.touch(0o600)
         with draft.open("w", encoding="utf-8") as file:
@@ -38,6 +41,7 @@ class State:
 
 
 def read_state(folder: Path) -> State | None:
+    """Read `server.json`, or return None if the server has never been set up."""
     try:
         return State(**json.loads((folder / FILE).read_text(encoding="utf-8")))
     except FileNotFoundError:
