@@ -18,6 +18,8 @@ from cartgraph.core.runtime import torchrun
 
 @dataclass(frozen=True)
 class Entry:
+    """A command's line in `--help`, and where to import it from."""
+
     summary: str
     where: str = ""  # "module:attribute", when that is not "NAME:command"
     light: bool = False  # it can answer without pandas
@@ -60,7 +62,9 @@ def import_driver_alone() -> None:
             del sys.modules[name]
 
 
-class Commands(click.Group):
+class LazyCommands(click.Group):
+    """The top-level group, which imports a command on demand and prints our errors as one sentence."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -93,7 +97,7 @@ class Commands(click.Group):
             ) from error
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @home_option
 @click.option("--quiet", "-q", is_flag=True, help="Leave out progress and notes.")
 @click.version_option(package_name="cartgraph")

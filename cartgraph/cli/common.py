@@ -1,4 +1,4 @@
-"""What the commands share: `--home`, `--format` and notes on standard error."""
+"""What the commands share: `--home`, `--format` and log messages on standard error."""
 
 import logging
 from collections.abc import Callable
@@ -34,7 +34,7 @@ format_option = click.option(
 
 
 def named_home() -> Path | None:
-    """The value of `--home`, whether it came before or after the command's name."""
+    """Return the value of `--home`, whether it came before or after the command's name."""
     return click.get_current_context().meta.get(HOME)
 
 
@@ -49,20 +49,22 @@ def with_shop(command: Callable[..., Any]) -> Callable[..., Any]:
     return home_option(run)
 
 
-class Notes(logging.Handler):
+class StderrHandler(logging.Handler):
+    """Prints log messages on standard error, with control characters escaped."""
+
     def emit(self, record: logging.LogRecord) -> None:
         click.echo("\n".join(map(printable, record.getMessage().split("\n"))), err=True)
 
 
 def show_notes(quiet: bool) -> None:
     """Print cartgraph's log on standard error until the command ends."""
-    notes, level = Notes(), log.level
-    log.addHandler(notes)
+    handler, level = StderrHandler(), log.level
+    log.addHandler(handler)
     log.setLevel(logging.WARNING if quiet else logging.INFO)
     # The driver logs each retry. If the last one fails too, our own sentence says why.
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)
 
     @click.get_current_context().call_on_close
     def restore() -> None:
-        log.removeHandler(notes)
+        log.removeHandler(handler)
         log.setLevel(level)

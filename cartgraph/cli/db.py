@@ -9,8 +9,8 @@ import click
 from cartgraph.cli.common import format_option, home_option, with_shop
 from cartgraph.cli.output import show_record
 from cartgraph.core.runtime.progress import log
-from cartgraph.shop.administration import db
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.administration.db import ServerStatus
+from cartgraph.shop.api import Shop
 
 FILE = click.Path(path_type=Path)
 
@@ -27,31 +27,31 @@ def command() -> None:
 @command.command()
 @format_option
 @with_shop
-def start(workspace: Workspace, format: str) -> None:
+def start(shop: Shop, format: str) -> None:
     """Start the managed server. It runs until `db stop`."""
-    _show(workspace, db.db_start(workspace), format)
+    _show(shop, shop.db_start(), format)
 
 
 @command.command()
 @with_shop
-def stop(workspace: Workspace) -> None:
+def stop(shop: Shop) -> None:
     """Stop the managed server. Its data stays."""
-    log.info("Stopped the Neo4j of %s." if db.db_stop(workspace) else "No Neo4j was running for %s.", workspace.home)
+    log.info("Stopped the Neo4j of %s." if shop.db_stop() else "No Neo4j was running for %s.", shop.home)
 
 
 @command.command()
 @format_option
 @with_shop
-def status(workspace: Workspace, format: str) -> None:
+def status(shop: Shop, format: str) -> None:
     """Say whether the managed server is running, and where."""
-    _show(workspace, db.db_status(workspace), format)
+    _show(shop, shop.db_status(), format)
 
 
 @command.command()
 @with_shop
-def env(workspace: Workspace) -> None:
+def env(shop: Shop) -> None:
     """Print the managed server's address and password, for `eval`."""
-    for name, value in db.db_env(workspace).items():
+    for name, value in shop.db_env().items():
         click.echo(f"export {name}={shlex.quote(value)}")
 
 
@@ -60,11 +60,9 @@ def env(workspace: Workspace) -> None:
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 @format_option
 @with_shop
-def backup(workspace: Workspace, file: Path, overwrite: bool, format: str) -> None:
+def backup(shop: Shop, file: Path, overwrite: bool, format: str) -> None:
     """Write the graph, the models and the id key to FILE."""
-    from cartgraph.shop.administration.backup import backup
-
-    show_record(asdict(backup(workspace, file, overwrite=overwrite)), format)
+    show_record(asdict(shop.backup(file, overwrite=overwrite)), format)
 
 
 @command.command()
@@ -72,14 +70,13 @@ def backup(workspace: Workspace, file: Path, overwrite: bool, format: str) -> No
 @click.option("--replace", is_flag=True, help="Delete the graph and the models that are here now.")
 @format_option
 @with_shop
-def restore(workspace: Workspace, file: Path, replace: bool, format: str) -> None:
+def restore(shop: Shop, file: Path, replace: bool, format: str) -> None:
     """Bring back the graph, the models and the id key from FILE."""
-    from cartgraph.shop.administration.backup import restore
-
-    show_record(asdict(restore(workspace, file, replace=replace)), format)
+    show_record(asdict(shop.restore(file, replace=replace)), format)
 
 
-def _show(workspace: Workspace, server: db.ServerStatus, format: str) -> None:
+def _show(shop: Shop, server: ServerStatus, format: str) -> None:
+    """Print the server's status, with a warning if NEO4J_URI sends the other commands elsewhere."""
     show_record(asdict(server), format)
-    if not workspace.server and workspace.address().uri != server.uri:
-        log.warning("NEO4J_URI is set, so other commands use %s and not this server.", workspace.address().uri)
+    if not shop.server and shop.address().uri != server.uri:
+        log.warning("NEO4J_URI is set, so other commands use %s and not this server.", shop.address().uri)

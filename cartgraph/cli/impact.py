@@ -7,7 +7,7 @@ import click
 from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show, show_record
 from cartgraph.core.runtime.progress import log
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 
 @click.command()
@@ -15,11 +15,9 @@ from cartgraph.shop.workspace import Workspace
 @click.option("--until", metavar="DATE", help="And before this one.")
 @format_option
 @with_shop
-def command(workspace: Workspace, since: str, until: str | None, format: str) -> None:
+def command(shop: Shop, since: str, until: str | None, format: str) -> None:
     """Compare the sales of customers who got lists with those of the control group, with 95% intervals."""
-    from cartgraph.shop.administration.impact import impact
-
-    found = impact(workspace, since, until)
+    found = shop.impact(since, until)
     if format == "json":
         show_record(asdict(found), format)
         return

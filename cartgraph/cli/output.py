@@ -23,26 +23,27 @@ MOST_ROWS_TO_FIT = 500
 
 def show(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> None:
     """Print rows. CSV and JSON are written as the rows come."""
-    plain = ([_plain(value) for value in row] for row in rows)
-    {"table": _table, "csv": _csv, "json": _json}[format](list(columns), plain)
+    plain = ([_jsonable(value) for value in row] for row in rows)
+    {"table": _print_table, "csv": _print_csv, "json": _print_json}[format](list(columns), plain)
     sys.stdout.flush()
 
 
 def show_frame(frame: "pd.DataFrame", format: str) -> None:
+    """Print a DataFrame, with missing values left empty."""
     show(list(frame.columns), frame.astype(object).where(frame.notna(), None).itertuples(index=False), format)
 
 
 def show_record(record: dict[str, Any], format: str) -> None:
-    """Print one thing: a JSON object, or a row for each of its values, with nested names joined by dots."""
+    """Print one record: as a JSON object, or as a row for each value, with nested names joined by dots."""
     if format == "json":
         _use_utf8()
-        print(json.dumps(_plain(record), ensure_ascii=False, indent=2))
+        print(json.dumps(_jsonable(record), ensure_ascii=False, indent=2))
     else:
         show(["name", "value"], _flattened(record), format)
 
 
 def printable(text: str) -> str:
-    """The text with its control characters spelt out, so that it cannot steer a terminal."""
+    """Escape control characters, so that users' text cannot steer a terminal."""
     return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -51,18 +52,18 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterable[tuple[str, 
         yield from _flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
 
 
-def _plain(value: Any) -> Any:
-    """A value that JSON can hold."""
+def _jsonable(value: Any) -> Any:
+    """Convert a value to one that JSON can hold."""
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, dict):
-        return {name: _plain(inner) for name, inner in value.items()}
+        return {name: _jsonable(inner) for name, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(inner) for inner in value]
+        return [_jsonable(inner) for inner in value]
     if hasattr(value, "tolist"):
-        return _plain(value.tolist())
+        return _jsonable(value.tolist())
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
@@ -78,7 +79,7 @@ def _use_utf8() -> None:
         sys.stdout.reconfigure(encoding="utf-8", newline="")
 
 
-def _csv(columns: list[str], rows: Iterable[list[Any]]) -> None:
+def _print_csv(columns: list[str], rows: Iterable[list[Any]]) -> None:
     _use_utf8()
     ids = [column == "id" or column.endswith("_id") for column in columns]
     writer = csv.writer(sys.stdout)
@@ -92,7 +93,7 @@ def _csv(columns: list[str], rows: Iterable[list[Any]]) -> None:
     )
 
 
-def _json(columns: list[str], rows: Iterable[list[Any]]) -> None:
+def _print_json(columns: list[str], rows: Iterable[list[Any]]) -> None:
     _use_utf8()
     sys.stdout.write("[")
     for number, row in enumerate(rows):
@@ -108,7 +109,8 @@ def _cell(value: Any) -> str:
     return printable(_text(value))
 
 
-def _table(columns: list[str], rows: Iterable[list[Any]]) -> None:
+def _print_table(columns: list[str], rows: Iterable[list[Any]]) -> None:
+    """Print aligned columns, wrapped to the terminal's width if there is one and the table is short."""
     from rich.cells import cell_len
 
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -119,23 +121,26 @@ def _table(columns: list[str], rows: Iterable[list[Any]]) -> None:
     right = [all(isinstance(row[at], int | float | None) for row in values) for at in kept]
     lines = [[_cell(row[at]) for at in kept] for row in [columns, *values]]
     if sys.stdout.isatty() and len(values) <= MOST_ROWS_TO_FIT:
-        _fitted(lines, right)
+        _print_fitted_table(lines, right)
         return
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = [gap + cell if flush else cell + gap for cell, gap, flush in zip(line, gaps, right, strict=True)]
+        cells = [
+            gap + cell if align_right else cell + gap for cell, gap, align_right in zip(line, gaps, right, strict=True)
+        ]
         print("  ".join(cells).rstrip())
 
 
-def _fitted(lines: list[list[str]], right: list[bool]) -> None:
+def _print_fitted_table(lines: list[list[str]], right: list[bool]) -> None:
+    """Print a table that fits the terminal. `lines` starts with the header; `right` marks the numeric columns."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for header, flush in zip(lines[0], right, strict=True):
-        table.add_column(header, justify="right" if flush else "left", overflow="fold")
+    for header, align_right in zip(lines[0], right, strict=True):
+        table.add_column(header, justify="right" if align_right else "left", overflow="fold")
     for line in lines[1:]:
         table.add_row(*line)
     Console(markup=False, emoji=False, highlight=False).print(table)

@@ -8,7 +8,7 @@ import click
 
 from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import printable, show, show_record
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 if TYPE_CHECKING:
     from cartgraph.shop.administration.status import Status
@@ -17,11 +17,9 @@ if TYPE_CHECKING:
 @click.command()
 @format_option
 @with_shop
-def command(workspace: Workspace, format: str) -> None:
+def command(shop: Shop, format: str) -> None:
     """Show what the graph holds, and the published model with its age and its backtest."""
-    from cartgraph.shop.administration.status import status
-
-    found = status(workspace)
+    found = shop.status()
     if format != "table":
         show_record(asdict(found), format)
         return

@@ -1,7 +1,5 @@
 """`cartgraph.Shop`, the one entry point that Python programs, the command line and the HTTP API all call."""
 
-from typing import Any
-
 from cartgraph.shop.administration.api import AdministrationApi
 from cartgraph.shop.exploring.api import ExploringApi
 from cartgraph.shop.ingest.api import IngestApi
@@ -16,10 +14,3 @@ class Shop(IngestApi, TrainingApi, ServingApi, ExploringApi, AdministrationApi):
     Each workflow declares its methods in its own `api.py`. A method imports its implementation when it is first
     called, so a program that only reads stored lists never loads torch.
     """
-
-    @classmethod
-    def demo(cls, *args: Any, **options: Any) -> "Shop":
-        """Make and open the simulated shop of `cartgraph demo`. Takes `home`, `events` and `run`'s options."""
-        from cartgraph.shop.administration.demo import demo
-
-        return cls(demo(*args, **options).home, managed=True)

@@ -1,4 +1,4 @@
-"""The home's managed server. These verbs mean that one, whatever `NEO4J_URI` says."""
+"""Controls the home's managed server, whatever `NEO4J_URI` says."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ from cartgraph.shop.workspace import Workspace
 
 @dataclass(frozen=True)
 class ServerStatus:
+    """Whether the managed server is running and, if so, its Bolt address, Neo4j Browser's address and its process."""
+
     running: bool
     folder: str
     uri: str | None = None
@@ -28,7 +30,7 @@ def db_stop(workspace: Workspace) -> bool:
 
 
 def db_status(workspace: Workspace) -> ServerStatus:
-    """Whether the managed server is running, and where. This does not start it."""
+    """Return whether the managed server is running, and where. This does not start it."""
     server = Server(workspace.home)
     if not (state := server.running()):
         return ServerStatus(False, str(server.folder))
@@ -36,5 +38,5 @@ def db_status(workspace: Workspace) -> ServerStatus:
 
 
 def db_env(workspace: Workspace) -> dict[str, str]:
-    """The `NEO4J_…` variables, password included, that lead a program to the managed server. This starts it."""
+    """Start the managed server, and return its `NEO4J_…` variables, password included."""
     return Workspace(workspace.home, managed=True).address().variables()

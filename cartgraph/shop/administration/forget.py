@@ -23,6 +23,8 @@ TABLES = {"reports/skipped-*.csv": "value", "simulated/*.csv": "customer_id"}
 
 @dataclass(frozen=True)
 class Forgotten:
+    """The result of `forget`."""
+
     ids: int  # with their aliases; no later load stores any of them
     customers: int  # that the graph held
 
@@ -56,7 +58,7 @@ def anonymise_forgotten(workspace: Workspace, version: str) -> None:
 
 
 def _with_aliases(store: Store, ids: list[str]) -> set[str]:
-    """The people, and every id that leads to one of them, even if it leads to someone else too."""
+    """Return these ids, their canonical ids, and every alias that leads to any of them, even a shared one."""
     earlier = defaultdict(list)
     for alias, id in aliases.connected(store, "customer", ids):
         earlier[id].append(alias)
@@ -67,6 +69,7 @@ def _with_aliases(store: Store, ids: list[str]) -> set[str]:
 
 
 def _drop_rows(path: Path, column: str, ids: Collection[str]) -> None:
+    """Rewrite a CSV file without the rows whose `column` holds one of `ids`. E-mail addresses match in any case."""
     draft = path.with_suffix(".part")
     with path.open(encoding="utf-8", newline="") as old, draft.open("w", encoding="utf-8", newline="") as new:
         rows, writer = csv.DictReader(old), csv.writer(new)

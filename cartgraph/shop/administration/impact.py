@@ -1,4 +1,4 @@
-"""Sales of the customers who got lists, against those of the control group."""
+"""The A/B comparison: the sales of customers who got recommendations, against those of the control group."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -21,6 +21,8 @@ from cartgraph.shop.workspace import Workspace
 
 @dataclass(frozen=True)
 class Impact:
+    """The result of `impact`."""
+
     since: str
     holdout: float
     customers: dict[str, int]  # by group: lists and control
@@ -62,7 +64,7 @@ def impact(workspace: Workspace, since: str | date, until: str | date | None = N
 
 
 def _spending(store: Store, customers: list[str], start: int, end: int) -> tuple[dict[str, float], int]:
-    """What each customer paid for the purchases of the period that they kept, and how many of those have no price."""
+    """Return each customer's net revenue in the period, and the number of purchases that have no price."""
     spent: dict[str, float] = {}
     unpriced = 0
     with progress("Reading purchases", len(customers)) as advance:

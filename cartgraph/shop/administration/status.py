@@ -13,6 +13,8 @@ from cartgraph.shop.workspace import Workspace
 
 @dataclass(frozen=True)
 class PublishedModel:
+    """The model whose lists are being served."""
+
     model: str
     version: str
     published: str  # ISO 8601, UTC
@@ -23,6 +25,8 @@ class PublishedModel:
 
 @dataclass(frozen=True)
 class Status:
+    """The result of `status`."""
+
     home: str
     database: str
     simulated: bool  # whether this is the demo's shop
@@ -37,7 +41,7 @@ class Status:
 
 
 def status(workspace: Workspace) -> Status:
-    """Counts, and the published model with its age and its backtest."""
+    """Return the graph's counts, the published model with its age and backtest, and any running job."""
     store, model_store = workspace.store, ModelStore(workspace.home)
     state, versions = read_state(store), model_store.versions()
     published = None
