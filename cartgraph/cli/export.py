@@ -6,7 +6,7 @@ import click
 
 from cartgraph.cli.common import with_shop
 from cartgraph.core.runtime.progress import log
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 
 @click.group()
@@ -17,28 +17,22 @@ def command() -> None:
 @command.command()
 @click.argument("path", type=click.Path(file_okay=False, path_type=Path))
 @with_shop
-def snapshot(workspace: Workspace, path: Path) -> None:
+def snapshot(shop: Shop, path: Path) -> None:
     """Save the graph in the folder PATH, for `train --snapshot` on a machine with no Neo4j."""
-    from cartgraph.shop.exploring.export import export_snapshot
-
-    log.info("Saved a snapshot of %s events in %s", f"{export_snapshot(workspace, path):,}", path)
+    log.info("Saved a snapshot of %s events in %s", f"{shop.export_snapshot(path):,}", path)
 
 
 @command.command()
 @click.argument("path", type=click.Path(dir_okay=False, path_type=Path))
 @with_shop
-def triples(workspace: Workspace, path: Path) -> None:
+def triples(shop: Shop, path: Path) -> None:
     """Write every fact and event as a subject-predicate-object row of the CSV file PATH, which may end in .gz."""
-    from cartgraph.shop.exploring.export import export_triples
-
-    log.info("Wrote %s triples to %s", f"{export_triples(workspace, path):,}", path)
+    log.info("Wrote %s triples to %s", f"{shop.export_triples(path):,}", path)
 
 
 @command.command()
 @click.argument("path", type=click.Path(dir_okay=False, path_type=Path))
 @with_shop
-def graphml(workspace: Workspace, path: Path) -> None:
+def graphml(shop: Shop, path: Path) -> None:
     """Write the facts and the published lists to PATH, for networkx and Gephi. It may end in .gz."""
-    from cartgraph.shop.exploring.export import export_graphml
-
-    log.info("Wrote a graph of %s edges to %s", f"{export_graphml(workspace, path):,}", path)
+    log.info("Wrote a graph of %s edges to %s", f"{shop.export_graphml(path):,}", path)

@@ -1,4 +1,4 @@
-"""The whole graph as streams, which hold one row in memory at a time."""
+"""Streams the whole graph out of Neo4j, with one row in memory at a time."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,18 +13,20 @@ EVENT_COLUMNS = ("customer_id", "time", "session_id", "quantity", "price")
 
 
 def all_vertices(store: Store) -> Iterator[Vertex]:
+    """Yield every customer, product and attribute."""
     for label in LABELS:
         for (node,) in store.stream(query("export/nodes", Label=label), label=label):
             yield Vertex(**node)
 
 
 def all_edges(store: Store) -> Iterator[Edge]:
+    """Yield every loaded fact and every edge of the published lists."""
     for source, relation, target, properties in store.stream(query("export/edges", Ours=LABELS), labels=LABELS):
         yield Edge(source, relation, target, **properties)
 
 
 def all_triples(store: Store) -> Iterator[tuple[Any, ...]]:
-    """Rows of `TRIPLE_COLUMNS` and `EVENT_COLUMNS`."""
+    """Yield a row of `TRIPLE_COLUMNS` and `EVENT_COLUMNS` for every loaded fact and event."""
     cypher = query("export/triples", Ours=LABELS)
     return store.stream(
         cypher, labels=LABELS, results=RESULT_TYPES, undated=UNDATED, duplicate=DUPLICATE, unknown_price=UNKNOWN_PRICE

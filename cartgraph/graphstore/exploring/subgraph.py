@@ -6,6 +6,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Vertex:
+    """A node of any kind, with the properties that graph tools show."""
+
     kind: str  # its label in Neo4j
     id: str
     name: str | None = None
@@ -17,17 +19,19 @@ class Vertex:
 
     @property
     def key(self) -> str:
-        """An id is unique only within its label."""
+        """Identify the node in the whole graph, since an id is unique only within its label."""
         return f"{self.kind}:{self.id}"
 
     def attributes(self) -> dict[str, Any]:
-        """For graph tools, which keep `id` for the key and draw `label`."""
+        """Return the properties that are set, named for graph tools, which reserve `id` and display `label`."""
         values = {**vars(self), "id": None, "shop_id": self.id, "label": self.name or self.id}
         return {name: value for name, value in values.items() if value is not None}
 
 
 @dataclass(frozen=True)
 class Edge:
+    """A relationship between two vertices, with whichever of these properties its type has."""
+
     source: str  # a vertex's key
     relation: str
     target: str
@@ -40,14 +44,17 @@ class Edge:
     attention: float | None = None  # only in an explanation
 
     def attributes(self) -> dict[str, Any]:
+        """Return the relation and the properties that are set."""
         values = {**vars(self), "source": None, "target": None}
         return {name: value for name, value in values.items() if value is not None}
 
 
 @dataclass(frozen=True)
 class Subgraph:
+    """Some nodes and edges, and a record of what was left out."""
+
     nodes: list[Vertex]
     edges: list[Edge]
-    # By key, how many edges each node has of which only some are here.
+    # The degree of each node whose edges are not all here, by its key.
     sampled: dict[str, int] = field(default_factory=dict)
     full: bool = False  # it reached the most nodes that were asked for, and stopped growing

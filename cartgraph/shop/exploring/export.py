@@ -1,4 +1,4 @@
-"""Write the graph out for other machines and tools."""
+"""Exports the whole graph as a snapshot, as triples or as GraphML. `Shop`'s methods describe the formats."""
 
 import csv
 import gzip
@@ -21,7 +21,7 @@ from cartgraph.shop.workspace import Workspace
 
 
 def export_snapshot(workspace: Workspace, folder: str | os.PathLike[str]) -> int:
-    """Save the graph's arrays for `train(snapshot=...)` on a machine with no Neo4j. Returns the number of events."""
+    """Save the graph's arrays in a folder, and return the number of events."""
     _require_graph(workspace)
     graph = read_graph(workspace.store)
     graph.save(Path(folder))
@@ -29,18 +29,15 @@ def export_snapshot(workspace: Workspace, folder: str | os.PathLike[str]) -> int
 
 
 def export_triples(workspace: Workspace, path: str | os.PathLike[str]) -> int:
-    """Write every loaded fact as a row of a CSV file, gzipped if its name ends in .gz. Returns the number of rows.
-
-    `load_triples` takes the facts back, and `load_events` the events; docs/browser.md has the commands.
-    """
+    """Stream every loaded fact and event to a CSV file, and return the number of rows."""
     _require_graph(workspace)
     rows, store = 0, workspace.store
     facts = sum(edges for type, edges in graph_counts.count_relationships(store).items() if type not in RESULT_TYPES)
-    with _replacing(Path(path)) as file, progress("Writing triples", facts) as advance:
+    with _atomic_write(Path(path)) as file, progress("Writing triples", facts) as advance:
         writer = csv.writer(file)
         writer.writerow(export_streams.TRIPLE_COLUMNS + export_streams.EVENT_COLUMNS)
-        for _, of_one_edge in groupby(export_streams.all_triples(store), lambda row: row[:3]):
-            for row in of_one_edge:
+        for _, rows_of_edge in groupby(export_streams.all_triples(store), lambda row: row[:3]):
+            for row in rows_of_edge:
                 writer.writerow(escape_formula(cell, is_id=True) if isinstance(cell, str) else cell for cell in row)
                 rows += 1
             advance(1)
@@ -48,11 +45,11 @@ def export_triples(workspace: Workspace, path: str | os.PathLike[str]) -> int:
 
 
 def export_graphml(workspace: Workspace, path: str | os.PathLike[str]) -> int:
-    """Write the facts and the published lists as GraphML, gzipped if the name ends in .gz. Returns the edges' count."""
+    """Stream the facts and the published lists to a GraphML file, and return the number of edges."""
     _require_graph(workspace)
     store, counter = workspace.store, count()
     edges = (edge for edge, _ in zip(export_streams.all_edges(store), counter, strict=False))
-    with _replacing(Path(path)) as file, progress("Writing GraphML", graph_counts.size(store)) as advance:
+    with _atomic_write(Path(path)) as file, progress("Writing GraphML", graph_counts.size(store)) as advance:
         for line in graphml(export_streams.all_vertices(store), edges):
             file.write(line)
             advance(1)
@@ -65,15 +62,15 @@ def _require_graph(workspace: Workspace) -> None:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[str]]:
-    """A file that takes its name once it is whole, so a failed export leaves the last one as it was."""
+def _atomic_write(path: Path) -> Iterator[IO[str]]:
+    """Open a temporary file that replaces `path` when it is complete, so a failed export leaves the previous one."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not an ordinary file; name the file to write.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(draft, "wt", encoding="utf-8", newline="") as file:
+        with (gzip.open if path.suffix == ".gz" else open)(temporary, "wt", encoding="utf-8", newline="") as file:
             yield file
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""GraphML, written a line at a time. networkx's writers need the whole graph in memory."""
+"""A streaming GraphML writer, since those of networkx need the whole graph in memory."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,12 +11,12 @@ ATTRIBUTES = {
     "node": {"string": "kind shop_id label name url image", "double": "price", "boolean": "available guest"},
     "edge": {"string": "relation last reason", "long": "count rank", "double": "score confidence attention"},
 }
-# XML has no way to hold these, so they are spelt out as JSON would.
+# XML cannot hold these characters, so they are written as JSON's escapes.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def graphml(nodes: Iterable[Vertex], edges: Iterable[Edge]) -> Iterator[str]:
-    """The lines of a GraphML document."""
+    """Yield the lines of a GraphML document."""
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     for owner, types in ATTRIBUTES.items():
         for type, names in types.items():
@@ -24,21 +24,21 @@ def graphml(nodes: Iterable[Vertex], edges: Iterable[Edge]) -> Iterator[str]:
                 yield f'<key id="{name}" for="{owner}" attr.name="{name}" attr.type="{type}"/>\n'
     yield '<graph edgedefault="directed">\n'
     for node in nodes:
-        yield _allowed(f"<node id={quoteattr(node.key)}>{_data(node.attributes())}</node>\n")
+        yield _escape_forbidden(f"<node id={quoteattr(node.key)}>{_data_elements(node.attributes())}</node>\n")
     for edge in edges:
         ends = f"source={quoteattr(edge.source)} target={quoteattr(edge.target)}"
-        yield _allowed(f"<edge {ends}>{_data(edge.attributes())}</edge>\n")
+        yield _escape_forbidden(f"<edge {ends}>{_data_elements(edge.attributes())}</edge>\n")
     yield "</graph>\n</graphml>\n"
 
 
-def _data(attributes: dict[str, Any]) -> str:
-    return "".join(f'<data key="{name}">{_text(value)}</data>' for name, value in attributes.items())
+def _data_elements(attributes: dict[str, Any]) -> str:
+    return "".join(f'<data key="{name}">{_xml_text(value)}</data>' for name, value in attributes.items())
 
 
-def _text(value: Any) -> str:
+def _xml_text(value: Any) -> str:
     # A parser would turn a bare carriage return into a line feed.
     return escape(value, {"\r": "&#13;"}) if isinstance(value, str) else str(value).lower()
 
 
-def _allowed(line: str) -> str:
+def _escape_forbidden(line: str) -> str:
     return _FORBIDDEN.sub(lambda found: f"\\u{ord(found[0]):04x}", line)

@@ -1,11 +1,11 @@
-"""The graph around some nodes: as a picture, for networkx, or for py2neo."""
+"""Reads the graph around some nodes, and converts it for networkx and py2neo."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.vocabulary import LABELS
-from cartgraph.graphstore.exploring import browser_queries
+from cartgraph.graphstore.exploring import traversal
 from cartgraph.graphstore.exploring.subgraph import Subgraph
 from cartgraph.graphstore.lists import list_reader
 from cartgraph.shop.identity.resolve import attribute_ids, customer_ids, product_ids
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import py2neo
 
 
-class Reach(TypedDict, total=False):
-    """How far a neighbourhood goes."""
+class NeighbourhoodOptions(TypedDict, total=False):
+    """The limits of a neighbourhood. `Shop.neighbourhood` describes them."""
 
     hops: int
     neighbours: int
@@ -26,45 +26,7 @@ class Reach(TypedDict, total=False):
     most: int
 
 
-def neighbourhood(
-    workspace: Workspace, id: OneOrMany, kind: str = "customer", **reach: Unpack[Reach]
-) -> "networkx.MultiDiGraph":
-    """The graph around a node, or several of one `kind`: customer, product, category, brand, tag and so on.
-
-    It goes `hops=2` steps out, by at most `neighbours=8` edges a node, of any of `relations` (by default all), and
-    stops at `most=10_000` nodes. A node is keyed like "Product:85123A", and an edge by its relation.
-    `graph["sampled"]` says how many edges each node has of which only some were taken.
-    """
-    import networkx
-
-    found = picture(workspace, id, kind, **reach)
-    graph = networkx.MultiDiGraph(sampled=found.sampled, full=found.full)
-    graph.add_nodes_from((node.key, node.attributes()) for node in found.nodes)
-    graph.add_edges_from((edge.source, edge.target, edge.relation, edge.attributes()) for edge in found.edges)
-    return graph
-
-
-def subgraph(workspace: Workspace, id: OneOrMany, kind: str = "customer", **reach: Unpack[Reach]) -> "py2neo.Subgraph":
-    """`neighbourhood` as a py2neo Subgraph, bound to no database. It needs the extra `py2neo`."""
-    try:
-        import py2neo
-    except ModuleNotFoundError:
-        raise InputError(
-            "py2neo is not installed; add it with `pip install '.[py2neo]'` in cartgraph's folder."
-        ) from None
-
-    found = picture(workspace, id, kind, **reach)
-    nodes = {node.key: py2neo.Node(node.kind, **{**vars(node), "kind": None}) for node in found.nodes}
-    edges = [
-        py2neo.Relationship(
-            nodes[edge.source], edge.relation, nodes[edge.target], **{**edge.attributes(), "relation": None}
-        )
-        for edge in found.edges
-    ]
-    return py2neo.Subgraph(nodes.values(), edges)
-
-
-def picture(
+def read_neighbourhood(
     workspace: Workspace,
     id: OneOrMany,
     kind: str,
@@ -74,19 +36,49 @@ def picture(
     relations: OneOrMany | None = None,
     most: int = 10_000,
 ) -> Subgraph:
-    """The nodes that were asked for come first."""
-    if hops < 0 or not 1 <= neighbours <= browser_queries.SCAN:
-        raise InputError(f"Give 0 or more hops, and from 1 to {browser_queries.SCAN:,} neighbours.")
+    """Check the options, and search breadth first from the given nodes, which come first in the result."""
+    if hops < 0 or not 1 <= neighbours <= traversal.SCAN_LIMIT:
+        raise InputError(f"Give 0 or more hops, and from 1 to {traversal.SCAN_LIMIT:,} neighbours.")
     starts = node_keys(workspace, as_list(id), kind)
-    types = browser_queries.relation_types(workspace.store)
+    types = traversal.relation_types(workspace.store)
     wanted = types if relations is None else [str(name).upper() for name in as_list(relations)]
     if unknown := sorted(set(wanted) - set(types)):
         raise InputError(f"The graph has no relation {unknown[0]!r}; choose relations from {', '.join(types[:30])}.")
-    return browser_queries.walk(workspace.store, starts, hops, neighbours, set(wanted), most)
+    return traversal.breadth_first_search(workspace.store, starts, hops, neighbours, set(wanted), most)
+
+
+def to_networkx(subgraph: Subgraph) -> "networkx.MultiDiGraph":
+    """Convert to a networkx graph, in which an edge's key is its relation."""
+    import networkx
+
+    graph = networkx.MultiDiGraph(sampled=subgraph.sampled, full=subgraph.full)
+    graph.add_nodes_from((node.key, node.attributes()) for node in subgraph.nodes)
+    graph.add_edges_from((edge.source, edge.target, edge.relation, edge.attributes()) for edge in subgraph.edges)
+    return graph
+
+
+def to_py2neo(subgraph: Subgraph) -> "py2neo.Subgraph":
+    """Convert to a py2neo Subgraph that is bound to no database."""
+    try:
+        import py2neo
+    except ModuleNotFoundError:
+        raise InputError(
+            "py2neo is not installed; add it with `pip install '.[py2neo]'` in cartgraph's folder."
+        ) from None
+
+    # py2neo drops a property whose value is None.
+    nodes = {node.key: py2neo.Node(node.kind, **{**vars(node), "kind": None}) for node in subgraph.nodes}
+    edges = [
+        py2neo.Relationship(
+            nodes[edge.source], edge.relation, nodes[edge.target], **{**edge.attributes(), "relation": None}
+        )
+        for edge in subgraph.edges
+    ]
+    return py2neo.Subgraph(nodes.values(), edges)
 
 
 def node_keys(workspace: Workspace, typed: Sequence[object], kind: str) -> list[str]:
-    """The keys of nodes of one kind, all of which must be in the graph."""
+    """Resolve ids or names, as a user typed them, to the distinct keys of nodes. An unknown one is an error."""
     labels = {label.lower(): label for label in LABELS}
     if not (label := labels.get(kind.lower())):
         raise InputError(f"There is no kind {kind!r}; choose one of {', '.join(labels)}.")

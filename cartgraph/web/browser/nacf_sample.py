@@ -1,8 +1,7 @@
-"""The sample that NACF draws around a node, by the sampler and the walk that training uses."""
+"""Shows the neighbourhood that NACF samples around a node, with the sampler and the hops that training uses."""
 
 import threading
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -11,8 +10,8 @@ from cartgraph.core.data.graph import Graph
 from cartgraph.core.errors import InputError
 from cartgraph.core.sampling import Hop
 from cartgraph.core.vocabulary import EVENT_TYPES
-from cartgraph.graphstore.exploring import browser_queries
 from cartgraph.graphstore.exploring.subgraph import Edge, Subgraph
+from cartgraph.graphstore.exploring.traversal import read_vertices
 from cartgraph.graphstore.graph_reader import read_graph
 from cartgraph.graphstore.lists.list_reader import Publication
 from cartgraph.graphstore.sampler import CypherSampler
@@ -26,67 +25,86 @@ from cartgraph.shop.workspace import Workspace
 
 @dataclass(frozen=True)
 class Sample:
+    """One random draw of a node's neighbourhood."""
+
     picture: Subgraph
     walk: list[Hop]
+    complete: bool  # no node had more edges than a hop takes, so every seed gives this same draw
 
 
-_samplers: WeakKeyDictionary[Workspace, tuple[Publication, CypherSampler]] = WeakKeyDictionary()
-_lock = threading.Lock()
+class SampleViewer:
+    """Draws NACF's samples for one shop, and keeps the sampler until the next publication."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._lock = threading.Lock()
+        self._cached: tuple[Publication, CypherSampler] | None = None
+
+    def sample(self, id: str, kind: str, seed: int, max_nodes: int) -> Sample:
+        """Draw one sample around a node, as each round of training does. Nodes beyond `max_nodes` are left out."""
+        [key] = node_keys(self._workspace, [id], kind)
+        label, _, stored_id = key.partition(":")
+        opened = current(self._workspace).opened
+        sampler = self._sampler(opened.publication)
+        first_row, ids = sampler.graph.labelled[label]
+        if (row := ids.find([stored_id])[0]) < 0:
+            raise InputError(
+                f"The {kind.lower()} {id!r} is newer than the published model; run `cartgraph run` to draw it."
+            )
+        walk = self._walk(getattr(opened.model, "settings", None), label)
+        edges, complete = _draw(sampler, first_row + row, walk, seed)
+        keys = list(dict.fromkeys([key, *(end for edge in edges for end in (edge.source, edge.target))]))
+        vertices = read_vertices(self._workspace.store, keys[:max_nodes])
+        shown = {vertex.key for vertex in vertices}
+        edges = [edge for edge in edges if {edge.source, edge.target} <= shown]
+        return Sample(Subgraph(vertices, edges, full=len(keys) > max_nodes), walk, complete)
+
+    def _sampler(self, publication: Publication) -> CypherSampler:
+        """A draw depends on the nodes' row numbers, so the graph is read, once for each publication."""
+        store = self._workspace.store
+        with self._lock:
+            if not self._cached or self._cached[0] != publication:
+                graph = read_graph(store)
+                # The sampler reads events from Neo4j. It needs only the newest here, which gives `graph.now`.
+                graph = replace(graph, log=graph.log[[np.argmax(graph.log.time)]])
+                self._cached = publication, CypherSampler(store, graph)
+            sampler = self._cached[1]
+            sampler.store = store  # which is a new one after a reconnection
+            return sampler
+
+    def _walk(self, model_settings: object, label: str) -> list[Hop]:
+        """Return the hops of the published model, or of the NACF inside it, or else those that `nacf` would take."""
+        settings = getattr(model_settings, "nacf", model_settings)
+        if not hasattr(settings, "walk"):
+            settings = make_model("nacf", self._workspace.settings.models.get("nacf")).settings
+        walk = settings.walk
+        # The tuned NACF describes a product by its facts alone, so it skips the first hop, which follows events.
+        return walk[1:] if label != "Customer" and isinstance(settings, NacfSettings) else walk
 
 
-def sample(workspace: Workspace, id: str, kind: str, seed: int, most: int) -> Sample:
-    """One draw. Training makes a new one every round. Past `most` nodes, the rest are left out of the picture."""
-    [key] = node_keys(workspace, [id], kind)
-    opened = current(workspace).opened
-    sampler = _sampler(workspace, opened.publication)
-    graph, (label, _, stored) = sampler.graph, key.partition(":")
-    first, ids = graph.labelled[label]
-    if (row := ids.find([stored])[0]) < 0:
-        raise InputError(
-            f"The {kind.lower()} {id!r} is newer than the published model; run `cartgraph run` to draw it."
-        )
-    walk = _walk(workspace, getattr(opened.model, "settings", None), label)
-    nodes = torch.tensor([first + row])
-    drawn = Neighbourhood(sampler, graph.nodes, nodes, walk, seed)
-    keys, edges = {key: None}, {}
+def _draw(sampler: CypherSampler, start_row: int, walk: list[Hop], seed: int) -> tuple[list[Edge], bool]:
+    """Return the edges sampled outwards from a node, and whether they are all the edges that could be."""
+    graph, nodes = sampler.graph, torch.tensor([start_row])
+    neighbourhood = Neighbourhood(sampler, graph.nodes, nodes, walk, seed)
+    edges, complete = [], True
     for hop in walk:
-        found = drawn.edges(nodes, hop)
-        for near, far, relation, times in zip(nodes[found.seed], *found[1:4], strict=True):
-            ends = [_key(graph, int(near)), _key(graph, int(far))]
-            keys[ends[1]] = None
-            source, target = reversed(ends) if relation % 2 else ends
-            type = graph.relations[int(relation) // 2]
-            edges[source, type, target] = int(times) if type in EVENT_TYPES else None
-        nodes = torch.cat([nodes, found.neighbour]).unique()
-    shown = browser_queries.vertices(workspace.store, list(keys)[:most])
-    kept = {node.key for node in shown}
-    inside = [Edge(*triple, count) for triple, count in edges.items() if {triple[0], triple[2]} <= kept]
-    return Sample(Subgraph(shown, inside, full=len(keys) > most), walk)
-
-
-def _sampler(workspace: Workspace, publication: Publication) -> CypherSampler:
-    """The dice depend on the nodes' rows, so the graph is read once for each publication. Its events are let go."""
-    with _lock:
-        if workspace not in _samplers or _samplers[workspace][0] != publication:
-            graph = read_graph(workspace.store)
-            graph = replace(graph, log=graph.log[[np.argmax(graph.log.time)]])  # the newest, which `now` comes from
-            _samplers[workspace] = publication, CypherSampler(workspace.store, graph)
-        sampler = _samplers[workspace][1]
-        sampler.store = workspace.store  # which is a new one after a reconnection
-        return sampler
-
-
-def _walk(workspace: Workspace, published: object, label: str) -> list[Hop]:
-    """The published model's walk, or that of the NACF inside it, or else the one that `nacf` would take."""
-    settings = getattr(published, "nacf", published)
-    if not hasattr(settings, "walk"):
-        settings = make_model("nacf", workspace.settings.models.get("nacf")).settings
-    walk = settings.walk
-    # Tuned, a product is described by its facts alone.
-    return walk[1:] if label != "Customer" and isinstance(settings, NacfSettings) else walk
+        drawn = neighbourhood.edges(nodes, hop)
+        with_one_more = replace(hop, neighbours=hop.neighbours + 1)
+        complete = complete and len(sampler.draw(nodes, with_one_more, seed).seed) == len(drawn.seed)
+        columns = nodes[drawn.seed], drawn.neighbour, drawn.relation, drawn.times
+        for node, neighbour, relation, times in zip(*(column.tolist() for column in columns), strict=True):
+            type_row, is_inward = divmod(relation, 2)
+            source, target = (neighbour, node) if is_inward else (node, neighbour)
+            type = graph.relations[type_row]
+            edges.append(
+                Edge(_key(graph, source), type, _key(graph, target), int(times) if type in EVENT_TYPES else None)
+            )
+        nodes = torch.cat([nodes, drawn.neighbour]).unique()
+    return list(dict.fromkeys(edges)), complete
 
 
 def _key(graph: Graph, row: int) -> str:
+    """Return the key of a node row. The rows hold products, then attributes, and then customers."""
     if row < len(graph.products):
         return f"Product:{graph.products[row]}"
     if row < graph.first_customer:

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from cartgraph.graphstore.exploring import browser_queries
+from cartgraph.cypher import query
 from cartgraph.graphstore.exploring.subgraph import Vertex
+from cartgraph.graphstore.exploring.text_search import search_keys, suggested_keys
+from cartgraph.graphstore.exploring.traversal import read_vertices
 from cartgraph.shop.identity.resolve import customer_ids
 from cartgraph.shop.workspace import Workspace
 
@@ -29,13 +31,13 @@ def search(workspace: Workspace, text: str, n: int) -> list[Vertex]:
     """Up to `n` nodes of each kind that match the text, an exact id first. No text gives some good places to start."""
     store, text = workspace.store, text.strip()
     if not text:
-        return browser_queries.vertices(store, browser_queries.starters(store, n))
+        return read_vertices(store, suggested_keys(store, n))
     [customer] = customer_ids(workspace, [text])
-    found = browser_queries.vertices(store, browser_queries.search(store, text, customer, n))
+    found = read_vertices(store, search_keys(store, text, customer, n))
     return sorted(found, key=lambda node: node.id not in (text, customer))
 
 
 def history(workspace: Workspace, customer: str, n: int) -> History:
     [id] = customer_ids(workspace, [customer])
-    rows, total = browser_queries.history(workspace.store, id, n)
+    [(rows, total)] = workspace.store.read(query("browse/history"), customer=id, n=n)
     return History([Touch(**row) for row in rows], total)

@@ -11,9 +11,6 @@ import pytest
 
 from cartgraph.core.errors import DatabaseError
 from cartgraph.graphstore.exploring import export_streams
-from cartgraph.shop.exploring.export import export_triples
-from cartgraph.shop.ingest.pipeline import load_customers, load_events, load_products, load_triples
-from cartgraph.shop.serving.recommend import recommend
 from tests.lists.shops import events, tea_shop
 
 ODD = ["=1+1", "007", "NA", 'a,"b"`$\n🫖 <&>', "-x", "@x()"]
@@ -25,13 +22,13 @@ ORDER BY labels(a), a.id, type(r), labels(b), b.id
 """
 
 
-def test_the_manuals_commands_load_triples_back_into_the_same_facts_and_events(workspace, cli, tmp_path, monkeypatch):
+def test_the_manuals_commands_load_triples_back_into_the_same_facts_and_events(shop, cli, tmp_path, monkeypatch):
     odd = pd.DataFrame({"customer_id": ODD, "product_id": ODD[::-1], "event": "view"})
     guest = events({"": "pot"}).assign(session_id="order 9", quantity=2.5, price=31.125)
-    tea_shop(workspace, odd, guest, events({"ann": "tea"}, day=3), events({"hal": "pot"}, "refund", day=4))
-    load_customers(workspace, pd.DataFrame({"customer_id": ["ann"], "age": [31]}))
-    load_triples(workspace, pd.DataFrame({"subject": ["pot", "Stoke"], "predicate": "made in", "object": ODD[3:5]}))
-    before = workspace.store.read(FACTS)
+    tea_shop(shop, odd, guest, events({"ann": "tea"}, day=3), events({"hal": "pot"}, "refund", day=4))
+    shop.load_customers(pd.DataFrame({"customer_id": ["ann"], "age": [31]}))
+    shop.load_triples(pd.DataFrame({"subject": ["pot", "Stoke"], "predicate": "made in", "object": ODD[3:5]}))
+    before = shop.store.read(FACTS)
 
     monkeypatch.chdir(tmp_path)
     manual = (Path(__file__).parents[3] / "docs" / "browser.md").read_text(encoding="utf-8")
@@ -41,19 +38,19 @@ def test_the_manuals_commands_load_triples_back_into_the_same_facts_and_events(w
     assert cli(*export).exit_code == 0
     with Path("facts.csv").open(encoding="utf-8", newline="") as file:
         assert not [cell for row in csv.reader(file) for cell in row if cell.startswith("=")]
-    workspace.store.write("MATCH (node) DETACH DELETE node")
+    shop.store.write("MATCH (node) DETACH DELETE node")
     assert [cli(*load).exit_code for load in loads] == [0, 0]
-    assert workspace.store.read(FACTS) == before
+    assert shop.store.read(FACTS) == before
 
 
-def test_networkx_reads_the_graphml_with_its_names_and_lists(workspace, cli, tmp_path):
-    tea_shop(workspace)
+def test_networkx_reads_the_graphml_with_its_names_and_lists(shop, cli, tmp_path):
+    tea_shop(shop)
     names = [*ODD[1:], "bell\x07 and\r\nreturn"]
-    load_products(workspace, pd.DataFrame({"product_id": ODD, "name": names}))
+    shop.load_products(pd.DataFrame({"product_id": ODD, "name": names}))
     assert cli("export", "graphml", tmp_path / "shop.graphml.gz").exit_code == 0
 
     graph = nx.read_graphml(tmp_path / "shop.graphml.gz", force_multigraph=True)
-    stored = dict(map(tuple, workspace.store.read("MATCH (p:Product) RETURN p.id, p.name")))
+    stored = dict(map(tuple, shop.store.read("MATCH (p:Product) RETURN p.id, p.name")))
     products = {node["shop_id"]: node["name"] for node in graph.nodes.values() if node["kind"] == "Product"}
     assert products == {id: name.replace("\x07", "\\u0007") for id, name in stored.items()}
     assert all(f"Product:{id}" in graph for id in ODD)
@@ -64,10 +61,10 @@ def test_networkx_reads_the_graphml_with_its_names_and_lists(workspace, cli, tmp
         "Product:bag",
     }
     [best] = [end for _, end, edge in edges if edge.get("rank") == 1]
-    assert graph.nodes[best]["shop_id"] == recommend(workspace, "ann")["product_id"][0]
+    assert graph.nodes[best]["shop_id"] == shop.recommend("ann")["product_id"][0]
 
 
-def test_a_failed_export_leaves_the_last_file(workspace, cli, tmp_path, monkeypatch):
+def test_a_failed_export_leaves_the_last_file(shop, cli, tmp_path, monkeypatch):
     (folder := tmp_path / "out").mkdir()
     (path := folder / "facts.csv").write_text("yesterday's")
     assert "The graph is empty" in cli("export", "triples", path).stderr
@@ -76,8 +73,8 @@ def test_a_failed_export_leaves_the_last_file(workspace, cli, tmp_path, monkeypa
         yield ("a", "B", "c")
         raise DatabaseError("Neo4j stopped answering.")
 
-    load_events(workspace, events({"ann": "pot"}))
+    shop.load_events(events({"ann": "pot"}))
     monkeypatch.setattr(export_streams, "all_triples", cut_short)
     with pytest.raises(DatabaseError):
-        export_triples(workspace, path)
+        shop.export_triples(path)
     assert [(file.name, file.read_text()) for file in folder.iterdir()] == [("facts.csv", "yesterday's")]

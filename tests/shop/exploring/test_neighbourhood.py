@@ -4,12 +4,12 @@ import pytest
 import torch
 
 from cartgraph.core.errors import InputError
-from cartgraph.graphstore.exploring import browser_queries
+from cartgraph.graphstore.exploring import traversal
 from cartgraph.graphstore.graph_reader import read_graph
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.sampling.memory import MemorySampler
-from cartgraph.shop.exploring.neighbourhood import picture
-from cartgraph.web.browser import nacf_sample as sampling
+from cartgraph.shop.exploring.neighbourhood import read_neighbourhood
+from cartgraph.web.browser import nacf_sample
 from tests.lists.shops import tea_shop
 
 FACTS = ["bought", "of_brand"]
@@ -63,18 +63,22 @@ def test_the_sample_is_the_one_that_training_draws_and_the_graph_is_read_once(sh
     (shop.home / "cartgraph.toml").write_text("[models.nacf]\nneighbours = 2\nhops = 1")
     del shop.settings
     reads = []
-    monkeypatch.setattr(sampling, "read_graph", lambda store: reads.append(store) or read_graph(store))
+    monkeypatch.setattr(nacf_sample, "read_graph", lambda store: reads.append(store) or read_graph(store))
     graph, [hop] = read_graph(shop.store), NacfSettings(neighbours=2, hops=1).walk
     ann = torch.tensor(graph.first_customer + graph.customers.find(["ann"]))
-    draws = set()
+    draws, viewer = set(), nacf_sample.SampleViewer(shop)
     for seed in range(6):
         expected = {
             f"Product:{id}" for id in graph.products[MemorySampler(graph).draw(ann, hop, seed).neighbour.numpy()]
         }
-        assert {edge.target for edge in sampling.sample(shop, "ann", "customer", seed, 50).picture.edges} == expected
+        assert {edge.target for edge in viewer.sample("ann", "customer", seed, 50).picture.edges} == expected
         draws.add(frozenset(expected))
     assert len(draws) > 1
     assert len(reads) == 1
+    assert [viewer.sample(id, "customer", 0, 50).complete for id in ("ann", "cat")] == [
+        False,
+        True,
+    ]  # 3 products, and 2
 
 
 def test_a_hub_shows_a_sample_of_every_relation_and_costs_no_more_as_it_grows(shop, monkeypatch):
@@ -88,7 +92,7 @@ def test_a_hub_shows_a_sample_of_every_relation_and_costs_no_more_as_it_grows(sh
         return records
 
     costs = []
-    monkeypatch.setattr(browser_queries, "SCAN", 50)
+    monkeypatch.setattr(traversal, "SCAN_LIMIT", 50)
     monkeypatch.setattr(shop.store, "read", profiled)
     for first, last in ((1, 200), (201, 4000)):
         shop.store.write(
@@ -98,7 +102,7 @@ def test_a_hub_shows_a_sample_of_every_relation_and_costs_no_more_as_it_grows(sh
             last=last,
         )
         costs.append(0)
-        found = picture(shop, "cup", "product", hops=1, neighbours=5, relations=[*FACTS, "viewed"])
+        found = read_neighbourhood(shop, "cup", "product", hops=1, neighbours=5, relations=[*FACTS, "viewed"])
         assert found.sampled == {"Product:cup": last + 2}
         assert sorted(edge.relation for edge in found.edges) == ["BOUGHT", "OF_BRAND", "VIEWED", "VIEWED", "VIEWED"]
     assert 0 < costs[1] < 1.2 * costs[0]

@@ -1,4 +1,4 @@
-// Where to begin: the products that lead the shop's charts, and customers of theirs who have a modest history.
+// What an empty search suggests: the best sellers, and customers of theirs who have a modest history.
 MATCH (shop:Cartgraph {id: 'shop'})-[r:BEST_SELLER|TRENDING]->(p) WHERE r.version = shop.version AND p.available
 WITH p ORDER BY type(r), r.rank
 WITH collect(DISTINCT p)[..$n] AS products
