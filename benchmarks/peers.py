@@ -123,7 +123,7 @@ def main(shared, parts, recbole, times):
     if "kgcn" in parts and recbole:
         with runs.loaded(partial(paper.load, next(shared.glob("data/lastfm/user_artists.dat*")))) as workspace:
             split = at_random(read_graph(workspace.store), 0)
-        answers = compact(split.answers)
+        answers = compact(split.targets)
         kgcn = partial(ours, Peer("KGCN", recbole, split.validation.pairs()), split.train, answers, 20)
         race("Reaching KGCN on Last.FM", {"KGCN": kgcn}, split.train, answers, "recall@20", times, 20)
 

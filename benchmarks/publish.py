@@ -16,7 +16,7 @@ import pandas as pd
 
 from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.lists.list_reader import Publication
-from cartgraph.graphstore.lists.list_writer import EDGES_A_BATCH, replace_lists
+from cartgraph.graphstore.lists.list_writer import EDGES_PER_BATCH, replace_lists
 from cartgraph.shop.workspace import Workspace
 
 LENGTH = 20
@@ -58,8 +58,8 @@ def ours(workspace: Workspace, lists: pd.DataFrame) -> None:
 
 
 def merge(workspace: Workspace, lists: pd.DataFrame) -> None:
-    for first in range(0, len(lists), EDGES_A_BATCH):
-        workspace.store.write(MERGE, rows=lists[first : first + EDGES_A_BATCH].to_dict("records"))
+    for first in range(0, len(lists), EDGES_PER_BATCH):
+        workspace.store.write(MERGE, rows=lists[first : first + EDGES_PER_BATCH].to_dict("records"))
 
 
 def measure(workspace: Workspace, customers: int, products: int, repeats: int) -> None:

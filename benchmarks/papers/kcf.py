@@ -19,8 +19,8 @@ from cartgraph.core.data.graph import Graph
 from cartgraph.core.data.histories import Histories
 from cartgraph.core.model import FitOptions
 from cartgraph.core.runtime.progress import log
-from cartgraph.evaluation.backtest import Trial, named
-from cartgraph.evaluation.plan import Plan
+from cartgraph.evaluation.backtest import Trial, make_trials
+from cartgraph.evaluation.options import BacktestOptions
 from cartgraph.evaluation.splits import Split, fixed, per_customer
 from cartgraph.evaluation.studies import study_trials
 from cartgraph.graphstore.graph_reader import read_graph
@@ -29,7 +29,7 @@ from cartgraph.shop.ingest.pipeline import load_events, load_products
 from cartgraph.shop.workspace import Workspace
 
 PARTS = {"table7": "Table 7: the models", "table8": "Table 8: kinds of event", "fixed": "The data set's own split"}
-PLAN = Plan(groups=("all",), pairs=False, resamples=0)
+PLAN = BacktestOptions(groups=("all",), pairs=False, resamples=0)
 
 
 def main() -> None:
@@ -63,7 +63,7 @@ def trials(part: str, split: Split, seed: int, python: Path | None) -> list[Tria
     # Early stopping judges by sampled negatives, and may stop too soon among many rare products; so run it out too.
     stops = {"": {}, "100 epochs": {"epochs": 100, "eval_step": 100}}
     bpr = [Trial(Peer("BPR", python, train_batch_size=4096, **own), title) for title, own in stops.items() if python]
-    return [*named(["kcf", *KCF_PARTS, "popular"]), *bpr]
+    return [*make_trials(["kcf", *KCF_PARTS, "popular"]), *bpr]
 
 
 def retailrocket(folder: Path, part: str) -> pd.DataFrame:

@@ -19,8 +19,8 @@ from benchmarks.papers.peers import Peer
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.model import FitOptions
 from cartgraph.core.runtime.progress import log
-from cartgraph.evaluation.backtest import Trial, named
-from cartgraph.evaluation.plan import Plan
+from cartgraph.evaluation.backtest import Trial, make_trials
+from cartgraph.evaluation.options import BacktestOptions
 from cartgraph.evaluation.splits import Split, at_random
 from cartgraph.evaluation.studies import study_trials
 from cartgraph.models.registry import make_model
@@ -45,7 +45,7 @@ PARTS = {
     "data": "Figure 5: less training data",
     "attention": "Figure 6: attention",
 }
-PLAN = Plan(k=(1, 2, 5, 10, 20, 50, 100), groups=("all",), resamples=0)
+PLAN = BacktestOptions(k=(1, 2, 5, 10, 20, 50, 100), groups=("all",), resamples=0)
 
 
 def main() -> None:
@@ -116,7 +116,7 @@ def trials(part: str, split: Split, seed: int, settings: dict[str, Any], python:
     if part == "table4":
         # One hop never reaches the knowledge graph.
         deeper = [] if settings else [Trial(make_model("nacf-paper", {"hops": 2}), "hops=2")]
-        paper, *others = named(["nacf-paper", "nacf", "popular", "ease"], {"nacf-paper": settings})
+        paper, *others = make_trials(["nacf-paper", "nacf", "popular", "ease"], {"nacf-paper": settings})
         return [paper, *deeper, *others, *(Trial(make()) for make in peers.values())]
     ours = study_trials(part, "nacf-paper", settings, split.train, seed)
     if part != "data":

@@ -13,7 +13,7 @@ import pandas as pd
 
 from cartgraph.core.model import FitOptions
 from cartgraph.evaluation.backtest import Trial, backtest
-from cartgraph.evaluation.plan import Plan
+from cartgraph.evaluation.options import BacktestOptions
 from cartgraph.evaluation.splits import Split
 from cartgraph.shop.workspace import Workspace
 
@@ -41,7 +41,7 @@ def loaded(load: Callable[[Workspace], None]) -> Iterator[Workspace]:
                 workspace.server.stop()
 
 
-def measured(split: Split, trial: Trial, training: FitOptions, plan: Plan, out: Path) -> dict[str, object]:
+def measured(split: Split, trial: Trial, training: FitOptions, plan: BacktestOptions, out: Path) -> dict[str, object]:
     """One run's figures. Runs that differ only in their title, as the default does in each study, are one."""
     what = [trial.model.name, trial.model.settings.model_dump(mode="json"), trial.reduced and trial.variant]
     what += [split.description, len(split.train.events), bool(training.sampler) and trial.model.samples]
@@ -50,7 +50,7 @@ def measured(split: Split, trial: Trial, training: FitOptions, plan: Plan, out: 
     if not path.exists():
         started = sum(os.times()[:4])
         result = backtest(split, [trial], training, plan).results[trial.label]
-        figures = {metric: draws[0] for metric, draws in result.draws["all"].items()}
+        figures = {metric: samples[0] for metric, samples in result.samples["all"].items()}
         # Processor time, with a peer's process, is what to compare on a busy machine.
         seconds = {"wall_s": result.fit_seconds + result.rank_seconds, "cpu_s": sum(os.times()[:4]) - started}
         out.mkdir(parents=True, exist_ok=True)

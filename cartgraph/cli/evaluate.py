@@ -11,7 +11,7 @@ from cartgraph.cli.output import show, show_frame, show_record
 from cartgraph.core.errors import InputError
 from cartgraph.core.runtime.progress import log
 from cartgraph.models.registry import MODELS
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 if TYPE_CHECKING:
     from cartgraph.evaluation.results import Backtest
@@ -44,18 +44,16 @@ STUDIES = ["attention", "dimension", "neighbours", "hops", "data", "events"]
 @click.option("--not-bought", is_flag=True, help="Leave out what a customer has bought.")
 @click.option("--new-only", is_flag=True, help="Leave out what a customer has bought, carted or viewed.")
 @click.option("--report", type=PATH, help="The HTML report.  [default: in the home's reports folder]")
-@click.option("--sampler", type=click.Choice(["cypher", "memory"]), help="Where NACF draws.  [default: memory]")
+@click.option("--sampler", type=click.Choice(["cypher", "memory"]), help="Where NACF samples.  [default: memory]")
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True)
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--snapshot", type=PATH, help="Take the graph from this folder of `export snapshot`.")
 @format_option
 @with_shop
-def command(workspace: Workspace, models: list[str], settings: list[str], format: str, **options: Any) -> None:
+def command(shop: Shop, models: list[str], settings: list[str], format: str, **options: Any) -> None:
     """Backtest models side by side, on the shop's own data. Nothing is published."""
-    from cartgraph.shop.training.evaluate import evaluate
-
     names = [name.strip() for listed in models for name in listed.split(",")]
-    found = evaluate(workspace, names, settings=dict(map(_setting, settings)), **options)
+    found = shop.evaluate(names, settings=dict(map(_setting, settings)), **options)
     if format == "json":
         show_record(found.backtest.record() | {"report": str(found.report)}, format)
     elif format == "csv":
@@ -66,7 +64,7 @@ def command(workspace: Workspace, models: list[str], settings: list[str], format
 
 
 def _setting(text: str) -> tuple[str, Any]:
-    """A value is read as in cartgraph.toml, and a bare word as text."""
+    """Parse one `--set KEY=VALUE`. The value is read as TOML, and a bare word as text."""
     key, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--set {text} has no value; write it as KEY=VALUE, such as ease.l2=4.")
@@ -77,18 +75,18 @@ def _setting(text: str) -> tuple[str, Any]:
 
 
 def _print_tables(tested: "Backtest") -> None:
-    """One table for each group and length, so that it fits a terminal."""
-    from cartgraph.evaluation.plan import GROUPS
+    """Print one table for each group and list length, so that each fits a terminal."""
+    from cartgraph.evaluation.options import GROUP_TITLES
 
     for group in tested.distinct_groups:
-        for k in dict.fromkeys(tested.plan.k):
-            first = k == tested.plan.k[0]
-            click.echo(f"{GROUPS[group]}: {len(tested.questions[group].answers.people):,} customers, top {k}")
-            measured = tested.best(group).draws[group]
+        for k in dict.fromkeys(tested.options.k):
+            first = k == tested.options.k[0]
+            click.echo(f"{GROUP_TITLES[group]}: {len(tested.query_sets[group].targets.people):,} customers, top {k}")
+            measured = tested.best(group).samples[group]
             metrics = [name for name in measured if name.endswith(f"@{k}") or (first and "@" not in name)]
             rows = []
             for result in tested.results.values():
-                ndcg, *others = (result.figure(metric, group) for metric in metrics)
+                ndcg, *others = (result.estimate(metric, group) for metric in metrics)
                 interval = None if ndcg.low is None else f"{ndcg.low:.3f}-{ndcg.high:.3f}"
                 cells = [f"{ndcg.value:.3f}", interval, *(f"{one.value:.3f}" for one in others)]
                 rows.append([result.label, *cells, tested.verdict(result, group) if first else None])

@@ -7,7 +7,7 @@ import click
 from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show_record
 from cartgraph.core.runtime import torchrun
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 
 @click.command()
@@ -15,13 +15,11 @@ from cartgraph.shop.workspace import Workspace
 @click.option("--rollback", is_flag=True, help="Return to the model that was published before this one.")
 @format_option
 @with_shop
-def command(workspace: Workspace, model: str | None, rollback: bool, format: str) -> None:
+def command(shop: Shop, model: str | None, rollback: bool, format: str) -> None:
     """Write the lists of the model trained last to the graph.
 
     MODEL names another: a version in this home, or the folder of a model that was trained elsewhere from a snapshot.
     """
-    from cartgraph.shop.training.publish import publish
-
-    published = publish(workspace, model, rollback=rollback)
+    published = shop.publish(model, rollback=rollback)
     if torchrun.is_leader():
         show_record(asdict(published), format)

@@ -9,7 +9,7 @@ from cartgraph.cli.output import show
 from cartgraph.cli.train import training_options
 from cartgraph.core.runtime import torchrun
 from cartgraph.core.runtime.progress import log
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 
 @click.command()
@@ -18,15 +18,13 @@ from cartgraph.shop.workspace import Workspace
 @click.option("--force", is_flag=True, help="Publish even if the data has shrunk or the lift has fallen.")
 @format_option
 @with_shop
-def command(workspace: Workspace, format: str, **options: Any) -> None:
+def command(shop: Shop, format: str, **options: Any) -> None:
     """Backtest a model beside best sellers and buy-again, fit the best on everything, and publish it.
 
     When little is new, the published model is updated instead. A model named with --model is never replaced by a
     baseline. On a bad night nothing is published, and the exit code is 3.
     """
-    from cartgraph.shop.training.run import run
-
-    ran = run(workspace, **options)
+    ran = shop.run(**options)
     if not torchrun.is_leader():
         return
     winner = ran.trained.model

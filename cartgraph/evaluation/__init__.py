@@ -1,1 +1,1 @@
-"""How good a model's lists are: splits, metrics, studies and the report."""
+"""Offline evaluation: train/test splits, ranking metrics, backtests, parameter studies and the HTML report."""

@@ -1,4 +1,4 @@
-"""The report's charts, as SVG pictures in data addresses."""
+"""The report's charts, drawn by Matplotlib and returned as SVG data URLs."""
 
 import base64
 import io
@@ -8,8 +8,8 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure as Picture
 
-from cartgraph.evaluation.plan import Group
-from cartgraph.evaluation.results import BASELINE, Result
+from cartgraph.evaluation.options import Group
+from cartgraph.evaluation.results import BASELINE, TrialResult
 
 OURS, GREY, INK = "#2f6db5", "#a9b1bb", "#1d2530"
 STYLE: dict[Any, Any] = {
@@ -25,13 +25,13 @@ STYLE: dict[Any, Any] = {
 
 
 @mpl.rc_context(STYLE)
-def bars(results: Sequence[Result], metrics: Sequence[str], group: Group) -> str:
-    """A panel for each metric, with a bar and its interval for each result."""
+def bars(results: Sequence[TrialResult], metrics: Sequence[str], group: Group) -> str:
+    """Draw a bar chart for each metric, with a bar and its confidence interval for each result."""
     picture = Picture((10, 0.8 + 0.32 * len(results)), layout="constrained")
     labels = [result.label for result in results]
     panels = picture.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
     for axes, metric in zip(panels, metrics, strict=True):
-        figures = [result.figure(metric, group) for result in results]
+        figures = [result.estimate(metric, group) for result in results]
         colours = [GREY if label == BASELINE else OURS for label in labels]
         axes.barh(labels, [figure.value for figure in figures], 0.62, color=colours)
         for place, figure in enumerate(figures):
@@ -41,40 +41,40 @@ def bars(results: Sequence[Result], metrics: Sequence[str], group: Group) -> str
         axes.set_xlim(left=0)
         axes.grid(axis="x")
     panels[0].invert_yaxis()
-    return _address(picture)
+    return _data_url(picture)
 
 
 @mpl.rc_context(STYLE)
-def by_length(results: Sequence[Result], lengths: Sequence[int], group: Group) -> str:
-    """Recall, precision and NDCG against the list's length, as in NACF's figure 4."""
+def by_length(results: Sequence[TrialResult], lengths: Sequence[int], group: Group) -> str:
+    """Plot recall, precision and NDCG against the list length, as in figure 4 of the NACF paper."""
     picture, lengths = Picture((10, 3), layout="constrained"), sorted(set(lengths))
     for axes, metric in zip(picture.subplots(1, 3), ("recall", "precision", "ndcg"), strict=True):
         for result in results:
-            values = [result.figure(f"{metric}@{k}", group).value for k in lengths]
+            values = [result.estimate(f"{metric}@{k}", group).value for k in lengths]
             axes.plot(list(map(str, lengths)), values, marker="o", markersize=4, label=result.label)
         axes.set(title=f"{metric}@k", xlabel="k", ylim=(0, None))
         axes.grid(axis="y")
     picture.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)
-    return _address(picture)
+    return _data_url(picture)
 
 
 @mpl.rc_context(STYLE)
-def by_variant(results: Sequence[Result], metrics: Sequence[str], group: Group) -> str:
-    """A study: each model's figure and interval for each variant."""
+def by_variant(results: Sequence[TrialResult], metrics: Sequence[str], group: Group) -> str:
+    """Plot a study: each model's estimate and confidence interval for each variant."""
     picture = Picture((10, 3.4), layout="constrained")
     for axes, metric in zip(picture.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True):
         for model in dict.fromkeys(result.model for result in results):
             own = [result for result in results if result.model == model]
             places = [result.variant.partition("=")[2].replace("+", "\n+") for result in own]
-            figures = [result.figure(metric, group) for result in own]
+            figures = [result.estimate(metric, group) for result in own]
             [dots] = axes.plot(places, [figure.value for figure in figures], "o", label=model)
             axes.vlines(places, [f.low or 0 for f in figures], [f.high or 0 for f in figures], dots.get_color())
         axes.set(title=metric, xlabel=results[0].variant.partition("=")[0])
         axes.grid(axis="y")
     picture.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)
-    return _address(picture)
+    return _data_url(picture)
 
 
-def _address(picture: Picture) -> str:
+def _data_url(picture: Picture) -> str:
     picture.savefig(drawn := io.BytesIO(), format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return "data:image/svg+xml;base64," + base64.b64encode(drawn.getvalue()).decode()

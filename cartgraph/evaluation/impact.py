@@ -1,4 +1,4 @@
-"""Whether customers who got the lists bought more than the control group."""
+"""The A/B test of the lists: did customers who got them buy more than the control group?"""
 
 from dataclasses import dataclass
 
@@ -24,13 +24,17 @@ class Comparison:
 
 
 def compare(control: np.ndarray, bought: np.ndarray, revenue: np.ndarray) -> list[Comparison]:
-    """Each array has a row a customer: whether they are in the control group, whether they bought, and for how much."""
+    """Compare conversion and revenue between the customers who got lists and the control group.
+
+    Each array has a row per customer: whether they are in the control group, whether they bought, and for how much.
+    """
     enough = min(bought[control].sum(), bought[~control].sum()) >= FEWEST_BUYERS
     measures = {"conversion": bought.astype(float), "net revenue per customer": revenue}
     return [_compare(name, values[~control], values[control], enough) for name, values in measures.items()]
 
 
 def _compare(measure: str, treated: np.ndarray, control: np.ndarray, enough: bool) -> Comparison:
+    """Estimate the difference of two means, with a 95% t interval."""
     means = [float(group.mean()) if len(group) else None for group in (treated, control)]
     if min(len(treated), len(control)) < 2:
         return Comparison(measure, means[0], means[1], None, None, None, TOO_SMALL)

@@ -1,4 +1,7 @@
-"""The metrics. Each is a function of a weight for every customer, so a bootstrap only changes the weights."""
+"""Ranking and classification metrics.
+
+Each is returned as a function of per-person weights, so that a bootstrap only has to change the weights.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -14,12 +17,15 @@ PAIR_METRICS = ("auc", "accuracy", "f1")
 Metrics = Callable[[np.ndarray], dict[str, float]]
 
 
-def list_metrics(lists: Ranking, answers: Pairs, lengths: Sequence[int]) -> Metrics:
-    """Means over `answers.people`, each of whom has an answer. An empty place in a list is a miss."""
-    wanted = np.bincount(answers.person, minlength=len(answers.people))
-    hit = among(lists, answers)
-    person, rank = answers.people.rows_of(lists.people)[lists.person[hit]], lists.rank[hit]
-    ideal = np.cumsum(1 / np.log2(np.arange(wanted.max()) + 2))
+def list_metrics(lists: Ranking, targets: Pairs, lengths: Sequence[int]) -> Metrics:
+    """NDCG, recall, precision, hit rate and F-measure at each of `lengths`, averaged over `targets.people`.
+
+    Every person has at least one target. A list that is too short counts its missing places as misses.
+    """
+    wanted = np.bincount(targets.person, minlength=len(targets.people))  # [people]: how many targets each has
+    hit = among(lists, targets)
+    person, rank = targets.people.rows_of(lists.people)[lists.person[hit]], lists.rank[hit]
+    ideal = np.cumsum(1 / np.log2(np.arange(wanted.max()) + 2))  # the best possible DCG of 1, 2, ... targets
     columns: dict[str, np.ndarray] = {}
     for k in lengths:
         within = rank <= k
@@ -28,38 +34,42 @@ def list_metrics(lists: Ranking, answers: Pairs, lengths: Sequence[int]) -> Metr
         ndcg = gain / ideal[np.minimum(wanted, k) - 1]
         values = (ndcg, found / wanted, found / k, found > 0, 2 * found / (wanted + k))
         columns |= {f"{name}@{k}": column for name, column in zip(LIST_METRICS, values, strict=True)}
-    table = np.stack(list(columns.values()))
+    table = np.stack(list(columns.values()))  # [metrics, people]
     return lambda weights: dict(zip(columns, table @ weights / weights.sum(), strict=True))
 
 
 def pair_metrics(person: np.ndarray, real: np.ndarray, scores: np.ndarray, accepted: np.ndarray) -> Metrics:
-    """Over all labelled pairs at once, as NACF's paper takes them. `accepted` are those that the model calls real."""
+    """AUC, accuracy and F1, pooled over all labelled pairs as in the NACF paper.
+
+    Each array has a row per pair: its person, its true label, its score and its predicted label.
+    """
     levels, level = np.unique(scores, return_inverse=True)
-    outcome = 2 * real + accepted
+    outcome = 2 * real + accepted  # the cell of the confusion matrix
 
     def measure(weights: np.ndarray) -> dict[str, float]:
         weight = weights[person]
-        reals, fakes = (np.bincount(level, weight * side, len(levels)) for side in (real, ~real))
-        rejected, false_alarms, missed, found = np.bincount(outcome, weight, 4)
+        positives, negatives = (np.bincount(level, weight * side, len(levels)) for side in (real, ~real))
+        outranked = np.cumsum(negatives) - negatives / 2  # negatives below each score; a tie counts half
+        tn, fp, fn, tp = np.bincount(outcome, weight, 4)
         with np.errstate(invalid="ignore"):  # a resample may hold no pair of one side
-            auc = reals @ (np.cumsum(fakes) - fakes / 2) / (reals.sum() * fakes.sum())  # a tie counts half
-            values = (auc, (found + rejected) / weight.sum(), 2 * found / (2 * found + missed + false_alarms))
+            auc = positives @ outranked / (positives.sum() * negatives.sum())
+            values = (auc, (tp + tn) / weight.sum(), 2 * tp / (2 * tp + fn + fp))
         return dict(zip(PAIR_METRICS, values, strict=True))
 
     return measure
 
 
 def coverage(lists: Ranking, k: int, catalogue: int) -> float:
-    """The share of the catalogue that is in the first `k` places of anyone's list."""
+    """Catalogue coverage: the share of the `catalogue` products that appear in anyone's top `k`."""
     return len(np.unique(lists.product[lists.rank <= k])) / max(catalogue, 1)
 
 
-def resampled(metrics: Metrics, people: int, times: int, seed: int) -> dict[str, np.ndarray]:
-    """Each metric on the customers as they are, and then on `times` bootstrap samples of them.
+def bootstrap(metrics: Metrics, people: int, times: int, seed: int) -> dict[str, np.ndarray]:
+    """Return each metric's value, followed by its values on `times` bootstrap resamples of the people.
 
-    One seed gives every model the same samples, so the difference of two models' draws is a paired one.
+    One seed gives every model the same resamples, so subtracting two models' arrays gives a paired bootstrap.
     """
     rng = np.random.default_rng(seed)
-    samples = (np.bincount(rng.integers(people, size=people), minlength=people).astype(float) for _ in range(times))
-    draws = [metrics(np.ones(people)), *map(metrics, samples)]
-    return {name: np.array([draw[name] for draw in draws]) for name in draws[0]}
+    weights = (np.bincount(rng.integers(people, size=people), minlength=people).astype(float) for _ in range(times))
+    samples = [metrics(np.ones(people)), *map(metrics, weights)]
+    return {name: np.array([sample[name] for sample in samples]) for name in samples[0]}

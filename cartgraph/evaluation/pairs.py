@@ -10,32 +10,34 @@ from cartgraph.core.data.id_index import Ids, Pairs
 
 
 def take(pairs: Pairs, rows: Any) -> Pairs:
+    """Select some of the pairs, by a mask or by row numbers."""
     return Pairs(pairs.people, pairs.products, pairs.person[rows], pairs.product[rows])
 
 
 def among(pairs: Pairs, others: Pairs) -> np.ndarray:
-    """Whether each pair is one of the others."""
+    """Return a mask of the `pairs` that also occur in `others`, comparing by ids."""
     person, product = others.known_in(pairs.people, pairs.products)
     width = len(pairs.products)
     return is_in(pairs.person * width + pairs.product, person * width + product)
 
 
 def joined(*parts: Pairs) -> Pairs:
-    """One after the other."""
+    """Concatenate several sets of pairs."""
     people = np.concatenate([part.people[part.person] for part in parts])
     return Pairs.from_ids(people, np.concatenate([part.products[part.product] for part in parts]))
 
 
 def compact(pairs: Pairs) -> Pairs:
-    """The same pairs, whose `people` are only those who have one."""
+    """Drop the people who have no pair from `pairs.people`, and renumber the rest."""
     rows, person = np.unique(pairs.person, return_inverse=True)
     return Pairs(Ids(pairs.people[rows]), pairs.products, person, pairs.product)
 
 
 def without(pairs: Pairs, others: Pairs) -> Pairs:
+    """Return the set difference: the `pairs` that do not occur in `others`."""
     return take(pairs, ~among(pairs, others))
 
 
 def as_histories(pairs: Pairs) -> Histories:
-    """Each pair as one undated purchase."""
+    """Turn each pair into one undated purchase."""
     return Histories.from_frame(pairs.frame())

@@ -1,4 +1,4 @@
-"""Ways to divide a graph into what a model may learn from and what it must find."""
+"""Train/test splits of a graph: by date, at random, per customer, or from a given test set."""
 
 from dataclasses import dataclass
 
@@ -16,26 +16,28 @@ from cartgraph.evaluation import pairs
 
 METHODS = ("date", "random", "customer")
 # With no date given, the test is the last four weeks, or the last fifth of the purchases if that is shorter.
-WINDOW, LAST_SHARE = 28 * DAY, 0.2
+TEST_WINDOW, MAX_TEST_SHARE = 28 * DAY, 0.2
 
 
 class NothingToTest(InputError):
-    """A split leaves no event to learn from, or no answer to find."""
+    """A split leaves no training events, or no held-out purchase to find."""
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """A training graph and the events that were held out of it."""
+
     description: str
     train: Graph
     test: Histories  # every event kept back for the test
-    answers: Pairs  # those that a list should hold
-    repeats: bool  # whether an answer can be a product that the customer touched in training
+    targets: Pairs  # the held-out pairs that a list should find
+    repeats: bool  # whether a target can be a product that the customer touched in training
     validation: Histories | None = None
 
     def __post_init__(self) -> None:
         if not len(self.train.events):
             raise NothingToTest(f"The split ({self.description}) leaves nothing to learn from; choose another.")
-        if not len(self.answers):
+        if not len(self.targets):
             raise NothingToTest(
                 f"The split ({self.description}) leaves nothing to test, for no known customer has a held-out "
                 "purchase; choose another, or load more events."
@@ -43,7 +45,7 @@ class Split:
 
 
 def make_split(graph: Graph, method: str | None = None, cut: int | None = None, seed: int = 0) -> Split:
-    """By default at a date, and per customer when the log's times do not tell events apart."""
+    """Split by the named method. The default is by date, or per customer if the purchases have no distinct times."""
     if not len(graph.events):
         raise NothingToTest("There are no events to test on; load some with `cartgraph load events FILE`.")
     if method not in (None, *METHODS):
@@ -59,62 +61,74 @@ def make_split(graph: Graph, method: str | None = None, cut: int | None = None, 
     if not len(times):
         raise NothingToTest("The purchases have no times, so no date divides them; use --split customer.")
     if cut is None:
-        cut = int(max(times.max() - WINDOW, np.quantile(times, 1 - LAST_SHARE, method="higher"), times.min() + 1))
+        cut = int(
+            max(times.max() - TEST_WINDOW, np.quantile(times, 1 - MAX_TEST_SHARE, method="higher"), times.min() + 1)
+        )
     return at_date(graph, cut)
 
 
 def at_date(graph: Graph, cut: int) -> Split:
-    """Learn from everything before `cut`, and find what the customers known by then buy afterwards."""
+    """A temporal split: train on everything before `cut`, and find what the customers known by then buy afterwards."""
     train, test = graph.before(cut), graph.histories.where(graph.events.time >= cut)
     when = to_datetime(cut)
-    return Split(f"at {when:%Y-%m-%d %H:%M} UTC", train, test, _of_known(_answers(test, graph), train), repeats=True)
+    return Split(
+        f"at {when:%Y-%m-%d %H:%M} UTC",
+        train,
+        test,
+        _of_known_customers(_target_pairs(test, graph), train),
+        repeats=True,
+    )
 
 
 def at_random(graph: Graph, seed: int) -> Split:
-    """NACF's split: the bought pairs go to training, validation and test as 6:2:2."""
-    bought = _answers(graph.histories, graph)
+    """The NACF paper's split: purchased pairs go to training, validation and test at random, as 6:2:2."""
+    bought = _target_pairs(graph.histories, graph)
     place = np.random.default_rng(seed).permutation(len(bought))
     fifth = len(bought) // 5
     validation = pairs.take(bought, (place >= fifth) & (place < 2 * fifth))
-    return _hiding("6:2:2 at random", graph, pairs.take(bought, place < fifth), validation)
+    return _hold_out_pairs("6:2:2 at random", graph, pairs.take(bought, place < fifth), validation)
 
 
 def per_customer(graph: Graph, seed: int) -> Split:
-    """KCF's split: 30% of each customer's bought products, rounded, are the test."""
-    bought = _answers(graph.histories, graph)
+    """The KCF paper's split: a random 30% of each customer's purchased products, rounded, are held out."""
+    bought = _target_pairs(graph.histories, graph)
     shuffled = pairs.take(bought, np.lexsort((np.random.default_rng(seed).random(len(bought)), bought.person)))
     person = shuffled.person
     held = rank_in_group(person) < (3 * np.bincount(person)[person] + 5) // 10
-    return _hiding("70/30 per customer", graph, pairs.take(shuffled, held))
+    return _hold_out_pairs("70/30 per customer", graph, pairs.take(shuffled, held))
 
 
 def fixed(graph: Graph, test: Histories, validation: Histories | None = None) -> Split:
-    """Test on the given events. Any of them that the graph holds too are hidden from training."""
-    description, shared = "a given test set", _shared(graph.histories, test)
+    """Use the given events as the test set, and remove any of them that the graph also holds from training.
+
+    A test set that is exactly the graph's events from some time onwards is treated as a split at that date.
+    """
+    description, shared = "a given test set", _also_in(graph.histories, test)
     if not shared.any() and validation is None:
-        answers = _of_known(_answers(test, graph), graph)
-        return Split(description, graph, test, answers, bool(pairs.among(answers, graph.histories.pairs()).any()))
+        targets = _of_known_customers(_target_pairs(test, graph), graph)
+        return Split(description, graph, test, targets, bool(pairs.among(targets, graph.histories.pairs()).any()))
     if validation is None:
         cut = int(graph.events.time[shared].min())
         if cut != UNDATED and shared[graph.events.time >= cut].all() and shared.sum() >= len(test.events):
             return at_date(graph, cut)
     train = graph.without(pairs.joined(test.pairs(), *([validation.pairs()] if validation else [])))
-    return Split(description, train, test, _answers(test, graph), repeats=False, validation=validation)
+    return Split(description, train, test, _target_pairs(test, graph), repeats=False, validation=validation)
 
 
-def _answers(histories: Histories, graph: Graph) -> Pairs:
-    """Guests get no list, so they have no answers."""
+def _target_pairs(histories: Histories, graph: Graph) -> Pairs:
+    """The purchased pairs of `histories`, without those of guests, who never get a list."""
     found = graph.target_events(histories).pairs()
     guests = graph.customers.rows_of(found.people)
     return pairs.take(found, ~((guests >= 0) & graph.guest[guests])[found.person])
 
 
-def _of_known(answers: Pairs, train: Graph) -> Pairs:
-    return pairs.take(answers, np.diff(train.histories.of(answers.people).starts)[answers.person] > 0)
+def _of_known_customers(targets: Pairs, train: Graph) -> Pairs:
+    """Keep the targets of the customers who have a training event."""
+    return pairs.take(targets, np.diff(train.histories.of(targets.people).starts)[targets.person] > 0)
 
 
-def _hiding(description: str, graph: Graph, test: Pairs, validation: Pairs | None = None) -> Split:
-    """A held-out pair takes its views and carts with it, for they would give the purchase away."""
+def _hold_out_pairs(description: str, graph: Graph, test: Pairs, validation: Pairs | None = None) -> Split:
+    """Hold out these pairs with all their events, since a view or cart would give the purchase away."""
     everything = graph.histories
     touches = Pairs(everything.people, everything.products, everything.events.person, everything.events.product)
     train = graph.without(test if validation is None else pairs.joined(test, validation))
@@ -122,14 +136,14 @@ def _hiding(description: str, graph: Graph, test: Pairs, validation: Pairs | Non
     return Split(description, train, everything.where(pairs.among(touches, test)), test, False, set_aside)
 
 
-def _shared(histories: Histories, others: Histories) -> np.ndarray:
-    """Which events occur among the others too."""
+def _also_in(histories: Histories, others: Histories) -> np.ndarray:
+    """Return a mask of the events of `histories` that also occur in `others`."""
     ours, theirs = (pd.MultiIndex.from_frame(event_table(events)) for events in (histories, others))
     return ours.isin(theirs)
 
 
 def event_table(histories: Histories) -> pd.DataFrame:
-    """What tells one event from another, in the plain columns, with times in milliseconds."""
+    """A table of the columns that identify an event, with times in milliseconds."""
     events = histories.events
     return pd.DataFrame(
         {

@@ -1,4 +1,4 @@
-"""The papers' studies: one model, tried with each value of a setting or with less to learn from."""
+"""The papers' parameter studies and ablations: one model, tried with each value of a setting or with less data."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,11 +19,13 @@ from cartgraph.models.registry import make_model
 
 @dataclass(frozen=True)
 class Study:
+    """The values that a study tries, and its default model."""
+
     model: str  # the paper's own, tried when none is named
     values: Sequence[Any]
 
 
-KINDS = [kinds for size in (1, 2, 3) for kinds in combinations((PURCHASE, CART, VIEW), size)]
+EVENT_COMBINATIONS = [kinds for size in (1, 2, 3) for kinds in combinations((PURCHASE, CART, VIEW), size)]
 # The first four vary the setting of their name.
 STUDIES = {
     "attention": Study("nacf-paper", ("mean", "rel", "item", "att")),  # NACF, figure 6
@@ -31,7 +33,7 @@ STUDIES = {
     "neighbours": Study("nacf-paper", (2, 4, 8, 16, 32)),  # table 6
     "hops": Study("nacf-paper", (1, 2, 3, 4)),  # table 7
     "data": Study("nacf-paper", (100, 80, 60, 40, 20)),  # figure 5
-    "events": Study("kcf", KINDS),  # KCF, table 8
+    "events": Study("kcf", EVENT_COMBINATIONS),  # KCF, table 8
 }
 
 
@@ -42,17 +44,21 @@ def find_study(name: str) -> Study:
 
 
 def study_trials(study: str, model: str, settings: Mapping[str, Any], train: Graph, seed: int) -> list[Trial]:
-    """One model's trials. They share the test, and what lists leave out."""
+    """Make one model's trials for a study, one for each of its values."""
     values = find_study(study).values
     if study == "data":
-        return [Trial(make_model(model, settings), f"data={v}%", partial(_share, v / 100, seed)) for v in values]
+        return [
+            Trial(make_model(model, settings), f"data={v}%", partial(_subsample_pairs, v / 100, seed)) for v in values
+        ]
     if study == "events":
         if missing := {VIEW, CART, PURCHASE} - set(np.unique(train.events.kind).tolist()):
             raise NothingToTest(
                 f"The events study needs views, carts and purchases, and the training data has no "
                 f"{EVENT_NAMES[min(missing)]}; load those events, or choose another study."
             )
-        return [Trial(make_model(model, settings), _title(kinds), partial(_only, kinds)) for kinds in values]
+        return [
+            Trial(make_model(model, settings), _title(kinds), partial(_keep_event_kinds, kinds)) for kinds in values
+        ]
     field = make_model(model, settings).Settings.model_fields.get(study)
     if field is None:
         raise InputError(f"The {model} model has no setting {study} to study; try --model {STUDIES[study].model}.")
@@ -64,11 +70,11 @@ def _title(kinds: Sequence[int]) -> str:
     return "events=" + "+".join(EVENT_NAMES[kind] for kind in kinds)
 
 
-def _share(share: float, seed: int, graph: Graph) -> Graph:
-    """A random share of the customer-product pairs. A smaller share lies within a larger one."""
+def _subsample_pairs(share: float, seed: int, graph: Graph) -> Graph:
+    """Keep a random share of the customer-product pairs. With one seed, smaller shares are subsets of larger ones."""
     every = graph.histories.pairs()
     return graph.without(pairs.take(every, np.random.default_rng(seed).permutation(len(every)) >= share * len(every)))
 
 
-def _only(kinds: Sequence[int], graph: Graph) -> Graph:
+def _keep_event_kinds(kinds: Sequence[int], graph: Graph) -> Graph:
     return replace(graph, log=graph.log[np.isin(graph.log.kind, kinds)])

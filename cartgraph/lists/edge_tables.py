@@ -1,4 +1,4 @@
-"""Everything that `publish` writes, as a table for each label that owns lists."""
+"""Build the rows that `publish` writes as edges: a table for each node label that owns lists."""
 
 import numpy as np
 import pandas as pd
@@ -18,28 +18,28 @@ from cartgraph.lists.product_index import ProductIndex
 from cartgraph.lists.ranking import PERSONAL
 from cartgraph.lists.recommendations import for_people
 
-TYPES = {"similar": "SIMILAR_TO", "bought_with": "BOUGHT_WITH", "viewed_with": "VIEWED_WITH"}
-# The whole shop's charts are long, because they fill everyone's short lists.
+RELATIONSHIP_TYPES = {"similar": "SIMILAR_TO", "bought_with": "BOUGHT_WITH", "viewed_with": "VIEWED_WITH"}
+# The whole shop's top_lists are long, because they fill everyone's short lists.
 TOP_LIST_LENGTH = 100
-BYTES_A_ROW = 350  # while the tables are compared and written
+BYTES_PER_ROW = 350  # while the tables are compared and written
 
 
 def require_publishing_memory(graph: Graph, settings: PublishSettings) -> None:
-    """Raise unless this graph's tables would fit in memory. Most products have few partners."""
+    """Raise unless this graph's tables would fit in memory."""
     people = len(customers_to_publish(graph, graph.products, settings))
     rows = people * min(settings.list_length, len(graph.products))
     rows += 2 * len(graph.products) * min(settings.product_list_length, len(graph.products))
     require_memory(
-        rows * BYTES_A_ROW,
+        rows * BYTES_PER_ROW,
         f"Publishing for {people:,} customers and {len(graph.products):,} products",
         "lower list_length or product_list_length under [publish] in cartgraph.toml",
     )
 
 
 def customer_table(
-    graph: Graph, model: Model, evidence: ProductIndex, settings: PublishSettings, shard: int = 0, shards: int = 1
+    graph: Graph, model: Model, index: ProductIndex, settings: PublishSettings, shard: int = 0, shards: int = 1
 ) -> pd.DataFrame:
-    """The lists of one shard of the customers."""
+    """Rank the personal lists of one shard of the customers."""
     request = Request(
         n=settings.list_length,
         not_bought=settings.not_bought,
@@ -48,16 +48,16 @@ def customer_table(
     )
     people = Ids(customers_to_publish(graph, model.products, settings)[shard::shards])
     products, control = Ids(graph.products[graph.catalogue.available]), Ids(control_group(people, settings.holdout))
-    lists = for_people(model, evidence, graph.histories.of(people), products, request, control)
+    lists = for_people(model, index, graph.histories.of(people), products, request, control)
     with spinner("Arranging customers' lists"):
         own = lists[(lists.source == PERSONAL) | (lists.source == CONTROL)]
         return pd.DataFrame(own.arrays(), copy=False).drop(columns="source").assign(type="RECOMMENDED")
 
 
 def product_and_top_list_tables(
-    graph: Graph, evidence: ProductIndex, settings: PublishSettings
+    graph: Graph, index: ProductIndex, settings: PublishSettings
 ) -> dict[str, pd.DataFrame]:
-    """The lists of products, of categories and of the whole shop."""
+    """Build the tables of product-page lists, and of the top lists of each category and of the whole shop."""
     available = graph.catalogue.available
 
     def table(owners: Ids, links: dict[str, Links]) -> pd.DataFrame:
@@ -67,20 +67,23 @@ def product_and_top_list_tables(
         rows = np.flatnonzero(available & (scores > 0))
         return Links.ranked(0 * rows, rows, scores[rows]).first(max(TOP_LIST_LENGTH, settings.list_length))
 
-    charts = {"TRENDING": evidence.trending, "BEST_SELLER": evidence.buyers}
+    top_lists = {"TRENDING": index.trending, "BEST_SELLER": index.buyers}
     with spinner("Arranging products' lists"):
-        by_category = {type: category_links(graph, scores, settings.list_length) for type, scores in charts.items()}
+        by_category = {type: category_links(graph, scores, settings.list_length) for type, scores in top_lists.items()}
         return {
-            "Product": table(graph.products, {TYPES[source]: links for source, links in evidence.published.items()}),
+            "Product": table(
+                graph.products, {RELATIONSHIP_TYPES[source]: links for source, links in index.published.items()}
+            ),
             "Category": table(graph.labelled["Category"][1], by_category),
-            "Cartgraph": table(Ids(["shop"]), {type: overall(scores) for type, scores in charts.items()}),
+            "Cartgraph": table(Ids(["shop"]), {type: overall(scores) for type, scores in top_lists.items()}),
         }
 
 
 def customers_to_publish(graph: Graph, known: Ids, settings: PublishSettings) -> np.ndarray:
-    """The customers who get a list of their own: no guest, and only the latest of those who have only ever viewed.
+    """Return the ids of the customers who get a stored list.
 
-    In a web log those are most of the visitors, and for_you.cypher answers them from their products' edges.
+    Guests get none, and of the people who have only ever viewed products only the most recent do. In a web log those
+    are most of the visitors, and for_you.cypher answers them from their products' edges.
     """
     histories, events = graph.histories, graph.events
     wanted = (np.diff(histories.reindex(known).starts) > 0) & ~graph.guest
@@ -103,5 +106,6 @@ def customers_to_publish(graph: Graph, known: Ids, settings: PublishSettings) ->
 
 
 def _table(owners: Ids, type: str, links: Links, products: Ids) -> pd.DataFrame:
+    """Turn links into rows of one relationship type, with ids and ranks."""
     columns = {"owner": owners[links.owner], "product": products[links.target], "score": links.score}
     return pd.DataFrame(columns | {"rank": rank_in_group(links.owner) + 1, "type": type})

@@ -45,7 +45,7 @@ class ProductIndex:
     phrases: np.ndarray  # str: "by Acme"
 
     @classmethod
-    def gather(cls, graph: Graph, model: Model, length: int) -> "ProductIndex":
+    def build(cls, graph: Graph, model: Model, length: int) -> "ProductIndex":
         with spinner("Relating products"):
             names, likeness = graph.catalogue.name, ProductSimilarity.of(graph, model)
             bought_with, viewed_with = (partner_links(graph, kind, max(PARTNERS, length)) for kind in (PURCHASE, VIEW))
@@ -83,8 +83,20 @@ class ProductIndex:
         }
 
     def fallbacks(self, products: Ids) -> dict[str, StaticRanking]:
-        """The charts, and then the rest of `products`, which may be newer than this evidence."""
+        """The charts, and then the rest of `products`, which may be newer than this index."""
         return {**self.top_lists, "catalogue": StaticRanking(products, np.zeros(len(products)))}
+
+    @property
+    def popularity(self) -> np.ndarray:
+        """Each product's share of all interest, on a logarithmic scale from 0 to 1."""
+        return self.likeness.popularity
+
+    def related(self, source: str, product: int) -> StaticRanking:
+        """Rank the products related to the one in this row. `source` is similar, bought_with or viewed_with."""
+        if source == "similar":
+            return StaticRanking.by(self.products, self.likeness.to(product))
+        links, _ = getattr(self, source).of(np.array([product]))
+        return StaticRanking(Ids(self.products[links.target]), links.score)
 
     def cap(self, products: Ids, most: int | None) -> GroupCap | None:
         return None if most is None else GroupCap(most, np.append(self.category, -1)[self.products.rows_of(products)])

@@ -9,10 +9,10 @@ import pytest
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.errors import InputError
 from cartgraph.core.vocabulary import DAY
-from cartgraph.evaluation.backtest import backtest, named
+from cartgraph.evaluation.backtest import backtest, make_trials
+from cartgraph.evaluation.options import BacktestOptions
 from cartgraph.evaluation.pairs import among, take
-from cartgraph.evaluation.plan import Plan
-from cartgraph.evaluation.questions import ask
+from cartgraph.evaluation.queries import build_query_sets
 from cartgraph.evaluation.splits import NothingToTest, make_split
 from cartgraph.evaluation.studies import study_trials
 from tests.models.tiny import events, random_events, shop
@@ -31,7 +31,9 @@ def small():
 
 
 def test_each_group_has_its_own_lists_and_answers(small):
-    result = backtest(small, named(["popular"]), plan=Plan(k=(2,), short_history=1)).results["popular"]
+    result = backtest(small, make_trials(["popular"]), options=BacktestOptions(k=(2,), short_history=1)).results[
+        "popular"
+    ]
     lists = {
         group: found.frame().groupby("customer_id").product_id.agg(" ".join).to_dict()
         for group, found in result.lists.items()
@@ -42,20 +44,20 @@ def test_each_group_has_its_own_lists_and_answers(small):
         "short": {"bob": "tea pot"},
         "unsold": {"ann": "cup"},
     }
-    recall = {group: result.figure("recall@2", group).value for group in lists}
+    recall = {group: result.estimate("recall@2", group).value for group in lists}
     assert recall == {"all": 0.75, "new": 1, "short": 1, "unsold": 1}
-    assert result.figure("coverage@2").value == 2 / 3
+    assert result.estimate("coverage@2").value == 2 / 3
 
 
 def test_what_publishing_leaves_out_is_neither_listed_nor_asked_for(small):
-    tested = backtest(small, named(["popular"]), plan=Plan(groups=("all",), not_bought=True))
-    assert tested.questions["all"].answers.frame().product_id.tolist() == ["cup", "pot"]
+    tested = backtest(small, make_trials(["popular"]), options=BacktestOptions(groups=("all",), not_bought=True))
+    assert tested.query_sets["all"].targets.frame().product_id.tolist() == ["cup", "pot"]
     assert tested.results["popular"].lists["all"].frame().query("customer_id == 'ann'").product_id.tolist() == ["cup"]
 
 
 def test_a_handful_of_customers_gets_no_interval_and_no_verdict(small):
-    tested = backtest(small, named(["popular", "buy-again"]))
-    assert tested.results["popular"].figure("ndcg@10").low is None
+    tested = backtest(small, make_trials(["popular", "buy-again"]))
+    assert tested.results["popular"].estimate("ndcg@10").low is None
     assert tested.verdict(tested.results["buy-again"]) == "too few customers"
     json.dumps(tested.record(), allow_nan=False)
 
@@ -63,31 +65,34 @@ def test_a_handful_of_customers_gets_no_interval_and_no_verdict(small):
 def test_only_repeats_and_new_only_leave_nothing_to_test():
     split = make_split(Graph.from_frames(events("ann tea purchase 1", "ann tea purchase 2")))
     with pytest.raises(NothingToTest):
-        backtest(split, named(["popular"]), plan=Plan(new_only=True))
+        backtest(split, make_trials(["popular"]), options=BacktestOptions(new_only=True))
 
 
 @pytest.mark.parametrize("method", ["date", "random", "customer"])
 def test_a_model_that_knows_the_tastes_clearly_beats_best_sellers(method):
-    tested = backtest(make_split(GRAPH, method), named(["popular", "user-knn"]), plan=Plan(groups=("new",)))
+    tested = backtest(
+        make_split(GRAPH, method), make_trials(["popular", "user-knn"]), options=BacktestOptions(groups=("new",))
+    )
     knn, popular = tested.results["user-knn"], tested.results["popular"]
     assert (tested.best("new"), tested.verdict(knn, "new")) == (knn, "better")
     for metric in ("auc", "accuracy", "f1"):
-        assert knn.figure(metric, "new").value > max(0.7, popular.figure(metric, "new").value)
+        assert knn.estimate(metric, "new").value > max(0.7, popular.estimate(metric, "new").value)
 
 
 def test_gains_are_paired_so_equal_lists_differ_by_exactly_nothing():
     tested = backtest(
-        make_split(GRAPH, "customer"), named(["popular", "buy-again", "trending"], {"trending": {"half_life": 1e12}})
+        make_split(GRAPH, "customer"),
+        make_trials(["popular", "buy-again", "trending"], {"trending": {"half_life": 1e12}}),
     )
     again, trending = tested.results["buy-again"], tested.results["trending"]
-    assert again.figure("ndcg@10").low < again.figure("ndcg@10").high
+    assert again.estimate("ndcg@10").low < again.estimate("ndcg@10").high
     assert (again.gain(trending, "ndcg@10").low, again.gain(trending, "ndcg@10").high) == (0, 0)
 
 
 def test_negatives_are_never_touched_and_validation_pairs_are_never_listed():
     split = make_split(GRAPH, "random")
-    tested = backtest(split, named(["popular"]))
-    labelled = tested.questions["all"].labelled
+    tested = backtest(split, make_trials(["popular"]))
+    labelled = tested.query_sets["all"].labelled
     assert labelled.real.mean() == 0.5
     assert not among(take(labelled.pairs, ~labelled.real), GRAPH.histories.pairs()).any()
     assert not among(tested.results["popular"].lists["all"], split.validation.pairs()).any()
@@ -95,9 +100,9 @@ def test_negatives_are_never_touched_and_validation_pairs_are_never_listed():
 
 def test_a_sample_of_customers_keeps_all_their_answers():
     split = make_split(GRAPH)
-    answers = ask(split, Plan(customers=15), seed=0)["all"].answers
-    assert len(answers.people) == 15
-    assert len(answers) == split.answers.frame().customer_id.isin(answers.people.values).sum()
+    targets = build_query_sets(split, BacktestOptions(customers=15), seed=0)["all"].targets
+    assert len(targets.people) == 15
+    assert len(targets) == split.targets.frame().customer_id.isin(targets.people.values).sum()
 
 
 @pytest.mark.parametrize(
@@ -126,7 +131,11 @@ def test_the_events_study_trains_on_each_of_the_seven_combinations():
     trials = study_trials("events", "user-knn", {}, split.train, seed=0)
     kinds = {trial.variant: np.unique(trial.reduced(split.train).events.kind).tolist() for trial in trials}
     assert (len(kinds), kinds["events=cart"], kinds["events=purchase+view"]) == (7, [1], [0, 2])
-    ndcg = backtest(split, trials, plan=Plan(groups=("all",), pairs=False)).table().set_index("model")["ndcg@10"]
+    ndcg = (
+        backtest(split, trials, options=BacktestOptions(groups=("all",), pairs=False))
+        .table()
+        .set_index("model")["ndcg@10"]
+    )
     assert ndcg["user-knn events=purchase+cart+view"] > ndcg["user-knn events=cart"]
 
 

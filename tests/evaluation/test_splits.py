@@ -25,7 +25,7 @@ def test_a_date_split_asks_for_later_purchases_of_known_customers_who_are_not_gu
         *("ann tea purchase 5", "ann pot view 6", "bob novel purchase 6", "guest pot purchase 6", "cy tea purchase 7"),
     )
     split = make_split(Graph.from_frames(log.assign(guest=log.customer_id == "guest")), cut=5 * DAY)
-    assert named(split.answers) == {("ann", "tea"), ("bob", "novel")}
+    assert named(split.targets) == {("ann", "tea"), ("bob", "novel")}
     assert (list(split.train.products), len(split.train.events)) == (["tea"], 3)
 
 
@@ -43,18 +43,18 @@ def test_a_log_whose_times_say_nothing_is_split_per_customer(time):
 
 def test_a_log_of_views_alone_asks_for_views():
     graph = Graph.from_frames(events("ann tea view 1", "ann pot view 2"))
-    assert named(make_split(graph).answers) == {("ann", "pot")}
+    assert named(make_split(graph).targets) == {("ann", "pot")}
 
 
 def test_per_customer_holds_out_three_in_ten_rounded():
     sizes = {"one": 1, "two": 2, "five": 5, "ten": 10}
     graph = Graph.from_frames(events(*(f"{who} p{at}" for who, size in sizes.items() for at in range(size))))
-    assert make_split(graph).answers.frame().customer_id.value_counts().to_dict() == {"two": 1, "five": 2, "ten": 3}
+    assert make_split(graph).targets.frame().customer_id.value_counts().to_dict() == {"two": 1, "five": 2, "ten": 3}
 
 
 def test_at_random_divides_the_bought_pairs_six_two_two():
     split = make_split(GRAPH, "random")
-    test, validation = named(split.answers), named(split.validation.pairs())
+    test, validation = named(split.targets), named(split.validation.pairs())
     train = named(split.train.histories.pairs()) & BOUGHT
     assert len(test) == len(validation) == len(BOUGHT) // 5
     assert train | validation | test == BOUGHT
@@ -64,19 +64,19 @@ def test_at_random_divides_the_bought_pairs_six_two_two():
 @pytest.mark.parametrize("method", ["random", "customer"])
 def test_no_view_or_cart_of_a_held_out_pair_is_left_and_the_seed_decides_which_they_are(method):
     split = make_split(GRAPH, method)
-    assert not named(split.answers) & named(split.train.histories.pairs())
-    assert named(split.answers) <= named(split.train.hidden)
+    assert not named(split.targets) & named(split.train.histories.pairs())
+    assert named(split.targets) <= named(split.train.hidden)
     assert (
-        named(split.answers)
-        == named(make_split(GRAPH, method).answers)
-        != named(make_split(GRAPH, method, seed=1).answers)
+        named(split.targets)
+        == named(make_split(GRAPH, method).targets)
+        != named(make_split(GRAPH, method, seed=1).targets)
     )
 
 
 def test_a_test_set_from_outside_leaves_earlier_purchases_of_its_pairs_in_training():
     graph = Graph.from_frames(events("ann tea purchase 1", "ann pot purchase 1"))
     split = fixed(graph, Histories.from_frame(events("ann tea", "stranger tea")))
-    assert (len(split.train.events), named(split.answers), split.repeats) == (2, {("ann", "tea")}, True)
+    assert (len(split.train.events), named(split.targets), split.repeats) == (2, {("ann", "tea")}, True)
     assert not fixed(graph, Histories.from_frame(events("ann cup"))).repeats
 
 
@@ -84,7 +84,7 @@ def test_a_test_set_from_outside_leaves_earlier_purchases_of_its_pairs_in_traini
 def test_test_events_that_the_graph_holds_too_are_hidden_from_training(method):
     split = make_split(GRAPH, method)
     again = fixed(GRAPH, split.test, split.validation)
-    assert (named(again.answers), again.repeats) == (named(split.answers), split.repeats)
+    assert (named(again.targets), again.repeats) == (named(split.targets), split.repeats)
     np.testing.assert_array_equal(again.train.events.time, split.train.events.time)
 
 

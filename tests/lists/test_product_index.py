@@ -18,36 +18,36 @@ from cartgraph.lists.similarity import ProductSimilarity
 from tests.lists.shops import ORDERS, PRODUCTS, events, fitted, graph_of
 
 
-def gathered(*frames, **options):
+def indexed(*frames, **options):
     graph = graph_of(*frames, **options)
-    return graph, ProductIndex.gather(graph, fitted("popular", graph), 12)
+    return graph, ProductIndex.build(graph, fitted("popular", graph), 12)
 
 
-def targets(evidence, source, product):
-    links, _ = evidence.published[source].of(evidence.products.find([product]))
-    return list(evidence.products[links.target])
+def targets(index, source, product):
+    links, _ = index.published[source].of(index.products.find([product]))
+    return list(index.products[links.target])
 
 
-def reason(evidence, product, *frames):
-    return reason_for(graph_of(*frames).histories, product, evidence)
+def reason(index, product, *frames):
+    return reason_for(graph_of(*frames).histories, product, index)
 
 
 @pytest.fixture(scope="module")
-def evidence(tmp_path_factory):
-    _, evidence = gathered(events(ORDERS), events({"ivy": "cup seed", "jon": "pot bag"}, "view"))
-    evidence.save(folder := tmp_path_factory.mktemp("evidence"))
+def index(tmp_path_factory):
+    _, index = indexed(events(ORDERS), events({"ivy": "cup seed", "jon": "pot bag"}, "view"))
+    index.save(folder := tmp_path_factory.mktemp("index"))
     return ProductIndex.load(folder)
 
 
-def test_the_best_seller_is_not_every_products_first_partner(evidence):
+def test_the_best_seller_is_not_every_products_first_partner(index):
     # The bag is in as many of the teapot's orders as the tea is, and in all of the hoe's.
-    assert targets(evidence, "bought_with", "pot")[0] == "tea"
-    assert targets(evidence, "bought_with", "hoe")[0] == "seed"
+    assert targets(index, "bought_with", "pot")[0] == "tea"
+    assert targets(index, "bought_with", "hoe")[0] == "seed"
 
 
-def test_a_never_sold_product_has_alternatives_by_its_attributes_and_name(evidence):
-    assert set(targets(evidence, "similar", "pot3")[:2]) == {"pot", "pot2"}
-    assert "pot3" not in targets(evidence, "similar", "pot3")
+def test_a_never_sold_product_has_alternatives_by_its_attributes_and_name(index):
+    assert set(targets(index, "similar", "pot3")[:2]) == {"pot", "pot2"}
+    assert "pot3" not in targets(index, "similar", "pot3")
 
 
 @pytest.mark.parametrize(
@@ -64,43 +64,43 @@ def test_a_never_sold_product_has_alternatives_by_its_attributes_and_name(eviden
         ("newer", [events({"me": "seed"})], "in the catalogue"),
     ],
 )
-def test_a_reason_is_the_most_telling_true_thing(evidence, product, history, expected):
-    assert reason(evidence, product, *history) == expected
+def test_a_reason_is_the_most_telling_true_thing(index, product, history, expected):
+    assert reason(index, product, *history) == expected
 
 
 def test_the_rarest_shared_attribute_is_the_reason_when_no_list_links_the_two():
     graph = graph_of(events({"ann": "bag"}))
-    evidence = ProductIndex.gather(graph, fitted("popular", graph), 1)
+    index = ProductIndex.build(graph, fitted("popular", graph), 1)
     # Red and Blue are each other's one alternative, and the Green Teapot's is whichever comes first.
-    other = ({"pot", "pot2"} - set(targets(evidence, "similar", "pot3"))).pop()
+    other = ({"pot", "pot2"} - set(targets(index, "similar", "pot3"))).pop()
     name = PRODUCTS.set_index("product_id")["name"][other]
-    assert reason(evidence, "pot3", events({"me": other})) == f"in Teapots, like {name}, which you bought"
+    assert reason(index, "pot3", events({"me": other})) == f"in Teapots, like {name}, which you bought"
 
 
 def test_trending_follows_the_last_weeks_and_best_sellers_all_time():
-    _, evidence = gathered(events(ORDERS), events({"x": "cup", "y": "cup"}, day=60), events({"z": "hoe"}, "view", 60))
-    assert list(evidence.top_lists["trending"].products) == ["cup", "hoe"]
-    assert list(evidence.top_lists["best_seller"].products[:2]) == ["bag", "pot"]
-    assert evidence.top_lists["best_seller"].scores[:2].tolist() == [6, 5]
+    _, index = indexed(events(ORDERS), events({"x": "cup", "y": "cup"}, day=60), events({"z": "hoe"}, "view", 60))
+    assert list(index.top_lists["trending"].products) == ["cup", "hoe"]
+    assert list(index.top_lists["best_seller"].products[:2]) == ["bag", "pot"]
+    assert index.top_lists["best_seller"].scores[:2].tolist() == [6, 5]
 
 
-def edge_tables(graph, model, evidence, settings):
+def edge_tables(graph, model, index, settings):
     return {
-        "Customer": customer_table(graph, model, evidence, settings),
-        **product_and_top_list_tables(graph, evidence, settings),
+        "Customer": customer_table(graph, model, index, settings),
+        **product_and_top_list_tables(graph, index, settings),
     }
 
 
 def test_no_published_list_holds_an_unavailable_product():
-    graph, evidence = gathered(events(ORDERS), products=PRODUCTS.assign(available=PRODUCTS["product_id"] != "tea"))
-    tables = edge_tables(graph, fitted("popular", graph), evidence, PublishSettings())
+    graph, index = indexed(events(ORDERS), products=PRODUCTS.assign(available=PRODUCTS["product_id"] != "tea"))
+    tables = edge_tables(graph, fitted("popular", graph), index, PublishSettings())
     assert all(len(table) and "tea" not in set(table["product"]) for table in tables.values())
 
 
 def test_lists_ranked_in_many_batches_at_once_are_those_of_one_batch(monkeypatch):
     graph = graph_of(events(ORDERS))
     model = fitted("item-knn", graph)
-    table = partial(customer_table, graph, model, ProductIndex.gather(graph, model, 4), PublishSettings())
+    table = partial(customer_table, graph, model, ProductIndex.build(graph, model, 4), PublishSettings())
     whole = table()
     monkeypatch.setattr("cartgraph.lists.recommendations.ROWS_A_BATCH", 1)
     assert whole["owner"].nunique() > 2
@@ -153,7 +153,7 @@ def test_a_catalogue_searched_in_groups_still_finds_each_products_cluster(monkey
 def test_a_bare_log_with_no_times_sessions_or_catalogue_has_lists_and_a_chart(event, chart):
     graph = Graph.from_frames(pd.DataFrame({"customer_id": list("aab"), "product_id": list("xyy"), "event": event}))
     model = fitted("item-knn", graph)
-    tables = edge_tables(graph, model, ProductIndex.gather(graph, model, 12), PublishSettings())
+    tables = edge_tables(graph, model, ProductIndex.build(graph, model, 12), PublishSettings())
     assert tables["Cartgraph"][["type", "product"]].to_numpy().tolist() == [[chart, "y"], [chart, "x"]]
     assert tables["Customer"]["owner"].tolist() == list("aabb")
     assert tables["Category"].empty

@@ -18,23 +18,23 @@ from cartgraph.graphstore.connection.store import Store, pages
 from cartgraph.graphstore.lists.list_reader import Publication
 
 # The labels that own lists, and the types of those lists.
-OWNERS = {
+LIST_TYPES = {
     "Customer": ("RECOMMENDED",),
     "Product": ("SIMILAR_TO", "BOUGHT_WITH", "VIEWED_WITH"),
     "Category": ("BEST_SELLER", "TRENDING"),
     "Cartgraph": ("BEST_SELLER", "TRENDING"),
 }
-DERIVED = {"BOUGHT_WITH": "ALSO_BOUGHT", "VIEWED_WITH": "ALSO_VIEWED"}
-DERIVED_A_PRODUCT = 3
+DERIVED_TYPES = {"BOUGHT_WITH": "ALSO_BOUGHT", "VIEWED_WITH": "ALSO_VIEWED"}
+DERIVED_PER_PRODUCT = 3
 
-EDGES_A_BATCH = 20_000
-OWNERS_A_BATCH = 1000
-BYTES_AN_EDGE = 400  # in the store and its log
+EDGES_PER_BATCH = 20_000
+OWNERS_PER_BATCH = 1000
+BYTES_PER_EDGE = 400  # in the store and its log
 
 
 @dataclass(frozen=True)
 class Change:
-    """What differs between one label's new lists and its published ones."""
+    """The difference between the new lists of one label's nodes and their published lists."""
 
     rows: pd.DataFrame  # those of the lists to write, with their `version`
     versions: dict[str, int | None]  # the owners to flip; None for one that has no list any more
@@ -52,13 +52,13 @@ def replace_lists(
     """
     if interrupted := store.write(query("publish/begin"))[0]["interrupted"]:
         time.sleep(pause)
-        for label, types in OWNERS.items():
-            _clear(store, label, store.read(query("publish/stale", Label=label, TYPES=types))[0]["owners"])
+        for label, types in LIST_TYPES.items():
+            _delete_stale_edges(store, label, store.read(query("publish/stale", Label=label, TYPES=types))[0]["owners"])
 
     with spinner("Comparing lists"):
-        changes = {label: _change(store, label, rows, publication.model) for label, rows in lists.items()}
+        changes = {label: _diff(store, label, rows, publication.model) for label, rows in lists.items()}
     edges = sum(len(change.rows) for change in changes.values())
-    store.require_space(edges * BYTES_AN_EDGE)
+    store.require_space(edges * BYTES_PER_EDGE)
     with progress("Writing lists", edges) as advance:
         for label, change in changes.items():
             for type, rows in change.rows.groupby("type"):
@@ -69,7 +69,7 @@ def replace_lists(
     # Customers last: their lists' reasons rest on the products' edges.
     with progress("Switching to the new lists", sum(len(change.versions) for change in changes.values())) as advance:
         for label, change in reversed(changes.items()):
-            for owners in pages(list(change.versions), EDGES_A_BATCH):
+            for owners in pages(list(change.versions), EDGES_PER_BATCH):
                 versions = [change.versions[owner] for owner in owners]
                 store.write(query("publish/flip", Label=label), owners=owners, versions=versions)
                 advance(len(owners))
@@ -77,28 +77,32 @@ def replace_lists(
     flipped = time.monotonic()
 
     if products := changes.get("Product"):
-        _derive(store, products.owners if interrupted else list(products.versions))
+        _write_derived_facts(store, products.owners if interrupted else list(products.versions))
     if any(change.replaced for change in changes.values()):
         time.sleep(max(flipped + pause - time.monotonic(), 0))
         for label, change in changes.items():
-            _clear(store, label, change.replaced)
+            _delete_stale_edges(store, label, change.replaced)
     store.write(query("publish/finish"), remembered=remembered)
     return changes
 
 
 def replace_associations(store: Store, rules: pd.DataFrame) -> None:
-    """`rules` has `source`, `target`, `support`, `confidence` and `degree`."""
+    """Replace the association rules between categories.
+
+    `rules` has the columns `source`, `target`, `support`, `confidence` and `degree`.
+    """
     store.write(query("publish/associate"), rules=rules.to_dict("records"))
 
 
-def _change(store: Store, label: str, rows: pd.DataFrame, model: str) -> Change:
+def _diff(store: Store, label: str, rows: pd.DataFrame, model: str) -> Change:
+    """Hash each new list into its version, and compare that with the version that its owner has published."""
     owner, owners = pd.factorize(rows["owner"])
     hashes = pd.util.hash_pandas_object(rows.drop(columns=["owner", "score"]).assign(model=model), index=False)
     sums = np.zeros(len(owners), np.uint64)
     np.add.at(sums, owner, hashes.to_numpy())
     version = (sums >> 11).astype(np.int64)  # 53 bits, which JavaScript's numbers hold exactly
     new = dict(zip(owners, version.tolist(), strict=True))
-    old = dict(zip(*store.read(query("publish/versions", Label=label, TYPES=OWNERS[label]))[0], strict=True))
+    old = dict(zip(*store.read(query("publish/versions", Label=label, TYPES=LIST_TYPES[label]))[0], strict=True))
     flips = {id: new.get(id) for id in new | old if new.get(id) != old.get(id)}
     changed = np.fromiter((id in flips for id in new), bool, len(new))
     return Change(
@@ -107,9 +111,9 @@ def _change(store: Store, label: str, rows: pd.DataFrame, model: str) -> Change:
 
 
 def _batches(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    """The parameters of write.cypher, for whole lists of about `EDGES_A_BATCH` rows at a time."""
+    """Yield the parameters of write.cypher for batches of whole lists, of about `EDGES_PER_BATCH` rows each."""
     start = np.arange(len(rows)) - rows["rank"].to_numpy() + 1
-    for _, batch in rows.groupby(start // EDGES_A_BATCH):
+    for _, batch in rows.groupby(start // EDGES_PER_BATCH):
         starts = np.flatnonzero(batch["rank"] == 1)
         product, products = pd.factorize(batch["product"])
         reason, reasons = pd.factorize(batch["reason"]) if "reason" in batch else (None, None)
@@ -126,16 +130,20 @@ def _batches(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
         }
 
 
-def _derive(store: Store, products: Sequence[str]) -> None:
-    with progress("Linking partners", len(products) * len(DERIVED)) as advance:
-        for owners in pages(products, 5 * OWNERS_A_BATCH):
-            for partner, fact in DERIVED.items():
-                store.write(query("publish/derive", PARTNER=partner, FACT=fact), owners=owners, most=DERIVED_A_PRODUCT)
+def _write_derived_facts(store: Store, products: Sequence[str]) -> None:
+    """Copy these products' top partners to ALSO_BOUGHT and ALSO_VIEWED edges, marked as derived."""
+    with progress("Linking partners", len(products) * len(DERIVED_TYPES)) as advance:
+        for owners in pages(products, 5 * OWNERS_PER_BATCH):
+            for partner, fact in DERIVED_TYPES.items():
+                store.write(
+                    query("publish/derive", PARTNER=partner, FACT=fact), owners=owners, most=DERIVED_PER_PRODUCT
+                )
                 advance(len(owners))
 
 
-def _clear(store: Store, label: str, owners: Sequence[str]) -> None:
+def _delete_stale_edges(store: Store, label: str, owners: Sequence[str]) -> None:
+    """Delete these owners' list edges whose version is no longer the owner's."""
     with progress("Deleting old lists", len(owners)) as advance:
-        for page in pages(owners, OWNERS_A_BATCH):
-            store.write(query("publish/clear", Label=label, TYPES=OWNERS[label]), owners=page)
+        for page in pages(owners, OWNERS_PER_BATCH):
+            store.write(query("publish/clear", Label=label, TYPES=LIST_TYPES[label]), owners=page)
             advance(len(page))

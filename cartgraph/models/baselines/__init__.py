@@ -1,1 +1,1 @@
-"""What a shop would use without cartgraph."""
+"""The baselines: simple recommenders that every model is compared with."""

@@ -1,4 +1,4 @@
-"""A person's own products."""
+"""The buy-again baseline, also known as personal top frequency."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class BuyAgainSettings(Section):
 
 
 class BuyAgain(Recommender[BuyAgainSettings]):
-    """What the person bought, carted or viewed most often and most lately."""
+    """Rank a person's own products by time-decayed event count, and then all others by popularity."""
 
     name = "buy-again"
     Settings = BuyAgainSettings

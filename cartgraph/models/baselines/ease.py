@@ -23,6 +23,8 @@ class EaseSettings(Section):
 
 
 class Ease(Recommender[EaseSettings]):
+    """A linear item-to-item model: a person's scores are their interaction vector times a dense weight matrix."""
+
     name = "ease"
     Settings = EaseSettings
     stored = ("popularity", "covered", "weights")
@@ -46,7 +48,7 @@ class Ease(Recommender[EaseSettings]):
         self.weights = inverse
 
     def covered_scores(self, histories: Histories) -> np.ndarray:
-        """[people, covered products]. Every other product scores 0."""
+        """Return scores of shape [people, covered products], for the popular products that have weights."""
         return interaction_matrix(histories, self.now, self.settings.half_life)[:, self.covered] @ self.weights
 
     def scores(self, histories: Histories) -> np.ndarray:
@@ -58,7 +60,10 @@ class Ease(Recommender[EaseSettings]):
 
 
 def _invert(gram: np.ndarray) -> np.ndarray:
-    """By Cholesky's method, which takes half the work of a general inverse. `gram` is overwritten."""
+    """Invert a positive definite matrix by Cholesky factorisation, in half the work of a general inverse.
+
+    `gram` is overwritten.
+    """
     factor, failed = spotrf(gram, overwrite_a=True)
     if failed:
         raise ModelError("The l2 setting of ease is too small for this data; raise it.")

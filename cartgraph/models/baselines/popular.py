@@ -1,4 +1,4 @@
-"""The best-seller list."""
+"""The most-popular baseline: the best-seller list."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from cartgraph.models.interest import interaction_matrix, popularity
 
 
 class Popular(Recommender[Section]):
-    """One list for everyone, by number of buyers. Views and carts order the products that have equally many."""
+    """Rank products by their number of buyers, the same for everyone. Views and carts break ties."""
 
     name = "popular"
     Settings = Section

@@ -1,4 +1,4 @@
-"""What draws people now."""
+"""The trending baseline: time-decayed popularity."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ class TrendingSettings(Section):
 
 
 class Trending(Recommender[TrendingSettings]):
-    """One list for everyone, by recent views, carts and purchases."""
+    """Rank products by their recent views, carts and purchases, the same for everyone."""
 
     name = "trending"
     Settings = TrendingSettings

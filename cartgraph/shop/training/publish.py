@@ -1,4 +1,4 @@
-"""Write a model's lists into the graph."""
+"""`publish`: rank every list with a saved model, and write the lists into the graph."""
 
 import os
 import shutil
@@ -46,38 +46,35 @@ class PublishResult:
 def publish(
     workspace: Workspace, model: str | os.PathLike[str] | None = None, *, rollback: bool = False
 ) -> PublishResult:
-    """Write lists from the model trained last, or from `model`: a version in this home, or a model's folder.
-
-    `rollback` takes the model that was published before the present one.
-    """
+    """The implementation of `Shop.publish`."""
     if rollback and model is not None:
         raise InputError("--rollback chooses the model itself; leave out one or the other.")
     model_store, store = ModelStore(workspace.home), workspace.store
     with store.writing("publish") if torchrun.is_leader() else nullcontext():
         if model is None or str(model) in model_store.versions():
-            version = _previous(workspace) if rollback else str(model or model_store.latest().version)
+            version = _rollback_version(workspace) if rollback else str(model or model_store.latest().version)
             return publish_model(workspace, model_store.record(version), model_store.open(version), read_graph(store))
-        opened, graph = load_model(Path(model)), read_graph(store)
-        _check_fits(opened, graph)
+        imported, graph = load_model(Path(model)), read_graph(store)
+        _check_compatible(imported, graph)
         # Live lists need it too, so it is copied into the home.
-        return publish_model(workspace, model_store.add(opened, events=len(graph.events), seconds=0), opened, graph)
+        return publish_model(workspace, model_store.add(imported, events=len(graph.events), seconds=0), imported, graph)
 
 
 def publish_model(workspace: Workspace, trained: ModelRecord, model: Model, graph: Graph) -> PublishResult:
-    """Publish an archived model that is open already, over the whole graph as it was just read.
+    """Publish a saved model that is already open, for the whole graph.
 
-    Under torchrun each process ranks its share of the customers. The leader writes, since writers that share a best
-    seller would only deadlock.
+    Under torchrun each process ranks its share of the customers. Only the leader writes, since parallel writers would
+    deadlock on the best sellers.
     """
     started, settings = time.monotonic(), workspace.settings.publish
-    _check_fits(model, graph)
+    _check_compatible(model, graph)
     require_publishing_memory(graph, settings)
-    evidence = ProductIndex.gather(graph, model, settings.product_list_length)
+    index = ProductIndex.build(graph, model, settings.product_list_length)
     lists = pd.concat(
-        torchrun.all_gather(customer_table(graph, model, evidence, settings, torchrun.rank(), torchrun.world_size()))
+        torchrun.all_gather(customer_table(graph, model, index, settings, torchrun.rank(), torchrun.world_size()))
     )
-    tables = {"Customer": lists, **product_and_top_list_tables(graph, evidence, settings)}
-    changes = _write(workspace, trained, graph, evidence, tables) if torchrun.is_leader() else {}
+    tables = {"Customer": lists, **product_and_top_list_tables(graph, index, settings)}
+    changes = _write(workspace, trained, graph, index, tables) if torchrun.is_leader() else {}
     return PublishResult(
         model=model.name,
         version=trained.version,
@@ -90,18 +87,19 @@ def publish_model(workspace: Workspace, trained: ModelRecord, model: Model, grap
 
 
 def _write(
-    workspace: Workspace, trained: ModelRecord, graph: Graph, evidence: ProductIndex, tables: dict[str, pd.DataFrame]
+    workspace: Workspace, trained: ModelRecord, graph: Graph, index: ProductIndex, tables: dict[str, pd.DataFrame]
 ) -> dict[str, Change]:
+    """Under the writers' lock, save the product index, replace the lists, and delete old indexes and models."""
     settings, store, model_store = workspace.settings.publish, workspace.store, ModelStore(workspace.home)
     rules = category_rules(graph, make_model("rules", workspace.settings.models.get("rules")).settings)
     folder = model_store.folder / trained.version / f"evidence-{time.time_ns()}"
-    shown = settings.model_dump(include={"list_length", "not_bought", "new_only", "per_category", "holdout"})
+    list_settings = settings.model_dump(include={"list_length", "not_bought", "new_only", "per_category", "holdout"})
     with store.writing("publish"):
         anonymise_forgotten(workspace, trained.version)
         relink(workspace)
-        evidence.save(folder)
+        index.save(folder)
         leaving = _choose_control_group(workspace)
-        publication = Publication(trained.model, trained.version, folder.name, **shown)
+        publication = Publication(trained.model, trained.version, folder.name, **list_settings)
         replace_associations(store, rules)
         changes = replace_lists(store, tables, publication, settings.pause, settings.models_kept)
         control_marks.mark(store, leaving, control=False)
@@ -112,7 +110,10 @@ def _write(
 
 
 def _choose_control_group(workspace: Workspace) -> list[str]:
-    """Mark those who join it. Returns those who leave, which they may once they have lists of their own again."""
+    """Mark the customers who join the control group, and return those who leave it.
+
+    The caller unmarks those once they have personal lists again.
+    """
     store, share = workspace.store, workspace.settings.publish.holdout
     state = read_state(store)
     if not share and not state.holdout_share:
@@ -124,7 +125,8 @@ def _choose_control_group(workspace: Workspace) -> list[str]:
     return sorted(marked - wanted)
 
 
-def _previous(workspace: Workspace) -> str:
+def _rollback_version(workspace: Workspace) -> str:
+    """Return the version of the model that was published before the current one."""
     state = read_state(workspace.store)
     history, current = state.history, state.model_version
     if current in history[:-1]:  # a rollback was cut short
@@ -134,7 +136,8 @@ def _previous(workspace: Workspace) -> str:
     return earlier[-1]
 
 
-def _check_fits(model: Model, graph: Graph) -> None:
+def _check_compatible(model: Model, graph: Graph) -> None:
+    """Raise unless the graph has events and shares some products with the model."""
     if not len(graph.events):
         raise ModelError("There are no events to make lists from; load some with `cartgraph load events FILE`.")
     if not (model.products.rows_of(graph.products) >= 0).any():

@@ -1,45 +1,48 @@
-"""What keeps a bad night's lists from being published."""
+"""The safety checks that stop `run` from publishing when the data has shrunk or the model has got worse."""
 
 from typing import NoReturn
 
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.errors import NotPublished
-from cartgraph.evaluation.results import BASELINE, Backtest, Figure
+from cartgraph.evaluation.results import BASELINE, Backtest, Estimate
 from cartgraph.shop.model_store import ModelRecord
 
-# Of what the published model was trained on, the shares that must be left.
-EVENTS_LEFT, PRODUCTS_LEFT = 0.8, 0.5
+# The graph must keep these shares of the events and available products that the published model was trained on.
+MIN_EVENT_SHARE, MIN_PRODUCT_SHARE = 0.8, 0.5
 # Lift moves with the seasons, so a fall must be large as well as beyond chance.
-LIFT_LEFT = 0.8
+MIN_LIFT_SHARE = 0.8
 # Added to both scores, so that a best-seller list that scores nothing does not give an endless lift.
-FLOOR = 0.01
+SMOOTHING = 0.01
 
 
-def lift(tested: Backtest, label: str) -> Figure:
-    """A trial's score as a multiple of the best-seller list's."""
-    ours, theirs = (tested.results[name].draws["all"][tested.headline] for name in (label, BASELINE))
-    return Figure.of((ours + FLOOR) / (theirs + FLOOR))
+def lift(backtest: Backtest, label: str) -> Estimate:
+    """Return a trial's headline metric as a multiple of the best-seller list's."""
+    ours, theirs = (backtest.results[name].samples["all"][backtest.headline] for name in (label, BASELINE))
+    return Estimate.of((ours + SMOOTHING) / (theirs + SMOOTHING))
 
 
-def has_fallen(tonight: Figure, published: ModelRecord) -> bool:
-    if not published.lift or tonight.high is None:
+def has_fallen(current_lift: Estimate, published: ModelRecord) -> bool:
+    """Whether the lift is significantly and substantially below that of the published model."""
+    if not published.lift or current_lift.high is None:
         return False
-    recorded = Figure(**published.lift)
-    return tonight.high < (recorded.low or 0) and tonight.value < LIFT_LEFT * recorded.value
+    recorded = Estimate(**published.lift)
+    return current_lift.high < (recorded.low or 0) and current_lift.value < MIN_LIFT_SHARE * recorded.value
 
 
-def check_lift(tonight: Figure, published: ModelRecord) -> None:
-    if has_fallen(tonight, published):
+def check_lift(current_lift: Estimate, published: ModelRecord) -> None:
+    """Raise `NotPublished` if the lift has fallen."""
+    if has_fallen(current_lift, published):
         _refuse(
-            f"Tonight's lift over best sellers, {tonight.value:.2f}, is clearly below the published model's "
+            f"Tonight's lift over best sellers, {current_lift.value:.2f}, is clearly below the published model's "
             f"{published.lift['value']:.2f}"
         )
 
 
 def check_size(graph: Graph, published: ModelRecord) -> None:
+    """Raise `NotPublished` if many events or available products have gone since the published model was trained."""
     sizes = {
-        "events": (len(graph.events), published.events, EVENTS_LEFT),
-        "available products": (int(graph.catalogue.available.sum()), published.available, PRODUCTS_LEFT),
+        "events": (len(graph.events), published.events, MIN_EVENT_SHARE),
+        "available products": (int(graph.catalogue.available.sum()), published.available, MIN_PRODUCT_SHARE),
     }
     for name, (now, then, share) in sizes.items():
         if now < share * then:

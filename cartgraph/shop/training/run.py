@@ -12,8 +12,8 @@ from cartgraph.core.data.graph import Graph
 from cartgraph.core.runtime import torchrun
 from cartgraph.core.runtime.progress import spinner
 from cartgraph.core.vocabulary import DAY, UNDATED
-from cartgraph.evaluation.backtest import Trial, backtest, named
-from cartgraph.evaluation.plan import Plan
+from cartgraph.evaluation.backtest import Trial, backtest, make_trials
+from cartgraph.evaluation.options import BacktestOptions
 from cartgraph.evaluation.results import Backtest
 from cartgraph.evaluation.splits import NothingToTest, Split, at_date, make_split
 from cartgraph.graphstore.graph_reader import read_graph
@@ -88,7 +88,10 @@ def run(
 def _afresh(
     job: TrainingJob, graph: Graph, wanted: Recommender[Any], recipe: dict[str, Any], last: ModelRecord | None
 ) -> Selection:
-    trials = [Trial(wanted), *named([one for one in BASELINES if one != wanted.name], job.workspace.settings.models)]
+    trials = [
+        Trial(wanted),
+        *make_trials([one for one in BASELINES if one != wanted.name], job.workspace.settings.models),
+    ]
     record: dict[str, Any] = {"recipe": recipe, "tested": {"events": len(graph.events), "until": graph.now}}
     try:
         tested = _backtest(job, graph, partial(make_split, seed=job.seed), trials)
@@ -100,7 +103,7 @@ def _afresh(
     if last:
         publish_checks.check_lift(lift, last)
     figures = {
-        label: {metric: round(float(draws[0]), 4) for metric, draws in result.draws["all"].items()}
+        label: {metric: round(float(samples[0]), 4) for metric, samples in result.samples["all"].items()}
         for label, result in tested.results.items()
     }
     [fitted] = [trial.model for trial in trials if trial.label == winner]
@@ -120,7 +123,7 @@ def _update(job: TrainingJob, graph: Graph, last: ModelRecord) -> Selection | No
     model, why = model_store.open(last.version), f"it was updated with {len(graph.events) - earlier:,} new events"
     # It has never seen the new events, so they are a fair test of it, and it of them.
     with suppress(NothingToTest):
-        trials = [Trial(model, fitted=True), *named(["popular"] * (model.name != "popular"))]
+        trials = [Trial(model, fitted=True), *make_trials(["popular"] * (model.name != "popular"))]
         lift = publish_checks.lift(_backtest(job, graph, partial(at_date, cut=last.until + 1), trials), model.name)
         if publish_checks.has_fallen(lift, last):
             return None
@@ -136,17 +139,17 @@ def _leaving_out(workspace: Workspace) -> dict[str, Any]:
 def _backtest(job: TrainingJob, graph: Graph, divide: Callable[[Graph], Split], trials: list[Trial]) -> Backtest:
     with spinner("Setting a test aside"):
         split = divide(job.studied(graph))
-    plan = Plan(groups=("all",), pairs=False, customers=CUSTOMERS_TESTED, **_leaving_out(job.workspace))
-    return backtest(split, trials, job.training, plan)
+    options = BacktestOptions(groups=("all",), pairs=False, customers=CUSTOMERS_TESTED, **_leaving_out(job.workspace))
+    return backtest(split, trials, job.training, options)
 
 
 def _choose(tested: Backtest, name: str, named_by_user: bool) -> tuple[str, str]:
     """A baseline takes the model's place only when it is clearly better, for it cannot do as much."""
     metric, ours = tested.headline, tested.results[name]
-    rival = max((one for one in tested.results.values() if one is not ours), key=lambda one: one.figure(metric).value)
+    rival = max((one for one in tested.results.values() if one is not ours), key=lambda one: one.estimate(metric).value)
     figures = (
-        f"{metric} {ours.figure(metric).value:.3f} for {name} and {rival.figure(metric).value:.3f} for {rival.label}, "
-        f"split {tested.split.description}"
+        f"{metric} {ours.estimate(metric).value:.3f} for {name} and {rival.estimate(metric).value:.3f} "
+        f"for {rival.label}, split {tested.split.description}"
     )
     gain = rival.gain(ours, metric)
     if named_by_user:

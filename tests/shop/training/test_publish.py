@@ -8,8 +8,8 @@ import pytest
 
 from cartgraph.core.errors import ModelError
 from cartgraph.cypher import query
-from cartgraph.evaluation.backtest import backtest, named
-from cartgraph.evaluation.plan import Plan
+from cartgraph.evaluation.backtest import backtest, make_trials
+from cartgraph.evaluation.options import BacktestOptions
 from cartgraph.evaluation.splits import fixed
 from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.graph_reader import read_graph
@@ -47,9 +47,9 @@ def test_publishing_again_writes_only_the_lists_that_changed(workspace, store):
 
 def test_the_list_that_a_backtest_scored_is_the_list_that_publish_writes(workspace, store):
     tea_shop(workspace)
-    graph, [trial] = read_graph(store), named(["ease"])
+    graph, [trial] = read_graph(store), make_trials(["ease"])
     later = graph_of(events({"ann": "tea", "eve": "cup", "hal": "tea"}, day=9)).histories
-    scored = backtest(fixed(graph, later), [trial], plan=Plan(k=(10,), groups=("all",), pairs=False))
+    scored = backtest(fixed(graph, later), [trial], options=BacktestOptions(k=(10,), groups=("all",), pairs=False))
     publish_model(workspace, ModelStore(workspace.home).add(trial.model, events=0, seconds=0), trial.model, graph)
 
     lists = scored.results["ease"].lists["all"].frame().groupby("customer_id")["product_id"].agg(list)

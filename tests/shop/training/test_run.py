@@ -95,7 +95,7 @@ def test_a_job_that_cannot_fit_in_memory_is_refused_unread_until_its_setting_is_
 
 
 def test_lists_that_cannot_fit_in_memory_are_refused_before_any_training(shop, cli, monkeypatch):
-    monkeypatch.setattr("cartgraph.lists.edge_tables.BYTES_A_ROW", machine_mb() * 2**20)
+    monkeypatch.setattr("cartgraph.lists.edge_tables.BYTES_PER_ROW", machine_mb() * 2**20)
     refused = cli("run")
     assert refused.exit_code == 1 and "lower list_length" in refused.stderr
     assert not (shop.home / "models").exists()

@@ -1,4 +1,4 @@
-"""A split as CSV files in the plain columns, for other tools and for `evaluate --test`."""
+"""Save a split as CSV files, for other tools and for `evaluate --test`."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ TRAIN, VALIDATION, TEST = "train.csv", "validation.csv", "test.csv"
 
 
 def save_split(split: Split, folder: Path) -> None:
-    """Nothing is overwritten: files of these names may be a user's only copy."""
+    """Write the split's parts to a folder. An existing file with other content is an error, never overwritten."""
     parts = {TRAIN: split.train.histories, VALIDATION: split.validation, TEST: split.test}
     contents = {folder / name: _csv(part, name) for name, part in parts.items() if part is not None}
     for path in (folder / name for name in parts):
@@ -26,6 +26,7 @@ def save_split(split: Split, folder: Path) -> None:
 
 
 def _csv(histories: Histories, name: str) -> bytes:
+    """One part of the split as CSV, in the columns that `load events` reads by default."""
     events, table = histories.events, event_table(histories)
     for column in ("customer_id", "product_id"):
         table[column] = table[column].map({id: escape_formula(id, is_id=True) for id in table[column].unique()})
