@@ -11,11 +11,12 @@ import pandas as pd
 
 from cartgraph.core.data import storage
 from cartgraph.core.data.array_ops import is_in
+from cartgraph.core.data.clock import robust_now
 from cartgraph.core.data.columns import Columns, Events, Triples
 from cartgraph.core.data.histories import Histories
 from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.runtime.progress import spinner
-from cartgraph.core.vocabulary import ATTRIBUTE_LABELS, EVENT_TYPES, NEVER, UNDATED
+from cartgraph.core.vocabulary import ATTRIBUTE_LABELS, EVENT_TYPES, NEVER
 
 SNAPSHOT_FORMAT = 1
 TRIPLE_COLUMNS = ["subject_label", "subject", "predicate", "object_label", "object"]
@@ -107,8 +108,11 @@ class Graph:
 
     @cached_property
     def now(self) -> int:
-        """The time that ages are measured from: the last event's, or UNDATED in a log with no times."""
-        return int(self.log.time.max(initial=UNDATED))
+        """The time that ages are measured from, or UNDATED in a log with no times.
+
+        It is the latest event's, outliers aside (see `robust_now`), so a few events may be later than this.
+        """
+        return robust_now(self.log.time)
 
     @property
     def first_customer(self) -> int:

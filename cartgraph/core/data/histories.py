@@ -16,6 +16,8 @@ from cartgraph.core.vocabulary import DAY, EVENT_WEIGHTS, UNDATED
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+MOST_DAYS_AHEAD = 14  # twice the age at which the nightly run refits a model
+
 
 @dataclass(frozen=True, eq=False)
 class Histories:
@@ -69,10 +71,20 @@ class Histories:
         return Pairs(self.people, self.products, *np.divmod(keys, max(len(self.products), 1)))
 
     def ages(self, now: int) -> np.ndarray:
-        """Each event's age in days at `now`, or at its person's last event if that is later. Undated is 0."""
-        time = self.events.time
-        last = np.maximum(time[self.starts[self.events.person + 1] - 1], now)
-        return np.where(time == UNDATED, 0, (last - time) / DAY).astype(np.float32)
+        """Return each event's age in days, which is never negative, and is 0 for an undated event.
+
+        Live histories run past the `now` of the model that reads them, so ages are measured from the person's last
+        event if that is later. An event over `MOST_DAYS_AHEAD` after `now` may be misdated: it is aged among others
+        of its kind, and does not make the rest of the history old.
+        """
+        time, person = self.events.time, self.events.person  # (events,)
+        reference = np.maximum(time[self.starts[person + 1] - 1], now)
+        far_ahead = time > now + MOST_DAYS_AHEAD * DAY
+        if far_ahead.any():
+            last_trusted = np.full(len(self), now)  # (people,)
+            np.maximum.at(last_trusted, person[~far_ahead], time[~far_ahead])
+            reference = np.where(far_ahead, reference, last_trusted[person])
+        return np.where(time == UNDATED, 0, (reference - time) / DAY).astype(np.float32)
 
     def matrix(self, values: np.ndarray | None = None) -> "csr_array":
         """Return the sparse people-by-products interaction matrix.

@@ -1,0 +1,34 @@
+"""The shop's "now": the time of its latest event, leaving out a few that lie far after all the others.
+
+Every age, time decay and default split is measured from it, so one mistyped year must not move it.
+"""
+
+import numpy as np
+
+from cartgraph.core.vocabulary import DAY, UNDATED
+
+# Only this many of the latest events can be outliers: a twentieth of the log, within these bounds.
+FEWEST_SUSPECTS, MOST_SUSPECTS = 10, 1000
+# A gap between consecutive events is abnormal when it is over a day, and this many times the longest recent one.
+GAP_FACTOR = 3
+RECENT_EVENTS = 10_000
+
+
+def robust_now(times: np.ndarray) -> int:
+    """Return the latest time before the first abnormal gap near the log's end, or UNDATED if no event is dated.
+
+    In a log without such a gap this is the maximum. Events after a gap count once there are enough of them, as
+    when a shop reopens.
+    """
+    dated = times[times != UNDATED]
+    if not len(dated):
+        return UNDATED
+    suspects = min(max(len(dated) // 20, min(FEWEST_SUSPECTS, len(dated) // 4)), MOST_SUSPECTS)
+    # The usual gaps are read from the later half of the other events, since the earliest may be mistyped too.
+    recent = min((len(dated) - suspects) // 2 + 1, RECENT_EVENTS)
+    first = len(dated) - suspects - recent
+    latest = np.sort(np.partition(dated, first)[first:])  # (recent + suspects,)
+    longest_usual_gap = np.diff(latest[:recent]).max(initial=0)
+    tail = latest[recent - 1 :]  # the last trusted time, and then the suspects'
+    abnormal = np.flatnonzero(np.diff(tail) > max(GAP_FACTOR * longest_usual_gap, DAY))
+    return int(tail[abnormal[0]] if len(abnormal) else tail[-1])
