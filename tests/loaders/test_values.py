@@ -77,7 +77,7 @@ def test_a_row_that_cannot_be_read_is_counted_by_its_reason(dry):
         "no product",
         "unreadable time",
         "a quantity of 0",
-        "not a view, cart, purchase or refund",
+        "a removal from the cart",
         "no event name",
     }
 

@@ -99,8 +99,9 @@ click clicks clicked browse",
     "cart": "carts carted add_to_cart added_to_cart add_cart cart_add add_to_basket add_to_bag basket product_added",
     "purchase": "purchases purchased buy bought order orders ordered transaction sale sold order_completed",
     "refund": "refunded return returned cancel cancelled canceled cancellation order_refunded order_cancelled credit",
-    # Known, and none of the four.
-    "skip": "remove_from_cart removed_from_cart remove_cart cart_remove product_removed begin_checkout checkout \
+    "remove_from_cart": "removed_from_cart remove_cart cart_remove product_removed",
+    # Known, and none of those.
+    "skip": "begin_checkout checkout \
 view_cart view_item_list impression search add_to_wishlist wishlist fav favorite favourite",
 }
 USUAL_EVENTS = {squash(name): event for event, names in EVENTS.items() for name in [event, *names.split()]}

@@ -11,8 +11,8 @@ from cartgraph.loaders.layouts.layout import squash
 from cartgraph.loaders.layouts.usual import USUAL_EVENTS
 from cartgraph.loaders.parsing.values import ValueParser
 
-KINDS = (*EVENT_NAMES, "refund")
-REFUND = KINDS.index("refund")
+KINDS = (*EVENT_NAMES, "refund", "remove_from_cart")
+REFUND, CART_REMOVAL = KINDS.index("refund"), KINDS.index("remove_from_cart")
 PASSED_OVER = -1
 
 

@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from cartgraph.core.ids import GUEST_PREFIX
 from cartgraph.core.runtime.progress import log
-from cartgraph.core.vocabulary import PURCHASE, UNDATED, UNKNOWN_PRICE
+from cartgraph.core.vocabulary import CART, PURCHASE, UNDATED, UNKNOWN_PRICE
 from cartgraph.loaders.layouts.layout import find, squash
 from cartgraph.loaders.parsing.spool import Spool
 from cartgraph.loaders.parsing.values import Check, ValueParser, overlong, unreadable
 from cartgraph.loaders.products.product import Mention
-from cartgraph.loaders.tables.event_types import PASSED_OVER, REFUND, kind_of_row
+from cartgraph.loaders.tables.event_rows import define_events, event_rows, ordered_events
+from cartgraph.loaders.tables.event_types import CART_REMOVAL, PASSED_OVER, REFUND, kind_of_row
+from cartgraph.loaders.tables.order_status import CANCELLED, PAID, status_of_row
 
-UNDONE_STATUSES = "(wc)?(refunded|returned|cancell?ed|void(ed)?|failed)"
+__all__ = ["event_rows", "mentions", "ordered_events", "spool_events"]
 
 
 def spool_events(values: ValueParser, keep_typed_ids: bool = False) -> None:
@@ -33,13 +32,15 @@ def spool_events(values: ValueParser, keep_typed_ids: bool = False) -> None:
             "customer_id": f"coalesce(who, '{GUEST_PREFIX}' || coalesce(visit, receipt))",
             "guest": "who IS NULL",
             "product_id": f"coalesce({values.id('product_id')}, sku, title)",
-            "kind": f"if(units < 0 AND called = {PURCHASE}, {REFUND}, called)::TINYINT",
+            "kind": "meant",
             "time": values.time("time"),
             "session": "coalesce(receipt, visit, '')",
+            "order_id": "coalesce(receipt, '')",
+            "status": f"""CASE WHEN meant != {PURCHASE} THEN {PAID} WHEN stated(cancelled_at) IS NOT NULL
+                THEN {CANCELLED} ELSE {status_of_row(values)} END::TINYINT""",
             "quantity": "units",
             "price": values.number("price"),
             "cancelled_at": values.time("cancelled_at"),
-            "cancelled": f"stated(cancelled_at) IS NOT NULL OR regexp_full_match(squash(status), '{UNDONE_STATUSES}')",
             "name": "label(title)",
             "brand": "label(brand)",
             "category": "category",
@@ -55,18 +56,22 @@ def spool_events(values: ValueParser, keep_typed_ids: bool = False) -> None:
             overlong("customer_id", "product_id", "session", "brand", "category"),
             *map(unreadable, ("time", "quantity", "price", "cancelled_at")),
             Check("quantity = 0", "a quantity of 0", fault=False),
-            Check(f"quantity < 0 AND kind != {REFUND}", "a removal from the cart", fault=False),
+            Check(f"kind = {CART_REMOVAL}", "a removal from the cart", fault=False),
         ],
-        [first],
+        [
+            first,
+            {
+                "meant": f"""CASE WHEN units < 0 AND called = {PURCHASE} THEN {REFUND}
+                    WHEN units < 0 AND called = {CART} THEN {CART_REMOVAL} ELSE called END::TINYINT"""
+            },
+        ],
     )
     # A refund that gives no quantity is of the whole purchase, which 0 stands for.
     values.spool.run(f"""
         CREATE OR REPLACE VIEW given AS SELECT * REPLACE (
             coalesce(time, {UNDATED}) AS time, coalesce(abs(quantity), if(kind = {REFUND}, 0, 1)) AS quantity,
-            coalesce(if(price < 0 AND kind != {REFUND}, NULL, abs(price)), {UNKNOWN_PRICE}) AS price) FROM lines;
-        CREATE OR REPLACE VIEW events AS FROM given UNION ALL
-        SELECT * REPLACE ({REFUND}::TINYINT AS kind, coalesce(cancelled_at, time) AS time)
-        FROM given WHERE cancelled AND kind = {PURCHASE}""")
+            coalesce(if(price < 0 AND kind != {REFUND}, NULL, abs(price)), {UNKNOWN_PRICE}) AS price) FROM lines""")
+    define_events(values.spool)
 
 
 def mentions(spool: Spool) -> Iterator[Mention]:
@@ -100,27 +105,6 @@ def mentions(spool: Spool) -> Iterator[Mention]:
             id, events, skus = row.pop("product_id"), row.pop("events"), row.pop("skus")
             hints: dict[str, list[Any]] = {field: [won["n"], won["value"]] for field, won in row.items() if won}
             yield Mention(id, hints, sorted(skus or ()), events)
-
-
-def event_rows(also: str = "") -> str:
-    """The query for the events under their catalogue's ids (see `Spool.rename`)."""
-    return f"""
-        SELECT customer_id, guest, coalesce(new, product_id) AS product_id, kind, time, session, quantity, price,
-            source + (coalesce(apart, 0) << 20) AS source, origin {also}
-        FROM events LEFT JOIN renamed ON old = product_id"""
-
-
-def ordered_events(spool: Spool, size: int) -> Iterator[pa.Table]:
-    """The events by customer and product, in batches that never split such a pair."""
-    held = None
-    for batch in spool.batches(f"{event_rows()} ORDER BY customer_id, 3", size):
-        batch = pa.concat_tables([held, batch]) if held else batch
-        customer, product = (pc.field(name) == batch[name][-1] for name in ("customer_id", "product_id"))
-        held = batch.filter(customer & product)
-        if len(held) < len(batch):
-            yield batch.slice(0, len(batch) - len(held))
-    if held:
-        yield held
 
 
 def _names_people(values: ValueParser) -> bool:
