@@ -14,10 +14,10 @@ from cartgraph.core.data.id_index import Ids
 from cartgraph.core.model import CandidateFilter, FitOptions
 from cartgraph.core.vocabulary import EVENT_NAMES
 from cartgraph.loaders.simulated import simulate
+from cartgraph.models.nacf.model import Nacf
 from cartgraph.models.nacf.network import Network
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.nacf.trainer import Trainer
-from cartgraph.models.nacf.tuned import Nacf
 from cartgraph.models.sampling.memory import MemorySampler
 
 LISTS = 20_000

@@ -1,4 +1,4 @@
-"""What every model offers, and the types that go in and out of one."""
+"""The interface of a recommender model, and the types that go in and out of one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ class AttentionWeight(NamedTuple):
 
 
 class Model(Protocol):
-    """A model keeps its own ids, and treats one that it never saw as new."""
+    """A recommender model. It keeps its own ids, and treats one that it never saw as new."""
 
     name: str
     products: Ids

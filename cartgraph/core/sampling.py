@@ -1,4 +1,4 @@
-"""What a model asks of a sampler, and what it gets."""
+"""The interface between models and neighbour samplers."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Hop:
-    """One step outwards: at most `neighbours` edges a node, among those that the flags let it walk."""
+    """One hop of neighbour sampling: at most `neighbours` edges a node, of the types that the flags allow."""
 
     neighbours: int
     events: bool = True  # from a customer to what they viewed, carted or bought
@@ -18,7 +18,7 @@ class Hop:
 
 
 class Edges(NamedTuple):
-    """Drawn edges, ordered by seed."""
+    """Sampled edges as parallel columns, ordered by seed node."""
 
     seed: "Tensor"  # int64, a position in the nodes that were asked for
     neighbour: "Tensor"  # int64, a node row
@@ -34,12 +34,12 @@ class Sampler(Protocol):
     """Draws neighbours from one `Graph`, hiding whatever that graph's cut and held-out pairs hide."""
 
     def draw(self, nodes: "Tensor", hop: Hop, seed: int) -> Edges:
-        """Each edge of a node is equally likely, and none is drawn twice. `nodes` are distinct node rows."""
+        """Sample each node's edges uniformly, without replacement. `nodes` are distinct node rows."""
         ...
 
 
 def hash_integers(values: "Tensor", seed: int) -> "Tensor":
-    """A random number below 2**32 for each integer, which depends only on that integer and the seed."""
+    """Hash each integer, with the seed, to a pseudo-random number below 2**32."""
     mixed = values + seed % 2**31 * 0x9E3779B1
     mixed = mixed ^ (mixed >> 32)
     for _ in range(3):
@@ -49,10 +49,10 @@ def hash_integers(values: "Tensor", seed: int) -> "Tensor":
 
 
 def sampling_offsets(nodes: "Tensor", hop: Hop, seed: int) -> tuple["Tensor", "Tensor"]:
-    """The random numbers of one draw: a turn for each node, and a jitter for each of the K places.
+    """Return the random numbers for stratified sampling: a rotation for each node, and a jitter for each stratum.
 
-    A node's edges are put in a fixed order, rotated by its turn and cut into K nearly equal runs; the jitter picks
-    one edge from each run. Every edge has the same chance, and both samplers pick the very same ones.
+    A node's edges are put in a fixed order, rotated, and cut into K nearly equal strata; the jitter picks one edge from
+    each. Every edge has the same chance, and both samplers pick the very same ones.
     """
     places = nodes.new_ones(hop.neighbours).cumsum(0)
     return hash_integers(nodes, seed), hash_integers(-places, seed)

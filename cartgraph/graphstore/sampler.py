@@ -1,4 +1,4 @@
-"""The sampler that draws inside Neo4j, and holds no edges of its own."""
+"""The neighbour sampler that draws inside Neo4j, and holds no edges of its own."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -14,12 +14,15 @@ from cartgraph.core.vocabulary import ATTRIBUTE_LABELS, DAY, EVENT_TYPES, UNDATE
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store
 
-SEEDS_A_QUERY = 8192
+SEEDS_PER_QUERY = 8192
 LABELS = ("Product", *ATTRIBUTE_LABELS, "Customer")  # in the order of node rows, as sample/hop.cypher numbers them
 
 
 class CypherSampler:
-    """`graph` gives the node rows, the cut and the held-out pairs. Its events are not read."""
+    """A `Sampler` that runs `sample/hop.cypher`.
+
+    `graph` gives the node rows, the cut and the held-out pairs. Its events are not read.
+    """
 
     def __init__(self, store: Store, graph: Graph) -> None:
         self.store, self.graph = store, graph
@@ -52,14 +55,15 @@ class CypherSampler:
     def _queries(
         self, nodes: Tensor, hop: Hop, seed: int, advance: Callable[[float], None]
     ) -> Iterator[tuple[np.ndarray, ...]]:
+        """Query the seeds a label and a chunk at a time, and yield each answer's edge columns."""
         turns, jitter = sampling_offsets(nodes, hop, seed)
         rows = nodes.numpy()
         for label, (first, ids) in self.graph.labelled.items():
             walks_events = {"Customer": hop.events, "Product": hop.audiences}.get(label, False)
             types = (EVENT_TYPES if walks_events else ()) + (self._predicates[label] if hop.facts else ())
-            mine = np.flatnonzero((first <= rows) & (rows < first + len(ids))) if types else rows[:0]
-            for start in range(0, len(mine), SEEDS_A_QUERY):
-                asked = mine[start : start + SEEDS_A_QUERY]
+            with_label = np.flatnonzero((first <= rows) & (rows < first + len(ids))) if types else rows[:0]
+            for start in range(0, len(with_label), SEEDS_PER_QUERY):
+                asked = with_label[start : start + SEEDS_PER_QUERY]
                 seeds = ids[rows[asked] - first].tolist()
                 [found] = self.store.read(
                     query("sample/hop", Label=label, TYPES=types),
@@ -76,6 +80,7 @@ class CypherSampler:
                 yield asked[place], self._rows(labels, np.array(found["ids"], object)), *rest
 
     def _rows(self, labels: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        """Translate label numbers and ids to node rows, with -1 for a node that the graph lacks."""
         rows = np.empty(len(ids), np.int64)
         for label in np.unique(labels):
             first, known = self.graph.labelled[LABELS[label]]

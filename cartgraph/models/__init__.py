@@ -1,4 +1,4 @@
-"""Graph to scores. Nothing here knows of Neo4j or of a shop's files."""
+"""The recommender models. They learn from an in-memory `Graph`, and know nothing of Neo4j or of files."""
 
 import os
 

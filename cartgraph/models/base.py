@@ -1,4 +1,4 @@
-"""What all models share: ranking, scoring pairs, calibration and saving. A model adds `_fit` and `scores`."""
+"""The base class of all models: batched ranking, pair scoring, calibration and saving."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -15,19 +15,19 @@ from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.errors import ModelError
 from cartgraph.core.model import NO_FILTER, AttentionWeight, CandidateFilter, FitOptions, Ranking
 from cartgraph.core.settings.section import Section
-from cartgraph.models.selection import Barred, best
+from cartgraph.models.selection import Mask, top_k
 from cartgraph.models.validation import hold_out, logistic_scale, with_negatives
 
 MODEL_FORMAT = 1
 # People are scored in batches of about this many cells, so no customers-by-products array ever exists.
-CELLS = {"cpu": 2**22, "cuda": 2**28}
-FEWEST_PEOPLE = 64  # with fewer, a batch is spent on reading a large catalogue's vectors
+SCORES_PER_BATCH = {"cpu": 2**22, "cuda": 2**28}
+MIN_BATCH_SIZE = 64  # with fewer, a batch is spent on reading a large catalogue's vectors
 
 S = TypeVar("S", bound=Section)
 
 
 class Recommender(ABC, Generic[S]):
-    """The one implementation of `core.model.Model`."""
+    """The base class that implements `core.model.Model`. A subclass supplies `_fit` and `scores`."""
 
     name: str
     Settings: type[S]
@@ -45,37 +45,39 @@ class Recommender(ABC, Generic[S]):
         self.device = torch.device("cpu")  # where `scores` works
 
     @abstractmethod
-    def _fit(self, graph: Graph, training: FitOptions) -> None: ...
+    def _fit(self, graph: Graph, options: FitOptions) -> None: ...
 
     @abstractmethod
     def scores(self, histories: Histories) -> np.ndarray | torch.Tensor:
-        """A new [people, products] array for one batch, whose events are rows of `self.products`."""
+        """Return a new [people, products] array for one batch, whose events are rows of `self.products`."""
 
-    def fit(self, graph: Graph, training: FitOptions) -> None:
-        if training.calibrate and len(held_out := hold_out(graph, training.seed)):
-            self._fit_on(rest := graph.without(held_out), training)
-            self.calibrate(rest.histories.of(held_out.people), held_out, training.seed)
-        self._fit_on(graph, training)
+    def fit(self, graph: Graph, options: FitOptions) -> None:
+        """Learn from the graph. To calibrate, first fit once more without some pairs and score those."""
+        if options.calibrate and len(held_out := hold_out(graph, options.seed)):
+            self._fit_on(rest := graph.without(held_out), options)
+            self.calibrate(rest.histories.of(held_out.people), held_out, options.seed)
+        self._fit_on(graph, options)
 
-    def refit(self, graph: Graph, training: FitOptions) -> None:
-        """Fit again, on the graph that the one just fitted was cut from. A model may keep work that still holds."""
-        self.fit(graph, training)
+    def refit(self, graph: Graph, options: FitOptions) -> None:
+        """Fit on the whole graph straight after a backtest's fit on part of it. A subclass may warm-start."""
+        self.fit(graph, options)
 
-    def update(self, graph: Graph, training: FitOptions) -> None:
-        """Catch up with a graph that has grown a little since this model was fitted, and perhaps saved."""
-        self.fit(graph, training)
+    def update(self, graph: Graph, options: FitOptions) -> None:
+        """Fit incrementally on a graph that has grown a little since this model was fitted, and perhaps saved."""
+        self.fit(graph, options)
 
-    def _fit_on(self, graph: Graph, training: FitOptions) -> None:
+    def _fit_on(self, graph: Graph, options: FitOptions) -> None:
         if not len(graph.events):
             raise ModelError("There are no events to learn from; load some with `cartgraph load events FILE`.")
         self.products, self.now = graph.products, graph.now
-        self._fit(graph, training)
+        self._fit(graph, options)
 
     def top(self, histories: Histories, n: int, allowed: CandidateFilter = NO_FILTER) -> Ranking:
+        """Return the best `n` allowed products for each person, scoring the people in batches."""
         n = min(n, len(self.products))
         products, scores = [np.empty((0, n), np.int64)], [np.empty((0, n), np.float32)]
-        for batch, barred in self._barred_batches(histories, allowed):
-            values, rows = self._best(batch, barred, n)
+        for batch, mask in self._masked_batches(histories, allowed):
+            values, rows = self._top_of_batch(batch, mask, n)
             scores.append(values.cpu().numpy())
             products.append(rows.cpu().numpy())
         product, score = np.concatenate(products), np.concatenate(scores)
@@ -84,37 +86,38 @@ class Recommender(ABC, Generic[S]):
         person, place = np.nonzero(score > -np.inf)
         return Ranking(histories.people, self.products, person, product[person, place], score[person, place])
 
-    def _best(self, batch: Histories, barred: Barred, n: int) -> tuple[torch.Tensor, torch.Tensor]:
-        """Scores and products, [people, n] each. A place that nothing may fill scores minus infinity."""
-        return best(barred.strike(torch.as_tensor(self.scores(batch), dtype=torch.float32)), n)
+    def _top_of_batch(self, batch: Histories, mask: Mask, n: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return one batch's top scores and products, [people, n] each. An unfilled place scores minus infinity."""
+        return top_k(mask.apply(torch.as_tensor(self.scores(batch), dtype=torch.float32)), n)
 
-    def _barred_batches(self, histories: Histories, allowed: CandidateFilter) -> Iterator[tuple[Histories, Barred]]:
-        closed = np.zeros(len(self.products), bool)
+    def _masked_batches(self, histories: Histories, allowed: CandidateFilter) -> Iterator[tuple[Histories, Mask]]:
+        """Split the histories into batches, each with its part of the filter as a `Mask`."""
+        excluded_products = np.zeros(len(self.products), bool)
         if allowed.products is not None:
             rows = self.products.rows_of(allowed.products)
-            closed[:] = True
-            closed[rows[rows >= 0]] = False
+            excluded_products[:] = True
+            excluded_products[rows[rows >= 0]] = False
         known = [np.stack(pairs.known_in(histories.people, self.products)) for pairs in allowed.excluded]
         person, product = np.concatenate([np.empty((2, 0), np.int64), *known], axis=1)
         for batch, first, chosen in self._batches(histories, person):
-            yield batch, Barred(closed, person[chosen] - first, product[chosen])
+            yield batch, Mask(excluded_products, person[chosen] - first, product[chosen])
 
     def _batches(self, histories: Histories, person: np.ndarray) -> Iterator[tuple[Histories, int, np.ndarray]]:
-        """Each batch, its first person, and the positions in `person` that fall within it."""
+        """Yield each batch, the row of its first person, and the positions in `person` that fall within it."""
         order = np.argsort(person, kind="stable")
         ordered = person[order]
-        size = max(CELLS[self.device.type] // max(self._width, 1), FEWEST_PEOPLE)
+        size = max(SCORES_PER_BATCH[self.device.type] // max(self._width, 1), MIN_BATCH_SIZE)
         for rows, batch in histories.reindex(self.products).batches(size):
             first, stop = np.searchsorted(ordered, [rows.start, rows.stop])
             yield batch, rows.start, order[first:stop]
 
     @property
     def _width(self) -> int:
-        """How many products are scored for every person."""
+        """How many products are scored for every person, which sets the batch size."""
         return len(self.products)
 
     def raw_score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
-        """`score` before calibration."""
+        """Return each pair's score before calibration."""
         histories = histories.of(candidates.people)
         person, product = candidates.rows_in(histories.people, self.products)
         found = np.empty(len(candidates))
@@ -123,7 +126,7 @@ class Recommender(ABC, Generic[S]):
         return found
 
     def _pair_scores(self, batch: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """`person` is in order. An unknown product, row -1, scores as the person's median product does."""
+        """Score pairs sorted by person. An unknown product, row -1, gets the person's median score."""
         scores = torch.as_tensor(self.scores(batch), dtype=torch.float32).cpu().numpy()
         found, new = scores[person, product], product < 0
         if new.any():
@@ -131,10 +134,12 @@ class Recommender(ABC, Generic[S]):
         return found
 
     def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
+        """Return each pair's calibrated score, between 0 and 1."""
         slope, intercept = self.scale
         return torch.from_numpy(slope * self.raw_score(histories, candidates) + intercept).sigmoid().numpy()
 
     def calibrate(self, histories: Histories, held_out: Pairs, seed: int) -> None:
+        """Fit Platt scaling on held-out pairs and as many random negatives."""
         pairs, real = with_negatives(held_out, histories, self.products, seed)
         self.scale = logistic_scale(self.raw_score(histories, pairs), real)
 
@@ -148,7 +153,7 @@ class Recommender(ABC, Generic[S]):
         return {self.name: 1.0}
 
     def state(self) -> dict[str, Any]:
-        """Everything that `restore` needs. A model made of others nests their states in its own."""
+        """Return everything that `restore` needs. A model made of others nests their states in its own."""
         learned = {name: getattr(self, name) for name in ("products", "now", "scale", *self.stored)}
         return {"name": self.name, "settings": self.settings.model_dump(mode="json"), **learned}
 
@@ -161,6 +166,6 @@ class Recommender(ABC, Generic[S]):
 
 
 def as_shares(parts: dict[str, float]) -> dict[str, float]:
-    """The same parts, largest first, scaled so that their sizes add up to 1."""
+    """Return the parts, largest first, scaled so that their absolute values add up to 1."""
     total = sum(map(abs, parts.values())) or 1
     return {name: parts[name] / total for name in sorted(parts, key=lambda name: -abs(parts[name]))}

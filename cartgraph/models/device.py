@@ -1,4 +1,4 @@
-"""Where torch does its work."""
+"""The choice of torch's device."""
 
 import torch
 
@@ -6,6 +6,7 @@ from cartgraph.core.errors import ModelError
 
 
 def choose_device(name: str) -> torch.device:
+    """Resolve auto, cpu or cuda to a device. `auto` takes a GPU if there is one."""
     if name not in ("auto", "cpu", "cuda"):
         raise ModelError(f"There is no device called {name}; choose auto, cpu or cuda.")
     if name == "cuda" and not torch.cuda.is_available():

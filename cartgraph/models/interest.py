@@ -1,4 +1,4 @@
-"""How much people care for products, read straight from their events."""
+"""Implicit feedback: event weights with time decay, the interaction matrix, and popularity."""
 
 from typing import Annotated
 
@@ -20,7 +20,7 @@ TIE_BREAK = 1e-6
 def strengths(
     histories: Histories, now: int, half_life: float | None, weights: tuple[float, ...] = EVENT_WEIGHTS
 ) -> np.ndarray:
-    """Each event's weight by its kind, halved for every `half_life` days of its age."""
+    """Return each event's weight by its kind, halved for every `half_life` days of its age."""
     values = np.asarray(weights, np.float32)[histories.events.kind]
     return values if half_life is None else values * np.exp2(-histories.ages(now) / half_life)
 
@@ -28,7 +28,10 @@ def strengths(
 def interaction_matrix(
     histories: Histories, now: int, half_life: float | None = None, weights: tuple[float, ...] = EVENT_WEIGHTS
 ) -> csr_array:
-    """People by products: the summed strengths of a pair's last view, last cart and last purchase (KCF's eq. 4)."""
+    """Return the sparse [people, products] matrix of implicit feedback (KCF's eq. 4).
+
+    A cell sums the `strengths` of the pair's last view, last cart and last purchase.
+    """
     events = histories.events
     keys = (events.person * len(histories.products) + events.product) * len(weights) + events.kind
     last = np.zeros(len(events), bool)
@@ -39,13 +42,13 @@ def interaction_matrix(
 
 
 def popularity(graph: Graph, half_life: float | None = None, weights: tuple[float, ...] = EVENT_WEIGHTS) -> np.ndarray:
-    """Everyone's interest in each product, on a logarithmic scale from 0 to 1."""
+    """Return each product's log popularity, scaled to lie between 0 and 1."""
     totals = np.log1p(interaction_matrix(graph.histories, graph.now, half_life, weights).sum(axis=0))
     return totals / (totals.max() or 1)
 
 
 def with_ties_broken(scores: csr_array | np.ndarray, popularity: np.ndarray) -> np.ndarray:
-    """One batch's scores as a dense array, in which the more popular of two equal products comes first."""
+    """Return one batch's scores as a dense array, in which the more popular of two equal products comes first."""
     dense = scores if isinstance(scores, np.ndarray) else scores.toarray()
     dense += TIE_BREAK * popularity
     return dense

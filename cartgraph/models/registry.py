@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "blend"
 MODELS = {
     "blend": "blend.model:Blend",
-    "nacf": "nacf.tuned:Nacf",
+    "nacf": "nacf.model:Nacf",
     "nacf-paper": "nacf.paper:NacfPaper",
     "kcf": "kcf.combined:Kcf",
     "transe": "kcf.transe:TransE",
@@ -29,7 +29,7 @@ MODELS = {
 
 
 def make_model(name: str, settings: Mapping[str, Any] | None = None) -> "Recommender[Any]":
-    """An unfitted model, with its settings checked."""
+    """Return an unfitted model by name, with its settings checked."""
     if name not in MODELS:
         raise ModelError(f"There is no model called {name}; choose one of {', '.join(MODELS)}.")
     module, _, title = MODELS[name].partition(":")
@@ -38,14 +38,14 @@ def make_model(name: str, settings: Mapping[str, Any] | None = None) -> "Recomme
 
 
 def restore_model(state: dict[str, Any]) -> "Recommender[Any]":
-    """The model that gave this `state()`."""
+    """Rebuild the model whose `state()` this is."""
     model = make_model(state["name"], state["settings"])
     model.restore(state)
     return model
 
 
 def load_model(folder: Path) -> "Recommender[Any]":
-    """The model that `save` wrote to this folder."""
+    """Open the model that `save` wrote to this folder."""
     from cartgraph.core.data import storage
     from cartgraph.models.base import MODEL_FORMAT
 

@@ -1,4 +1,4 @@
-"""From a batch's scores to the best products that are allowed."""
+"""Top-k selection from a batch's scores, under a mask of the products that a list must not hold."""
 
 import math
 from dataclasses import dataclass
@@ -11,34 +11,38 @@ from cartgraph.core.data.array_ops import find_sorted, is_in
 
 
 @dataclass(frozen=True, eq=False)
-class Barred:
-    """What one batch's lists must not hold: whole products, and pairs of a person and a product."""
+class Mask:
+    """What one batch's lists must not hold: some products for everyone, and some pairs of a person and a product."""
 
-    closed: np.ndarray
-    person: np.ndarray
+    excluded_products: np.ndarray  # bool, [products]
+    person: np.ndarray  # [excluded pairs]
     product: np.ndarray
 
     def allows(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        width = len(self.closed)
-        return ~(self.closed[product] | is_in(person * width + product, self.person * width + self.product))
+        """Return which of these pairs may be listed."""
+        width = len(self.excluded_products)
+        excluded_pair = is_in(person * width + product, self.person * width + self.product)
+        return ~(self.excluded_products[product] | excluded_pair)
 
-    def within(self, products: np.ndarray) -> "Barred":
-        """The same for scores that have a column for these products alone, which are in order."""
+    def within(self, products: np.ndarray) -> "Mask":
+        """Return the mask for a score matrix whose columns are only these sorted products."""
         column = find_sorted(products, self.product)
-        return Barred(self.closed[products], self.person[column >= 0], column[column >= 0])
+        return Mask(self.excluded_products[products], self.person[column >= 0], column[column >= 0])
 
-    def strike(self, scores: Tensor) -> Tensor:
-        """Set the barred cells to minus infinity, in place."""
-        if self.closed.any():
-            scores.masked_fill_(torch.as_tensor(self.closed, device=scores.device), -torch.inf)
+    def apply(self, scores: Tensor) -> Tensor:
+        """Set the excluded cells of a [people, products] matrix to minus infinity, in place."""
+        if self.excluded_products.any():
+            scores.masked_fill_(torch.as_tensor(self.excluded_products, device=scores.device), -torch.inf)
         scores[self.person, self.product] = -torch.inf
         return scores
 
 
-def best(scores: Tensor, n: int) -> tuple[Tensor, Tensor]:
-    """Each row's `n` highest scores and their columns. Of equal scores the first column wins, so that a shorter list
-    is the start of a longer one."""
-    values, columns = highest(scores, n + 1)
+def top_k(scores: Tensor, n: int) -> tuple[Tensor, Tensor]:
+    """Return each row's `n` highest scores and their columns.
+
+    Ties go to the first column, so that a shorter list is always the start of a longer one.
+    """
+    values, columns = grouped_top_k(scores, n + 1)
     tied = ((values[:, 1:] == values[:, :-1]) & (values[:, 1:] > -torch.inf)).any(1).nonzero()[:, 0]
     if len(tied):
         # Floats order as their bits do once the negative ones are mirrored, which leaves room for the column.
@@ -48,15 +52,20 @@ def best(scores: Tensor, n: int) -> tuple[Tensor, Tensor]:
     return values[:, :n], columns[:, :n]
 
 
-def highest(scores: Tensor, n: int) -> tuple[Tensor, Tensor]:
-    """`topk`, several times quicker on long rows: the `n` highest scores lie in the `n` groups of highest maximum."""
+def grouped_top_k(scores: Tensor, n: int) -> tuple[Tensor, Tensor]:
+    """Return what `torch.topk` does, but faster on long rows.
+
+    The columns are dealt into groups. A row's `n` highest scores must lie in the `n` groups with the highest maxima,
+    so only those are searched.
+    """
     width = scores.shape[1]
     size = math.isqrt(width // max(n, 1))
     if size < 4:
         return scores.topk(min(n, width))
     groups = width // size
-    chosen = scores[:, : size * groups].unflatten(1, (size, groups)).amax(1).topk(n, sorted=False).indices
-    members = chosen[:, :, None] + groups * torch.arange(size, device=scores.device)
+    maxima = scores[:, : size * groups].unflatten(1, (size, groups)).amax(1)  # [rows, groups]
+    chosen = maxima.topk(n, sorted=False).indices  # [rows, n]
+    members = chosen[:, :, None] + groups * torch.arange(size, device=scores.device)  # [rows, n, size]
     left_over = torch.arange(size * groups, width, device=scores.device).expand(len(scores), -1)
     columns = torch.cat([members.flatten(1), left_over], dim=1)
     values, places = scores.gather(1, columns).topk(n)

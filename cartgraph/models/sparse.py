@@ -1,4 +1,4 @@
-"""The base of models that have an opinion of only some products for each person."""
+"""The base class of models that score only some products for each person."""
 
 from abc import abstractmethod
 
@@ -11,11 +11,13 @@ from cartgraph.models.interest import with_ties_broken
 
 
 class SparseRecommender(Recommender[S]):
+    """A model with sparse scores. Popularity orders the products that it leaves at zero."""
+
     popularity: np.ndarray  # orders the rest
 
     @abstractmethod
     def sparse_scores(self, histories: Histories) -> csr_array:
-        """A new matrix of people by products, with positive scores."""
+        """Return a new [people, products] matrix of positive scores."""
 
     def scores(self, histories: Histories) -> np.ndarray:
         return with_ties_broken(self.sparse_scores(histories), self.popularity)

@@ -1,4 +1,4 @@
-"""Validation pairs that a model sets aside from its own training data, and the calibration fitted on them."""
+"""Validation pairs held out of a model's training data, negative sampling, and Platt scaling."""
 
 import numpy as np
 
@@ -9,12 +9,16 @@ from cartgraph.core.data.id_index import Ids, Pairs
 
 
 def hold_out(graph: Graph, seed: int, share: float = 0.2, people: float = 0.3, most: int = 2000) -> Pairs:
-    """A `share` of the products, and at least one, of some of the customers who have two or more."""
+    """Choose validation pairs at random.
+
+    A share `people` of the customers with two or more products, but at most `most`, each give a `share` of their
+    products, and at least one.
+    """
     rng = np.random.default_rng(seed)
     pairs = graph.histories.pairs()
     sizes = np.bincount(pairs.person, minlength=len(graph.customers))
-    able = np.flatnonzero(sizes >= 2)
-    chosen = np.sort(rng.permutation(able)[: min(int(np.ceil(people * len(able))), most)])
+    eligible = np.flatnonzero(sizes >= 2)
+    chosen = np.sort(rng.permutation(eligible)[: min(int(np.ceil(people * len(eligible))), most)])
     rows = np.flatnonzero(is_in(pairs.person, chosen))
     rows = rows[np.lexsort((rng.random(len(rows)), pairs.person[rows]))]
     person = pairs.person[rows]
@@ -25,9 +29,9 @@ def hold_out(graph: Graph, seed: int, share: float = 0.2, people: float = 0.3, m
 
 
 def with_negatives(positives: Pairs, histories: Histories, products: Ids, seed: int) -> tuple[Pairs, np.ndarray]:
-    """Each positive among `products` and, for each, a random product that its person never touched; and which are real.
+    """Add a random untouched product for each positive pair. Return all the pairs, and which are positives.
 
-    A person who touched nearly everything may get fewer negatives.
+    Positives outside `products` are dropped. A person who touched nearly everything may get fewer negatives.
     """
     rng = np.random.default_rng(seed)
     width = len(products)
@@ -47,7 +51,7 @@ def with_negatives(positives: Pairs, histories: Histories, products: Ids, seed: 
 
 
 def logistic_scale(scores: np.ndarray, real: np.ndarray) -> list[float]:
-    """The slope and intercept of Platt's scaling. The slope is positive, so calibration never reorders."""
+    """Fit Platt scaling, and return its slope and intercept. The slope is positive, so it never reorders."""
     from scipy.optimize import minimize
 
     if real.all() or not real.any() or not scores.std():

@@ -42,10 +42,13 @@ class ModelRecord:
 
 
 class ModelStore:
+    """The saved models of one home."""
+
     def __init__(self, home: Path) -> None:
         self.folder = home / "models"
 
     def add(self, model: "Recommender[Any]", **record: Any) -> ModelRecord:
+        """Save a model under a new version, with these fields in its record."""
         now = datetime.now(UTC)
         version = f"{now:%Y%m%dT%H%M%S%f}-{model.name}"
         trained = ModelRecord(version, model.name, now.isoformat(timespec="seconds"), **record)
@@ -68,7 +71,7 @@ class ModelStore:
         self.drop_drafts(older_than=3600)  # a younger one may still be being written
 
     def drop_drafts(self, older_than: float) -> None:
-        """Delete what killed jobs left."""
+        """Delete the half-written folders that killed jobs left."""
         for draft in self.folder.glob(".[0-9]*"):
             if time.time() - draft.stat().st_mtime >= older_than:
                 shutil.rmtree(draft, ignore_errors=True)
@@ -80,6 +83,7 @@ class ModelStore:
         storage.anonymise(self.folder / version, "model", CUSTOMER_ID_PARTS, among)
 
     def versions(self) -> list[str]:
+        """Return the saved versions, oldest first."""
         return sorted(path.parent.name for path in self.folder.glob("[0-9]*/record.json"))
 
     def record(self, version: str) -> ModelRecord:

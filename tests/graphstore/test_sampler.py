@@ -14,9 +14,9 @@ from cartgraph.core.sampling import Hop
 from cartgraph.core.vocabulary import DAY
 from cartgraph.graphstore.graph_reader import read_graph, read_histories
 from cartgraph.graphstore.sampler import CypherSampler
+from cartgraph.models.sampling.cache import CachedSampler
 from cartgraph.models.sampling.memory import MemorySampler
 from cartgraph.models.sampling.neighbourhood import Neighbourhood
-from cartgraph.models.sampling.table import Remembering
 
 START = pd.Timestamp("2024-01-01", tz="UTC")
 TYPES = {"view": "VIEWED", "cart": "CARTED", "purchase": "BOUGHT"}
@@ -182,7 +182,7 @@ def test_remembering_changes_no_draw_and_asks_again_only_for_nodes_with_k_edges(
             asked.append(set(nodes.tolist()))
             return inner.draw(nodes, hop, seed)
 
-    remembering, everyone = Remembering(Counting(), graph.nodes), torch.arange(graph.nodes).flip(0)
+    remembering, everyone = CachedSampler(Counting(), graph.nodes), torch.arange(graph.nodes).flip(0)
     for seed, nodes in enumerate([everyone[::2], everyone, everyone]):
         drawn = inner.draw(nodes, Hop(3), seed)
         torch.testing.assert_close(remembering.draw(nodes, Hop(3), seed), drawn)

@@ -16,7 +16,7 @@ from cartgraph.models.kcf import item_knn
 from cartgraph.models.kcf.rules import apriori, category_rules
 from cartgraph.models.kcf.settings import RulesSettings, TransESettings
 from cartgraph.models.kcf.transe import all_triples
-from cartgraph.models.kcf.weighing import set_aside
+from cartgraph.models.kcf.weight_search import validation_split
 from cartgraph.models.registry import make_model
 from tests.models.tiny import events, fitted, order, random_events, scores, shop, triples
 
@@ -144,7 +144,7 @@ def test_kcf_is_the_weighted_sum_of_its_parts_standard_scores():
 
 
 def test_kcf_sets_aside_each_customers_latest_events():
-    rest, later = set_aside(GRAPH, seed=0)
+    rest, later = validation_split(GRAPH, seed=0)
     assert len(rest.events) + len(later.events) == len(GRAPH.events)
     last_known, first_later = (
         pd.Series(part.events.time).groupby(part.people[part.events.person]) for part in (rest.histories, later)

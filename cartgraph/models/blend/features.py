@@ -31,9 +31,6 @@ class Features:
         columns = [self.names.index(name) if name in self.names else -1 for name in names]
         return Features(names, np.pad(self.table, ((0, 0), (0, 1)), constant_values=np.nan)[:, columns])
 
-    def without(self, signals: tuple[str, ...]) -> "Features":
-        return self.named([name for name in self.names if signal_of(name) not in signals])
-
     def matching(self, pattern: str) -> np.ndarray:
         """The columns whose names match, of which an ablation may leave none."""
         return self.table[:, [fnmatchcase(name, pattern) for name in self.names]]
@@ -48,14 +45,14 @@ class Examples:
     sizes: np.ndarray  # of the lists
 
     @classmethod
-    def joined(cls, parts: Sequence[Self], without: tuple[str, ...]) -> Self:
+    def joined(cls, parts: Sequence[Self]) -> Self:
         # An earlier window has other features if the shop's views or times began after it.
         names = parts[-1].features.names
         same = [(part.features.table, part.right, part.sizes) for part in parts if part.features.names == names]
         later = np.cumsum([len(right) for _, right, _ in reversed(same)])
         same = same[-1 - int(np.searchsorted(later, MOST_EXAMPLES)) :]
         table, right, sizes = map(np.concatenate, zip(*same, strict=True))
-        return cls(Features(names, table).without(without), right, sizes)
+        return cls(Features(names, table), right, sizes)
 
     @property
     def lists(self) -> int:

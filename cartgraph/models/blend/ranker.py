@@ -10,8 +10,8 @@ import torch
 
 from cartgraph.core.runtime.progress import spinner
 from cartgraph.models.blend.features import Examples, Features, signal_of
-from cartgraph.models.blend.net import Net
-from cartgraph.models.blend.practice import Kind
+from cartgraph.models.blend.mlp import MlpRanker
+from cartgraph.models.blend.queries import RequestKind
 
 FEWEST_LISTS = 100  # with fewer to learn from, the rule of thumb does better than trees
 TREES = 80
@@ -34,14 +34,18 @@ PARAMETERS = {
 NACF_SHARE = 0.3
 USUAL_THUMB = 3  # about a candidate's mean score by the rule of thumb
 # Whose ranker answers when a kind of request had too few examples for one of its own.
-STAND_INS = {Kind.VISITOR: Kind.CUSTOMER, Kind.VISITOR_NEW: Kind.CUSTOMER_NEW, Kind.CUSTOMER_NEW: Kind.CUSTOMER}
+STAND_INS = {
+    RequestKind.VISITOR: RequestKind.CUSTOMER,
+    RequestKind.VISITOR_NEW: RequestKind.CUSTOMER_NEW,
+    RequestKind.CUSTOMER_NEW: RequestKind.CUSTOMER,
+}
 
 
 @dataclass(frozen=True)
 class Ranker:
     names: list[str]
     trees: lightgbm.Booster
-    net: Net
+    net: MlpRanker
     doubt: float  # the weight of the rule of thumb, which fades as there are more lists to learn from
 
     @classmethod
@@ -51,7 +55,7 @@ class Ranker:
         data = lightgbm.Dataset(features.table, examples.right, weight=examples.weight, init_score=start)
         with spinner("Fitting a ranker"):
             trees = lightgbm.train(PARAMETERS | {"seed": seed, "num_threads": torch.get_num_threads()}, data, TREES)
-            return cls(features.names, trees, Net.fit(examples, start, seed), doubt)
+            return cls(features.names, trees, MlpRanker.fit(examples, start, seed), doubt)
 
     def scores(self, features: Features) -> np.ndarray:
         features = features.named(self.names)
@@ -79,45 +83,47 @@ class Ranker:
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
-        return cls(state["names"], lightgbm.Booster(model_str=state["trees"]), Net(**state["net"]), state["doubt"])
+        return cls(
+            state["names"], lightgbm.Booster(model_str=state["trees"]), MlpRanker(**state["net"]), state["doubt"]
+        )
 
 
 class Rankers:
     """A ranker for each kind of request, fitted when it is first needed: a backtest asks for only one."""
 
-    def __init__(self, examples: Mapping[Kind, Sequence[Examples]], seed: int, without: tuple[str, ...] = ()) -> None:
-        self._examples, self._seed, self._without = examples, seed, without
-        self._fitted: dict[Kind, Ranker | None] = {}
+    def __init__(self, examples: Mapping[RequestKind, Sequence[Examples]], seed: int) -> None:
+        self._examples, self._seed = examples, seed
+        self._fitted: dict[RequestKind, Ranker | None] = {}
 
-    def own(self, kind: Kind) -> Ranker | None:
+    def own(self, kind: RequestKind) -> Ranker | None:
         if kind not in self._fitted:
             parts = self._examples.get(kind)
-            if parts and (examples := Examples.joined(parts, self._without)).lists >= FEWEST_LISTS:
+            if parts and (examples := Examples.joined(parts)).lists >= FEWEST_LISTS:
                 self._fitted[kind] = Ranker.fit(examples, self._seed)
             else:
                 self._fitted[kind] = None
         return self._fitted[kind]
 
-    def answering(self, kind: Kind) -> Ranker | None:
+    def answering(self, kind: RequestKind) -> Ranker | None:
         return self.own(kind) or (self.answering(STAND_INS[kind]) if kind in STAND_INS else None)
 
     def state(self) -> dict[str, Any]:
-        return {kind.name: ranker.state() for kind in Kind if (ranker := self.own(kind))}
+        return {kind.name: ranker.state() for kind in RequestKind if (ranker := self.own(kind))}
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
         rankers = cls({}, 0)
-        rankers._fitted = {Kind[name]: Ranker.restored(ranker) for name, ranker in state.items()}
+        rankers._fitted = {RequestKind[name]: Ranker.restored(ranker) for name, ranker in state.items()}
         return rankers
 
 
 def _start(features: Features, doubt: float) -> np.ndarray:
     """What the trees and the net learn to correct."""
     nacf = np.minimum(features.matching("nacf: log chance"), -3).sum(axis=1)
-    return NACF_SHARE * nacf + doubt * (rule_of_thumb(features) - USUAL_THUMB)
+    return NACF_SHARE * nacf + doubt * (heuristic_score(features) - USUAL_THUMB)
 
 
-def rule_of_thumb(features: Features) -> np.ndarray:
+def heuristic_score(features: Features) -> np.ndarray:
     """The score when there are no trees: how far the inputs agree, NACF above all, and the person's own interest."""
     agreement = np.fmin(features.matching("*: beside the best"), 1.5).mean(axis=1)
     nacf = np.minimum(features.matching("nacf: beside the best"), 1.5).sum(axis=1)

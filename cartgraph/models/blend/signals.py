@@ -22,39 +22,39 @@ HALF_LIFE = 60
 STEPS_AHEAD = 3
 
 
-class Alike(Recommender[Section]):
+class ContentBased(Recommender[Section]):
     """Products whose attributes and names are like those in the history. It needs no sale to know a product."""
 
     name = "alike"
     Settings = Section
     stored = ("attributes",)
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
         self.attributes = attribute_matrix(graph)
 
-    def tastes(self, histories: Histories) -> np.ndarray:
+    def customer_embeddings(self, histories: Histories) -> np.ndarray:
         """[attributes, people], with unit columns."""
         return unit_rows(interaction_matrix(histories, self.now, HALF_LIFE) @ self.attributes).T.toarray(order="C")
 
     def scores(self, histories: Histories) -> np.ndarray:
-        return self.scores_over(self.tastes(histories), slice(None))
+        return self.scores_over(self.customer_embeddings(histories), slice(None))
 
-    def scores_over(self, tastes: np.ndarray, products: np.ndarray | slice) -> np.ndarray:
-        return torch.from_numpy(self.attributes[products] @ tastes).T.contiguous().numpy()
+    def scores_over(self, customer_embeddings: np.ndarray, products: np.ndarray | slice) -> np.ndarray:
+        return torch.from_numpy(self.attributes[products] @ customer_embeddings).T.contiguous().numpy()
 
-    def scores_at(self, tastes: np.ndarray, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+    def scores_at(self, customer_embeddings: np.ndarray, person: np.ndarray, product: np.ndarray) -> np.ndarray:
         theirs = self.attributes[product].tocoo()
-        return np.bincount(theirs.row, theirs.data * tastes[theirs.col, person[theirs.row]], len(product))
+        return np.bincount(theirs.row, theirs.data * customer_embeddings[theirs.col, person[theirs.row]], len(product))
 
 
-class Next(SparseRecommender[Section]):
+class MarkovTransitions(SparseRecommender[Section]):
     """Where people went straight after the person's last few products."""
 
     name = "next"
     Settings = Section
     stored = ("popularity", "onward")
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
         events, size = graph.events, len(graph.products)
         fading = np.exp2(-graph.histories.ages(graph.now) / HALF_LIFE)
         moves = csr_array((size, size), dtype=np.float32)
@@ -70,7 +70,7 @@ class Next(SparseRecommender[Section]):
         return histories.matrix(0.7 ** moments_since(histories)) @ self.onward
 
 
-class Partners(SparseRecommender[Section]):
+class Cooccurrence(SparseRecommender[Section]):
     """What has lately shared a visit with one of the person's products, beyond chance.
 
     The other inputs add a person's products up. This takes a mean of cubes, in which one close partner counts most.
@@ -80,7 +80,7 @@ class Partners(SparseRecommender[Section]):
     Settings = Section
     stored = ("popularity", "cubes")
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
         held = visit_matrix(graph.histories)
         sizes, ages = np.diff(held.indptr), np.zeros(held.shape[0])
         ages[visits(graph.events)] = graph.histories.ages(graph.now)

@@ -12,51 +12,52 @@ from cartgraph.core.model import FitOptions
 from cartgraph.models.base import Recommender
 from cartgraph.models.interest import interaction_matrix
 from cartgraph.models.kcf.settings import KcfSettings, Part
-from cartgraph.models.kcf.weighing import best_weights, set_aside
+from cartgraph.models.kcf.weight_search import best_weights, validation_split
 from cartgraph.models.registry import make_model, restore_model
 
 PARTS = get_args(Part)
 OWN = "own products"  # eq. 4 for the person alone: how far to recommend again what they have touched
 # Under this spread, a part has only popularity's tie-breaks to offer, which must not be blown up into a signal.
-LEAST_SPREAD = 1e-6
+MIN_SPREAD = 1e-6
 
 
 class Kcf(Recommender[KcfSettings]):
-    """The paper does not say how the parts are joined, so their weights are learned from the shop's own events."""
+    """A linear ensemble of KCF's parts. The paper gives no weights, so they are chosen on held-out events."""
 
     name = "kcf"
     Settings = KcfSettings
     stored = ("weights",)
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
         weights = {str(name): weight for name, weight in (self.settings.parts or {}).items()}
-        weights = weights or self._choose(graph, training)
-        self._fit_parts(graph, training, [name for name in PARTS if weights.get(name)])
+        weights = weights or self._choose_weights(graph, options)
+        self._fit_parts(graph, options, [name for name in PARTS if weights.get(name)])
         self.weights = {name: weights.get(name, 0.0) for name in (*self.parts, OWN)}
 
-    def _choose(self, graph: Graph, training: FitOptions) -> dict[str, float]:
-        rest, later = set_aside(graph, training.seed)
-        if not len(later.events) or not len(rest.events):
+    def _choose_weights(self, graph: Graph, options: FitOptions) -> dict[str, float]:
+        """Choose the parts' weights on a validation split, or equal ones if the log is too small to split."""
+        rest, targets = validation_split(graph, options.seed)
+        if not len(targets.events) or not len(rest.events):
             return dict.fromkeys(PARTS, 1 / len(PARTS))
-        self._fit_parts(rest, training, list(PARTS))
-        weights = best_weights(self._signals, rest.histories.of(later.people), later, self.settings.weights)
+        self._fit_parts(rest, options, list(PARTS))
+        weights = best_weights(self._signals, rest.histories.of(targets.people), targets, self.settings.weights)
         return dict(zip((*PARTS, OWN), weights.tolist(), strict=True))
 
-    def _fit_parts(self, graph: Graph, training: FitOptions, names: list[str]) -> None:
+    def _fit_parts(self, graph: Graph, options: FitOptions, names: list[str]) -> None:
         self.parts = {}
         for name in names:
             own = set(make_model(name).Settings.model_fields)
             self.parts[name] = make_model(name, self.settings.model_dump(include=own))
-            self.parts[name].fit(graph, replace(training, calibrate=False))
+            self.parts[name].fit(graph, replace(options, calibrate=False))
 
     def _signals(self, histories: Histories) -> torch.Tensor:
-        """[parts + 1, people, products]: each part's scores, standardised person by person, and then `OWN`."""
+        """Return [parts + 1, people, products]: each part's scores, standardised per person, and then `OWN`."""
         signals = torch.empty(len(self.parts) + 1, len(histories), len(self.products))
         for signal, part in zip(signals[:-1], self.parts.values(), strict=True):
             scores = torch.as_tensor(part.scores(histories))
             scores -= scores.mean(1, keepdim=True)
             spread = scores.norm(dim=1, keepdim=True) / len(self.products) ** 0.5
-            torch.div(scores, spread.clamp(min=LEAST_SPREAD), out=signal)
+            torch.div(scores, spread.clamp(min=MIN_SPREAD), out=signal)
         own = interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights)
         signals[-1] = torch.from_numpy(own.toarray())
         return signals

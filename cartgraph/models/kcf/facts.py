@@ -8,7 +8,7 @@ from cartgraph.core.data.id_index import Ids
 
 
 def membership_matrix(graph: Graph, subject: str, predicate: str, group: str) -> csr_array:
-    """The nodes of one label by those of another: 1 where the predicate joins them."""
+    """Return the 0/1 matrix of `subject` nodes by `group` nodes that the predicate joins."""
     (first_row, rows), (first_column, columns) = graph.labelled[subject], graph.labelled[group]
     facts = graph.triples_of(predicate)
     row, column = facts.subject - first_row, facts.object - first_column
@@ -17,11 +17,12 @@ def membership_matrix(graph: Graph, subject: str, predicate: str, group: str) ->
 
 
 def segments(graph: Graph) -> csr_array:
+    """Return the 0/1 matrix of customers by segments."""
     return membership_matrix(graph, "Customer", "IN_SEGMENT", "Segment")
 
 
 def rows_for(people: Ids, customers: Ids, matrix: csr_array) -> csr_array:
-    """The row of `matrix`, which has one a customer, for each of the people. A stranger's is empty."""
+    """Select each person's row from a matrix with a row for each customer. An unknown person's is empty."""
     rows = customers.rows_of(people)
     known = np.flatnonzero(rows >= 0)
     found = matrix[rows[known]].tocoo()

@@ -18,11 +18,13 @@ LONGEST = 200
 
 
 class ItemKnn(SparseRecommender[KnnSettings]):
+    """Item-based k-nearest-neighbour collaborative filtering, with shrunk cosine similarity."""
+
     name = "item-knn"
     Settings = KnnSettings
     stored = ("popularity", "similar")
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
         self.popularity = popularity(graph, weights=self.settings.weights)
         ratings = largest(
             interaction_matrix(graph.histories, self.now, self.settings.half_life, self.settings.weights), LONGEST

@@ -13,17 +13,17 @@ from cartgraph.models.kcf.settings import PreferenceSettings
 from cartgraph.models.nearest import unit_rows
 
 # What everyone's preference counts beside a person's own, and again their segments'. Both stay below one view.
-CROWD = 0.1
+POPULARITY_WEIGHT = 0.1
 
 
 class Preference(Recommender[PreferenceSettings]):
-    """Eq. 4 for the person, and after it eq. 4 summed over everyone and over the person's segments."""
+    """Ranks by the person's own weighted events (eq. 4), then by popularity overall and in their segments."""
 
     name = "preference"
     Settings = PreferenceSettings
     stored = ("popularity", "customers", "segments", "favourites")
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
         half_life, weights = self.settings.half_life, self.settings.weights
         self.popularity = popularity(graph, half_life, weights)
         member = segments(graph)
@@ -36,4 +36,4 @@ class Preference(Recommender[PreferenceSettings]):
     def scores(self, histories: Histories) -> np.ndarray:
         own = interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights)  # eq. 4
         peers = rows_for(histories.people, self.customers, self.segments) @ self.favourites
-        return (own + CROWD * peers).toarray() + CROWD * self.popularity
+        return (own + POPULARITY_WEIGHT * peers).toarray() + POPULARITY_WEIGHT * self.popularity

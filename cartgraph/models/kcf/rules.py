@@ -18,13 +18,16 @@ from cartgraph.models.nearest import nearest, off_diagonal, unit_rows
 
 
 class Rules(Recommender[RulesSettings]):
-    """In a catalogue with no categories, each product stands for its own."""
+    """Ranks products by association rules from the person's categories to theirs.
+
+    In a catalogue with no categories, each product is its own category.
+    """
 
     name = "rules"
     Settings = RulesSettings
     stored = ("popularity", "categories", "degrees")
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
         self.popularity = popularity(graph, weights=self.settings.weights)
         categories = _categories(graph)
         if not categories.nnz:
@@ -42,13 +45,13 @@ class Rules(Recommender[RulesSettings]):
 
 
 def category_rules(graph: Graph, settings: RulesSettings | None = None) -> pd.DataFrame:
-    """The rules between categories: `source` and `target` ids, `support`, `confidence` and `degree`."""
+    """Mine the association rules between categories: `source`, `target`, `support`, `confidence` and `degree`."""
     rules, ids = _rules(graph, _categories(graph), settings or RulesSettings()), graph.labelled["Category"][1]
     return rules.assign(source=ids[rules["source"]], target=ids[rules["target"]])
 
 
 def apriori(transactions: csr_array, settings: RulesSettings) -> pd.DataFrame:
-    """The rules from one item to another in 0/1 transactions by items. Eq. 5 has no place for longer ones."""
+    """Mine one-to-one association rules from a 0/1 matrix of transactions by items. Eq. 5 uses no longer ones."""
     total, counts = max(transactions.shape[0], 1), transactions.sum(axis=0).astype(float)
 
     def frequent(count: np.ndarray) -> np.ndarray:
@@ -76,7 +79,7 @@ def apriori(transactions: csr_array, settings: RulesSettings) -> pd.DataFrame:
 
 
 def _rules(graph: Graph, categories: csr_array, settings: RulesSettings) -> pd.DataFrame:
-    """A rule that holds in several transaction sets has the highest of their degrees."""
+    """Mine rules from orders, abandoned carts and viewing sessions. One found in several keeps its highest degree."""
     events, found = graph.events, []
     pair = events.person * len(graph.products) + events.product
     abandoned = ~is_in(pair, pair[events.kind == PURCHASE])

@@ -12,6 +12,8 @@ Part = Literal["transe", "preference", "rules", "user-knn", "item-knn"]
 
 
 class EventSettings(Section):
+    """The weights of the three kinds of event."""
+
     # X, Y and Z of eq. 4
     view: Weight = 0.25
     cart: Weight = 0.5

@@ -21,7 +21,9 @@ NEGATIVES = 128  # false tails, shared by a batch
 TEMPERATURE = 0.15
 
 
-class Facts(NamedTuple):
+class WeightedTriples(NamedTuple):
+    """Weighted training triples, as parallel columns."""
+
     head: np.ndarray
     relation: np.ndarray
     tail: np.ndarray
@@ -29,24 +31,24 @@ class Facts(NamedTuple):
 
 
 class TransE(Recommender[TransESettings]):
-    """Ranks products by their distance from customer + bought."""
+    """TransE (Bordes et al., 2013). Ranks products by their distance from the customer plus the relation BOUGHT."""
 
     name = "transe"
     Settings = TransESettings
     stored = ("popularity", "customers", "customer_vectors", "vectors", "translations")
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
         self.popularity, self.customers = popularity(graph, weights=self.settings.weights), graph.customers
-        nodes, relations = _embed(graph, all_triples(graph, self.settings), self.settings, training.seed)
+        nodes, relations = _embed(graph, all_triples(graph, self.settings), self.settings, options.seed)
         self.vectors, self.translations = nodes[: len(self.products)], relations[: len(EVENT_TYPES)]
         self.customer_vectors = nodes[graph.first_customer :]
 
     def scores(self, histories: Histories) -> np.ndarray:
-        target = torch.from_numpy(self._people(histories) + self.translations[PURCHASE])
+        target = torch.from_numpy(self._customer_vectors(histories) + self.translations[PURCHASE])
         return with_ties_broken(-torch.cdist(target, torch.from_numpy(self.vectors)).numpy(), self.popularity)
 
-    def _people(self, histories: Histories) -> np.ndarray:
-        """A customer's learned vector. A stranger's is the unit vector nearest to tail - relation over their events."""
+    def _customer_vectors(self, histories: Histories) -> np.ndarray:
+        """Return each customer's learned vector. A stranger's is the normalised sum of their tails minus relations."""
         found = np.zeros((len(histories), self.settings.dimension), np.float32)
         for kind, translation in enumerate(self.translations):
             edges = interaction_matrix(
@@ -62,8 +64,8 @@ class TransE(Recommender[TransESettings]):
         return self.vectors
 
 
-def all_triples(graph: Graph, settings: TransESettings) -> Facts:
-    """Events, loaded triples, and also-bought and also-viewed ones derived from this graph's own events."""
+def all_triples(graph: Graph, settings: TransESettings) -> WeightedTriples:
+    """Collect the training triples: events, loaded triples, and also-bought and also-viewed ones from the log."""
     parts = []
     for kind in range(len(EVENT_TYPES)):
         edges = graph.histories.where(graph.events.kind == kind).pairs()
@@ -73,11 +75,11 @@ def all_triples(graph: Graph, settings: TransESettings) -> Facts:
         together, [loaded] = partners(graph, kind, settings.partners).tocoo(), graph.relations.find([predicate])
         relation = loaded if loaded >= 0 else len(graph.relations) + spare
         parts.append((together.row, relation, together.col, settings.weights[kind]))
-    return Facts(*map(np.concatenate, zip(*(np.broadcast_arrays(*part) for part in parts), strict=True)))
+    return WeightedTriples(*map(np.concatenate, zip(*(np.broadcast_arrays(*part) for part in parts), strict=True)))
 
 
-def _embed(graph: Graph, facts: Facts, settings: TransESettings, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Unit vectors for the nodes, and the relations' translations: a true tail must be nearer than random ones."""
+def _embed(graph: Graph, facts: WeightedTriples, settings: TransESettings, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Train TransE with a sampled softmax over tails, and return the nodes' unit vectors and the translations."""
     generator = torch.Generator().manual_seed(seed)
     nodes, relations = (
         (0.1 * torch.randn(size, settings.dimension, generator=generator)).requires_grad_()
@@ -91,10 +93,10 @@ def _embed(graph: Graph, facts: Facts, settings: TransESettings, seed: int) -> t
             for rows in torch.randperm(len(head), generator=generator).split(size):
                 drawn = torch.randint(graph.first_customer, (NEGATIVES,), generator=generator)
                 used = functional.embedding(torch.cat([head[rows], tail[rows], drawn]), nodes, sparse=True)
-                heads, tails, false = functional.normalize(used).split([len(rows), len(rows), NEGATIVES])
+                heads, tails, negatives = functional.normalize(used).split([len(rows), len(rows), NEGATIVES])
                 # Among unit vectors, the nearest to head + relation has the largest dot product with it.
                 target = (heads + functional.embedding(relation[rows], relations)) / TEMPERATURE
-                logits = torch.cat([(target * tails).sum(1, keepdim=True), target @ false.T], dim=1)
+                logits = torch.cat([(target * tails).sum(1, keepdim=True), target @ negatives.T], dim=1)
                 optimiser.zero_grad()
                 (-logits.log_softmax(1)[:, 0] * weight[rows]).sum().backward()
                 optimiser.step()

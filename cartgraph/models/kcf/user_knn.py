@@ -19,13 +19,16 @@ SAME_SEGMENTS = 0.5
 
 
 class UserKnn(SparseRecommender[KnnSettings]):
-    """Neighbours are found when a person is scored, so a visitor has them too and no pair of customers is stored."""
+    """User-based k-nearest-neighbour collaborative filtering, with IDF-weighted cosine similarity.
+
+    Neighbours are found when a person is scored, so a visitor has them too and no pair of customers is stored.
+    """
 
     name = "user-knn"
     Settings = KnnSettings
     stored = ("popularity", "customers", "segments", "ratings", "rarity", "audiences")
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
         self.popularity = popularity(graph, weights=self.settings.weights)
         self.customers, self.segments = graph.customers, unit_rows(segments(graph))
         self.ratings = self._ratings(graph.histories)
@@ -33,6 +36,7 @@ class UserKnn(SparseRecommender[KnnSettings]):
         self.audiences = self._audiences(self._profiles(self.ratings))
 
     def _audiences(self, profiles: csr_array) -> csr_array:
+        """Build the inverted index: for each product, the customers in whose profiles it weighs most."""
         return largest(profiles.T.tocsr(), AUDIENCE)
 
     def sparse_scores(self, histories: Histories) -> csr_array:
@@ -48,7 +52,7 @@ class UserKnn(SparseRecommender[KnnSettings]):
         return similar / np.float32(neighbours) @ self.ratings  # eq. 6
 
     def _profiles(self, ratings: csr_array) -> csr_array:
-        """What Sim(u, k) is the dot product of. Sharing a rare product says more than sharing a best seller."""
+        """Return IDF-weighted unit rows, whose dot product is Sim(u, k). A shared best seller counts little."""
         return unit_rows(ratings @ diags_array(self.rarity))
 
     def _ratings(self, histories: Histories) -> csr_array:

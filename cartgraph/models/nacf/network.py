@@ -17,13 +17,13 @@ from cartgraph.models.nacf.aggregation import Layer, pick, unit
 from cartgraph.models.nacf.attention import EventAttention, FactAttention
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.sampling.blocks import NODE, Block
-from cartgraph.models.sampling.memory import places
+from cartgraph.models.sampling.memory import expand_runs
 
 # Dropout picks one of so many masks for a node, which is far quicker than drawing a number for each dimension.
 MASKS = 4096
 
 
-class Reader(nn.Module):
+class CustomerEncoder(nn.Module):
     """The last aggregation, from products' vectors to a person's. A fitted model keeps no other part."""
 
     def __init__(self, settings: NacfSettings) -> None:
@@ -41,7 +41,7 @@ class Network(nn.Module):
     """A product is its own vector plus those of its words and attributes. A customer has no vector of their own."""
 
     own: Tensor  # [nodes]: how far a node's own vector counts
-    fame: Tensor  # [products, 3]: the logarithms of popularity, overall and lately
+    log_popularity: Tensor  # [products, 3]: the logarithms of popularity, overall and lately
     rarity: Tensor  # [nodes]
     masks: Tensor
     word_starts: Tensor
@@ -73,10 +73,10 @@ class Network(nn.Module):
         self.table = nn.Parameter(0.1 * torch.randn(graph.first_customer, settings.dimension))
         self.words = nn.Parameter(0.1 * torch.randn(words.shape[1], settings.dimension))
         self.gain = nn.Parameter(torch.zeros(()))  # the logarithm of the triples' weight beside a node's own vector
-        self.lean = nn.Parameter(torch.tensor([0.0, 0.3, 0.0]))  # on `fame`
+        self.lean = nn.Parameter(torch.tensor([0.0, 0.3, 0.0]))  # on `log_popularity`
         self.liking = nn.Parameter(torch.zeros(len(graph.products)))  # what popularity leaves unexplained
         self.attention = FactAttention(len(graph.relations)) if settings.attention == "att" else None
-        self.reader = Reader(settings)
+        self.reader = CustomerEncoder(settings)
 
     def learned(self) -> dict[str, Any]:
         """The weights, as `inherit` takes them."""
@@ -100,8 +100,8 @@ class Network(nn.Module):
         lately = (
             interaction_matrix(graph.histories, graph.now, self.settings.half_life / n).sum(axis=0) for n in (1, 6)
         )
-        fame = np.log1p(np.stack([audience, *lately], axis=1))
-        self._hold("fame", fame - fame.mean(axis=0))
+        log_popularity = np.log1p(np.stack([audience, *lately], axis=1))
+        self._hold("log_popularity", log_popularity - log_popularity.mean(axis=0))
         # Nothing has taught the own vector of a product with no events, so it is its attributes alone.
         self._hold("own", np.concatenate([audience > 0, np.ones(len(graph.entities)), np.zeros(len(graph.customers))]))
 
@@ -126,7 +126,7 @@ class Network(nn.Module):
         vectors = pick(self.table, nodes.clamp(max=len(self.table) - 1))
         share = self.own[nodes, None]
         if self.training:
-            is_product = nodes[:, None] < len(self.fame)
+            is_product = nodes[:, None] < len(self.log_popularity)
             share = share * ~(is_product & (torch.rand_like(share) < self.settings.unsold))
             share = pick(self.masks, torch.randint_like(nodes, MASKS)).mul_(share)
         return torch.addcmul(self._spelt(nodes), vectors, share) if len(self.words) else vectors * share
@@ -134,12 +134,12 @@ class Network(nn.Module):
     def _spelt(self, nodes: Tensor) -> Tensor:
         """The sum of each node's words."""
         bag = partial(embedding_bag, weight=self.words, mode="sum")
-        nodes = nodes.clamp(max=len(self.fame))  # the row after the products' has no words
+        nodes = nodes.clamp(max=len(self.log_popularity))  # the row after the products' has no words
         # A GPU sums the whole catalogue's sooner than it could tell us how many words these nodes have.
         if not nodes.is_cpu:
             return pick(bag(self.word_rows, offsets=self.word_starts[:-1], per_sample_weights=self.word_weights), nodes)
         sizes = self.word_starts[nodes + 1] - self.word_starts[nodes]
-        node, place = places(sizes)
+        node, place = expand_runs(sizes)
         rows = self.word_starts[nodes][node] + place
         return bag(self.word_rows[rows], offsets=sizes.cumsum(0) - sizes, per_sample_weights=self.word_weights[rows])
 
@@ -151,4 +151,4 @@ class Network(nn.Module):
         return vectors[: block.num_dst_nodes()] + layer.mix(vectors, weights * sizes.sqrt() * self.gain.exp())
 
     def bias(self, products: Tensor) -> Tensor:
-        return self.fame[products] @ self.lean + pick(self.liking, products)
+        return self.log_popularity[products] @ self.lean + pick(self.liking, products)

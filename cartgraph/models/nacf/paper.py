@@ -20,16 +20,18 @@ from cartgraph.core.settings.section import Section
 from cartgraph.models.base import Recommender
 from cartgraph.models.device import choose_device
 from cartgraph.models.nacf.aggregation import Layer, pick
-from cartgraph.models.nacf.drawing import sampler_for, shuffled
 from cartgraph.models.sampling.blocks import NODE, Block, plain_block
-from cartgraph.models.sampling.memory import MemorySampler, event_edges, joined, places
-from cartgraph.models.sampling.neighbourhood import Neighbourhood, ahead
+from cartgraph.models.sampling.cache import sampler_for
+from cartgraph.models.sampling.memory import MemorySampler, event_edges, expand_runs, joined, shuffled
+from cartgraph.models.sampling.neighbourhood import Neighbourhood, prefetch
 from cartgraph.models.validation import with_negatives
 
-CUSTOMERS_A_ROUND = 32_768  # whose neighbourhood is drawn at once
+CUSTOMERS_PER_ROUND = 32_768  # whose neighbourhood is drawn at once
 
 
 class PaperSettings(Section):
+    """The paper's hyperparameters."""
+
     attention: Literal["mean", "rel", "item", "att"] = "att"
     dimension: int = Field(64, ge=1, le=1024)
     neighbours: int = Field(4, ge=1, le=10_000)
@@ -45,8 +47,11 @@ class PaperSettings(Section):
 
 
 class PaperNetwork(nn.Module):
-    """In eq. 4 and 5, the terms of the customer, the candidate and the biases are the same for every neighbour, and
-    cancel in the softmax. So only the other halves of w1 and w2 exist here, and a customer has one vector."""
+    """The paper's network: node and relation embeddings, aggregated with attention.
+
+    In eq. 4 and 5, the terms of the customer, the candidate and the biases are the same for every neighbour, and cancel
+    in the softmax. So only the other halves of w1 and w2 exist here, and a customer has one vector.
+    """
 
     def __init__(self, nodes: int, relations: int, settings: PaperSettings, generator: torch.Generator) -> None:
         super().__init__()
@@ -77,85 +82,91 @@ class PaperNetwork(nn.Module):
         return vectors
 
 
-def exactly(edges: Edges, k: int) -> Edges:
-    """S(e): `k` edges for each seed that has any, some drawn again where it has fewer. The choice depends on that
-    seed's edges alone, so a person scores the same in any batch."""
+def resample_to_k(edges: Edges, k: int) -> Edges:
+    """Return S(e): exactly `k` edges for each seed that has any, with repeats where it has fewer.
+
+    The choice is a hash of that seed's edges alone, so a person scores the same in any batch.
+    """
     sizes = torch.bincount(edges.seed)
-    luck = hash_integers((edges.neighbour * 2**16 + edges.relation) * 2**16 + sizes[edges.seed], 0)
-    order = (edges.seed * 2**32 + luck).argsort(stable=True)
-    seed, place = places((sizes > 0) * k)
+    priority = hash_integers((edges.neighbour * 2**16 + edges.relation) * 2**16 + sizes[edges.seed], 0)
+    order = (edges.seed * 2**32 + priority).argsort(stable=True)
+    seed, place = expand_runs((sizes > 0) * k)
     first, size = (sizes.cumsum(0) - sizes)[seed], sizes[seed]
-    again = hash_integers(luck[order[first]] + place, 1) % size
+    again = hash_integers(priority[order[first]] + place, 1) % size
     return edges.take(order[first + torch.where(place < size, place, again)])
 
 
 class NacfPaper(Recommender[PaperSettings]):
+    """NACF as its paper prints it, trained with binary cross-entropy on pairs and as many random negatives."""
+
     name = "nacf-paper"
     Settings = PaperSettings
     samples = True
     stored = ("customers", "levels", "weights", "facts")
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
-        settings, device = self.settings, choose_device(training.device)
-        generator = torch.Generator().manual_seed(training.seed)
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
+        settings, device = self.settings, choose_device(options.device)
+        generator = torch.Generator().manual_seed(options.seed)
         network = PaperNetwork(graph.nodes, len(graph.relations), settings, generator).to(device)
         # Adam's weight decay is the gradient of eq. 9's two penalties, whose factors are equal.
         optimiser = torch.optim.Adam(network.parameters(), settings.rate, weight_decay=2 * settings.l2, fused=True)
-        sampler = sampler_for(graph, training, device)
+        sampler = sampler_for(graph, options, device)
         with progress("Training nacf-paper", settings.epochs * 2 * len(graph.histories.pairs())) as advance:
-            for around, pairs in ahead(self._rounds(graph, sampler, device, generator)):
+            for neighbourhood, pairs in prefetch(self._rounds(graph, sampler, device, generator)):
                 for person, product, real in (batch.T for batch in pairs.split(settings.batch)):
                     people, place = person.unique(return_inverse=True)
                     targets = person * graph.nodes + product, product * graph.nodes + person
-                    blocks = around.blocks(people, partial(self._without, torch.cat(targets), graph.nodes))
+                    blocks = neighbourhood.blocks(
+                        people, partial(self._without_targets, torch.cat(targets), graph.nodes)
+                    )
                     logits = pick(network(blocks), place) * pick(network.entities, product)
                     optimiser.zero_grad()
                     binary_cross_entropy_with_logits(logits.sum(1), real.float(), reduction="sum").backward()  # eq. 9
                     optimiser.step()
                     advance(len(real))
-        self._keep(graph, network.cpu(), sampler, training.seed)
+        self._export(graph, network.cpu(), sampler, options.seed)
 
     def _rounds(
         self, graph: Graph, sampler: Sampler, device: torch.device, generator: torch.Generator
     ) -> Iterator[tuple[Neighbourhood, Tensor]]:
-        """Each round's neighbourhood (eq. 2), and its shuffled rows of customer, product and label."""
+        """Yield each round's neighbourhood (eq. 2), and its shuffled rows of customer, product and label."""
         # The paper's labelled pairs are a fixed set and so is each S(e), so one seed serves every epoch.
         seed = generator.initial_seed()
         pairs, real = with_negatives(graph.histories.pairs(), graph.histories, graph.products, seed)
         labelled = torch.from_numpy(np.stack([graph.first_customer + pairs.person, pairs.product, real], axis=1))
         for _ in range(self.settings.epochs):
-            for some in shuffled(labelled[:, 0].unique(), generator).split(CUSTOMERS_A_ROUND):
+            for some in shuffled(labelled[:, 0].unique(), generator).split(CUSTOMERS_PER_ROUND):
                 rows = labelled[torch.isin(labelled[:, 0], some)]
                 rows = rows[torch.randperm(len(rows), generator=generator)].to(device)
                 yield Neighbourhood(sampler, graph.nodes, some.to(device), self.settings.walk, seed), rows
 
-    def _without(self, targets: Tensor, width: int, nodes: Tensor, edges: Edges, depth: int) -> Edges:
-        """A target is never its own neighbour, at any hop or in either direction."""
+    def _without_targets(self, targets: Tensor, width: int, nodes: Tensor, edges: Edges, depth: int) -> Edges:
+        """Drop the target pairs' edges, at any hop and in either direction, and resample to K."""
         kept = ~torch.isin(nodes[edges.seed] * width + edges.neighbour, targets)
-        return exactly(edges.take(kept.nonzero()[:, 0]), self.settings.neighbours)
+        return resample_to_k(edges.take(kept.nonzero()[:, 0]), self.settings.neighbours)
 
     @torch.no_grad()
-    def _keep(self, graph: Graph, network: PaperNetwork, sampler: Sampler, seed: int) -> None:
-        """Fold every node as far as a customer's last aggregation needs it, which `scores` does from a history."""
-        everyone, k = torch.arange(graph.nodes), self.settings.neighbours
+    def _export(self, graph: Graph, network: PaperNetwork, sampler: Sampler, seed: int) -> None:
+        """Precompute every node's vector at each depth, so that `scores` needs only the last aggregation."""
+        all_nodes, k = torch.arange(graph.nodes), self.settings.neighbours
         levels = [network.entities.data]
         if self.settings.hops > 1:
             block = plain_block(
-                everyone, graph.nodes, exactly(joined([sampler.draw(everyone, Hop(k), seed)], "cpu"), k)
+                all_nodes, graph.nodes, resample_to_k(joined([sampler.draw(all_nodes, Hop(k), seed)], "cpu"), k)
             )
             for _ in range(self.settings.hops - 1):
                 levels.append(network.aggregate(block, levels[-1], levels[-1]))
-        facts = MemorySampler(graph).draw(everyone[graph.first_customer :], Hop(k, False, False), seed)
+        facts = MemorySampler(graph).draw(all_nodes[graph.first_customer :], Hop(k, False, False), seed)
         self.customers, self.levels = graph.customers, torch.stack(levels).numpy()
         self.facts = {name: column.numpy() for name, column in facts._asdict().items()}
         self.weights = {name: value.numpy() for name, value in network.state_dict().items() if name != "entities"}
-        self._wake()
+        self._build_scorer()
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        self._wake()
+        self._build_scorer()
 
-    def _wake(self) -> None:
+    def _build_scorer(self) -> None:
         self.network = PaperNetwork(1, len(self.weights["relations"]), self.settings, torch.Generator())
         self.network.load_state_dict({name: torch.from_numpy(w) for name, w in self.weights.items()}, strict=False)
         self._fact_starts = np.searchsorted(self.facts["seed"], np.arange(len(self.customers) + 1))
@@ -168,7 +179,7 @@ class NacfPaper(Recommender[PaperSettings]):
         rows, owner = expand_ranges(self._fact_starts, customer[known])
         facts = Edges(**{name: torch.from_numpy(column[rows]) for name, column in self.facts.items()})
         edges = joined([event_edges(histories, self.now), facts._replace(seed=torch.from_numpy(known[owner]))], "cpu")
-        block = plain_block(edges.neighbour, len(histories), exactly(edges, self.settings.neighbours))
+        block = plain_block(edges.neighbour, len(histories), resample_to_k(edges, self.settings.neighbours))
         # Someone who came after training has no vector of their own.
         vectors = torch.zeros(len(histories), self.settings.dimension)
         vectors[known] = levels[0, -len(self.customers) :][customer[known]]

@@ -4,20 +4,20 @@ from collections.abc import Callable, Generator
 from itertools import chain
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.runtime import torchrun
 from cartgraph.core.sampling import Sampler
-from cartgraph.models.adam import Adam
-from cartgraph.models.nacf.course import Course
-from cartgraph.models.nacf.lessons import Lesson
+from cartgraph.models.nacf.batch_sampler import BatchSampler
 from cartgraph.models.nacf.network import Network
-from cartgraph.models.sampling.neighbourhood import ahead
+from cartgraph.models.nacf.training_batch import TrainingBatch
+from cartgraph.models.sampling.neighbourhood import prefetch
 
 # The few weights of attention and bias learn this much faster than the vectors.
-HASTE = 3
+SCALAR_RATE_FACTOR = 3
 
 
 class _Loss(nn.Module):
@@ -27,8 +27,8 @@ class _Loss(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, lesson: Lesson) -> Tensor:
-        return lesson.loss(self.network)
+    def forward(self, batch: TrainingBatch) -> Tensor:
+        return batch.loss(self.network)
 
 
 class Trainer:
@@ -42,23 +42,25 @@ class Trainer:
         self.rng, self.advance = np.random.default_rng(seed), advance
         vectors = [network.table, network.words]
         others = [weight for weight in network.parameters() if all(weight is not other for other in vectors)]
-        self.optimisers = {1: Adam(vectors), HASTE: Adam(others)}
+        self.optimiser = torch.optim.Adam([{"params": vectors}, {"params": others}], fused=True)
 
-    def epochs(self, graph: Graph, sampler: Sampler, count: int, fading: bool = False) -> Generator[None, None, None]:
+    def epochs(self, graph: Graph, sampler: Sampler, count: int, decay: bool = False) -> Generator[None, None, None]:
         """Train, pausing after each epoch. With `fading`, the rate falls to nothing on the way."""
         network = self.network
         network.observe(graph)
-        course = Course(graph, sampler, network.settings, network.table.device)
+        batch_sampler = BatchSampler(graph, sampler, network.settings, network.table.device)
         # Drawn now, since how far `ahead` gets before training stops must not change what follows.
-        seeds = self.rng.integers(2**31, size=count if course.steps else 0).tolist()
-        rounds = ahead(chain.from_iterable(map(course.epoch, seeds)))
-        for step, lesson in enumerate(chain.from_iterable(rounds)):
-            self.step(lesson, network.settings.rate * (1 - fading * step / (count * course.steps)))
-            self.advance(1 / course.steps)
-            if (step + 1) % course.steps == 0:
+        seeds = self.rng.integers(2**31, size=count if batch_sampler.steps else 0).tolist()
+        rounds = prefetch(chain.from_iterable(map(batch_sampler.epoch, seeds)))
+        for step, batch in enumerate(chain.from_iterable(rounds)):
+            self.step(batch, network.settings.rate * (1 - decay * step / (count * batch_sampler.steps)))
+            self.advance(1 / batch_sampler.steps)
+            if (step + 1) % batch_sampler.steps == 0:
                 yield
 
-    def step(self, lesson: Lesson, rate: float) -> None:
-        self.loss(lesson).backward()
-        for haste, optimiser in self.optimisers.items():
-            optimiser.step(rate * haste)
+    def step(self, batch: TrainingBatch, rate: float) -> None:
+        self.loss(batch).backward()
+        for group, factor in zip(self.optimiser.param_groups, (1, SCALAR_RATE_FACTOR), strict=True):
+            group["lr"] = rate * factor
+        self.optimiser.step()
+        self.optimiser.zero_grad()

@@ -1,1 +1,1 @@
-"""Sampled neighbourhoods, as blocks."""
+"""Neighbour sampling for graph neural networks, and the message-passing blocks cut from a sample."""

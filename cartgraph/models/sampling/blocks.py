@@ -1,4 +1,7 @@
-"""Blocks: one hop of a neighbourhood, as DGL lays it out. The first source nodes are the destination nodes."""
+"""Message-passing blocks: one hop of a sampled neighbourhood, in DGL's layout.
+
+A block's first source nodes are its destination nodes. DGL only holds the blocks; torch does the arithmetic.
+"""
 
 import os
 from collections.abc import Mapping
@@ -48,6 +51,7 @@ class PlainBlock:
 
 @cache
 def load_dgl() -> ModuleType | None:
+    """Import DGL, or return None if it is not installed."""
     if find_spec("dgl") is None:
         return None
     os.environ.setdefault("DGLBACKEND", "pytorch")
@@ -55,13 +59,13 @@ def load_dgl() -> ModuleType | None:
 
 
 def plain_block(nodes: Tensor, destinations: int, edges: Edges) -> PlainBlock:
-    """`edges` are ordered by seed, and name their ends by position in `nodes`."""
+    """Build a block without DGL. `edges` are ordered by seed, and name their ends by position in `nodes`."""
     data = {"relation": edges.relation, "times": edges.times, "age": edges.age}
     return PlainBlock({NODE: nodes}, data, (edges.neighbour, edges.seed), destinations)
 
 
 def make_block(nodes: Tensor, destinations: int, edges: Edges) -> Block:
-    """A DGL block wherever one can be had."""
+    """Build a DGL block, or a plain one where DGL is missing or the nodes are on a GPU."""
     plain = plain_block(nodes, destinations, edges)
     if nodes.is_cuda or (dgl := load_dgl()) is None:
         return plain

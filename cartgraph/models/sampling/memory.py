@@ -1,4 +1,4 @@
-"""The sampler that holds the adjacency in tensors, on any device."""
+"""The in-memory neighbour sampler, which holds the adjacency lists in tensors on any device."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from cartgraph.core.vocabulary import EVENT_TYPES
 
 
 def event_edges(histories: Histories, now: int) -> Edges:
-    """One edge for each person, kind and product, in that order."""
+    """Collapse events into one edge for each person, kind and product, with their count and the last one's age."""
     events = histories.events
     order = np.lexsort((events.product, events.kind, events.person))  # stable, so each edge's events stay in time
     person, kind, product = events.person[order], events.kind[order].astype(np.int64), events.product[order]
@@ -23,36 +23,46 @@ def event_edges(histories: Histories, now: int) -> Edges:
     return Edges(*map(torch.from_numpy, columns))
 
 
-def places(sizes: Tensor) -> tuple[Tensor, Tensor]:
-    """For runs of these sizes laid end to end: each element's run, and its place within it."""
+def expand_runs(sizes: Tensor) -> tuple[Tensor, Tensor]:
+    """For runs of these sizes laid end to end, return each element's run and its position within that run."""
     run = torch.repeat_interleave(sizes)
     return run, torch.arange(len(run), device=sizes.device) - (sizes.cumsum(0) - sizes)[run]
 
 
 def joined(parts: Sequence[Edges], device: torch.device | str) -> Edges:
+    """Concatenate edge lists, on one device."""
     return Edges(*(torch.cat(column).to(device) for column in zip(*parts, strict=True)))
 
 
+def shuffled(values: Tensor, generator: torch.Generator) -> Tensor:
+    """Return the values in a random order."""
+    return values[torch.randperm(len(values), generator=generator, device=generator.device)]
+
+
 class MemorySampler:
+    """A `Sampler` over a graph's arrays. It draws the same edges as the Cypher sampler does."""
+
     def __init__(self, graph: Graph, device: torch.device | str = "cpu") -> None:
         self.graph, self.device = graph, device
         self._adjacencies: dict[tuple[bool, bool, bool], tuple[Tensor, Edges]] = {}
 
     def draw(self, nodes: Tensor, hop: Hop, seed: int) -> Edges:
+        """Draw at most K edges of each node by stratified sampling, as `sampling_offsets` describes."""
         starts, edges = self._adjacency(hop)
         nodes = nodes.to(self.device)
         degrees = starts[nodes + 1] - starts[nodes]
         drawn = degrees.clamp(max=hop.neighbours)
-        asked, place = places(drawn)
+        asked, place = expand_runs(drawn)
         turns, jitter = sampling_offsets(nodes, hop, seed)
-        degree, runs = degrees[asked], drawn[asked]
+        degree, runs = degrees[asked], drawn[asked]  # [drawn edges]
+        # Each drawn edge comes from its own stratum, from `low` to `high`, of the node's rotated edge list.
         low, high = place * degree // runs, (place + 1) * degree // runs
         picked = (turns[asked] * (degree > runs) + low + jitter[place] % (high - low)) % degree
         rows = starts[nodes][asked] + picked
         return edges.take(rows)._replace(seed=asked)
 
     def _adjacency(self, hop: Hop) -> tuple[Tensor, Edges]:
-        """Every edge that this hop may walk, by node, relation and neighbour; and where each node's begin."""
+        """Return the edges that this hop may walk in CSR form: each node's start, and the sorted edges."""
         key = hop.events, hop.audiences, hop.facts
         if key not in self._adjacencies:
             edges = joined(self._walkable(hop), self.device)
@@ -64,6 +74,7 @@ class MemorySampler:
         return self._adjacencies[key]
 
     def _walkable(self, hop: Hop) -> list[Edges]:
+        """Return the events and triples that this hop may walk, as directed edges between node rows."""
         graph = self.graph
         found = []
         if hop.events or hop.audiences:

@@ -46,7 +46,7 @@ def train(workspace: Workspace, model: str = DEFAULT_MODEL, **options: Unpack[Tr
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """`TrainOptions`, which are checked before anything is read."""
+    """One training request. It checks its `TrainOptions`, reads the graph, and fits and saves models."""
 
     workspace: Workspace
     sampler: str | None = None
@@ -67,10 +67,11 @@ class TrainingJob:
 
     @property
     def training(self) -> FitOptions:
-        """For a backtest, which samples in memory."""
+        """The fit options for a backtest, which samples in memory."""
         return FitOptions(self.seed, self.device)
 
     def make(self, name: str) -> Recommender[Any]:
+        """Return an unfitted model with the home's settings and this job's overrides."""
         tables = self.workspace.settings.models
         given = {key: value for key in ("hops", "neighbours") if (value := getattr(self, key)) is not None}
         if name == "blend":
@@ -78,7 +79,7 @@ class TrainingJob:
         return make_model(name, tables.get(name, {}) | given)
 
     def recipe(self, model: Recommender[Any]) -> dict[str, Any]:
-        """All that decides what is learned from a graph, as JSON's types."""
+        """Return, in JSON's types, every option that decides what is learned from a graph."""
         options = {"seed": self.seed, "sampler": self.sampler, "device": self.device, "events": self._most_events}
         return {"model": model.name, "settings": model.settings.model_dump(mode="json"), **options}
 
@@ -87,7 +88,7 @@ class TrainingJob:
         return self.workspace.settings.train.events
 
     def graph(self, *models: Recommender[Any]) -> Graph:
-        """The whole graph, if there is the memory to fit these models as well."""
+        """Read the whole graph, after checking that there is the memory to fit these models as well."""
         if self.snapshot:
             graph = Graph.load(Path(self.snapshot))
         else:
@@ -104,6 +105,7 @@ class TrainingJob:
         return graph
 
     def _require_memory(self, models: Sequence[Recommender[Any]], events: int, unread: int = 0) -> None:
+        """Refuse if fitting on so many events, beside `unread` bytes of graph still to read, would not fit."""
         each, events = sum(model.bytes_an_event for model in models), min(events, self._most_events or events)
         about = "at least " if unread and events != self._most_events else ""  # an edge may hold several
         require_memory(
@@ -113,7 +115,7 @@ class TrainingJob:
         )
 
     def studied(self, graph: Graph) -> Graph:
-        """The part of the graph that models learn from."""
+        """Return the subsample of the graph that models learn from, as `events` under `[train]` limits it."""
         return graph.subsample(self._most_events or len(graph.log))
 
     def fit(

@@ -1,6 +1,8 @@
 """What the blend learns from a shop's own habits."""
 
 import gc
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,10 +14,10 @@ from cartgraph.core.data.histories import Histories
 from cartgraph.core.data.id_index import Ids
 from cartgraph.core.model import CandidateFilter, FitOptions
 from cartgraph.core.vocabulary import DAY
-from cartgraph.models.blend.habits import Habits
-from cartgraph.models.blend.inputs import QuickUserKnn
-from cartgraph.models.blend.opinions import Opinions
-from cartgraph.models.blend.practice import Kind, folds
+from cartgraph.models.blend.candidates import CandidateSet
+from cartgraph.models.blend.generators import QuickUserKnn
+from cartgraph.models.blend.history_features import HistoryFeatures
+from cartgraph.models.blend.queries import RequestKind, folds
 from cartgraph.models.blend.signals import by_visit
 from cartgraph.models.registry import load_model, make_model
 from cartgraph.models.validation import hold_out
@@ -82,14 +84,6 @@ def test_saved_trees_rank_alike_and_give_each_signals_share(grocer, tmp_path):
     assert sum(shares.values()) > 0 > sum(loaded.shares(history, unlikely).values())
 
 
-def test_an_ablation_ranks_without_a_signal_and_leaves_the_whole_blend_alone(grocer):
-    graph, model = grocer
-    history = graph.histories.of(Ids(["c0"]))
-    rest = model.without(("nacf", "history"))
-    assert not {"nacf", "history"} & set(rest.shares(history, "p0"))
-    assert "nacf" in model.shares(history, "p0")
-
-
 @pytest.mark.parametrize("dated", [True, False])
 def test_no_practice_answer_is_in_the_graph_that_the_inputs_learn_from(dated):
     graph = weekly(reorders=False)
@@ -97,23 +91,28 @@ def test_no_practice_answer_is_in_the_graph_that_the_inputs_learn_from(dated):
     graph = graph if dated else Graph.from_frames(log, log[["product_id"]].drop_duplicates())
     kinds = set()
     for past, questions in folds(graph, make_model("blend").settings, np.random.default_rng(0)):
-        for kind, answers in (pair for question in questions for pair in question.answers.items()):
+        for kind, targets in (pair for question in questions for pair in question.targets.items()):
             kinds.add(kind)
-            if kind in (Kind.VISITOR, Kind.VISITOR_NEW):
-                assert answers.events.time.min() > past.now
+            if kind in (RequestKind.VISITOR, RequestKind.VISITOR_NEW):
+                assert targets.events.time.min() > past.now
             else:
-                assert answers.pairs().frame().merge(past.histories.pairs().frame()).empty
-    assert kinds >= {Kind.CUSTOMER, Kind.CUSTOMER_NEW, Kind.VISITOR_NEW if dated else Kind.UNSOLD}
+                assert targets.pairs().frame().merge(past.histories.pairs().frame()).empty
+    assert kinds >= {
+        RequestKind.CUSTOMER,
+        RequestKind.CUSTOMER_NEW,
+        RequestKind.VISITOR_NEW if dated else RequestKind.UNSOLD,
+    }
 
 
 def test_products_beyond_the_head_are_scored_like_any_other_and_found_when_asked_for(grocer, monkeypatch):
     graph, model = grocer
-    history, small = graph.histories.of(Ids(["c0", "c1"])), model.without(())
-    monkeypatch.setattr("cartgraph.models.blend.inputs.HEAD", 10)
+    history, small = graph.histories.of(Ids(["c0", "c1"])), copy(model)
+    small.inputs = replace(model.inputs)  # without the cached head
+    monkeypatch.setattr("cartgraph.models.blend.generators.HEAD", 10)
     assert len(small.inputs.head) == 10 < len(model.inputs.head)
     person, product = np.indices((2, 80)).reshape(2, -1)
     ours, whole = (
-        Opinions(one.inputs, history).features(person, product).matching("*: score") for one in (small, model)
+        CandidateSet(one.inputs, history).features(person, product).matching("*: score") for one in (small, model)
     )
     np.testing.assert_allclose(ours, whole, atol=1e-4)
     tail = Ids(np.delete(graph.products.values, small.inputs.head))
@@ -123,7 +122,7 @@ def test_products_beyond_the_head_are_scored_like_any_other_and_found_when_asked
 
 def test_no_feature_is_out_of_bounds_when_a_history_leaves_an_input_nothing_to_say(grocer):
     graph, model = grocer
-    table = Opinions(model.inputs, graph.histories).features(*np.indices((150, 80)).reshape(2, -1)).table
+    table = CandidateSet(model.inputs, graph.histories).features(*np.indices((150, 80)).reshape(2, -1)).table
     assert np.nanmax(np.abs(table)) < 1000
 
 
@@ -157,12 +156,12 @@ def test_people_with_one_product_do_not_crowd_out_the_neighbours_who_have_more()
 def test_habits_are_counted_as_by_hand():
     rows = [("a", "tea", "purchase", day * DAY) for day in (0, 10, 20)] + [("a", "pot", "view", 25 * DAY)]
     statistics = {name: np.zeros(2) for name in ("price", "audience", "season")}
-    habits = Habits.of(Histories.from_frame(pd.DataFrame(rows, columns=COLUMNS)), 35 * DAY, statistics)
+    history = HistoryFeatures.of(Histories.from_frame(pd.DataFrame(rows, columns=COLUMNS)), 35 * DAY, statistics)
     wanted = {
         "purchases": [0, 3],
         "days since touched": [10, 15],
         "reorder interval": [np.nan, 10],
         "overdue": [np.nan, 1.5],
     }
-    np.testing.assert_equal({name: habits.pairs[name].tolist() for name in wanted}, wanted)  # pot, then tea
-    assert (habits.people["visits"], habits.people["idle"], habits.people["tenure"]) == (4, 10, 35)
+    np.testing.assert_equal({name: history.pairs[name].tolist() for name in wanted}, wanted)  # pot, then tea
+    assert (history.people["visits"], history.people["idle"], history.people["tenure"]) == (4, 10, 35)

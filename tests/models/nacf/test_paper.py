@@ -7,7 +7,7 @@ import torch
 from cartgraph.core.data.graph import TRIPLE_COLUMNS, Graph
 from cartgraph.core.model import FitOptions
 from cartgraph.core.sampling import Hop
-from cartgraph.models.nacf.paper import NacfPaper, PaperNetwork, PaperSettings, exactly
+from cartgraph.models.nacf.paper import NacfPaper, PaperNetwork, PaperSettings, resample_to_k
 from cartgraph.models.sampling.memory import MemorySampler
 from cartgraph.models.sampling.neighbourhood import Neighbourhood
 
@@ -26,7 +26,7 @@ def graph():
 
 def neighbour_sets(graph, hop, seed=0):
     """S(e) for each node, as (relation, neighbour)."""
-    edges = exactly(MemorySampler(graph).draw(torch.arange(graph.nodes), hop, seed), K)
+    edges = resample_to_k(MemorySampler(graph).draw(torch.arange(graph.nodes), hop, seed), K)
     return [
         list(zip(edges.relation[edges.seed == e] // 2, edges.neighbour[edges.seed == e], strict=True))
         for e in range(graph.nodes)
@@ -64,7 +64,7 @@ def test_the_forward_pass_equals_the_equations_for_every_customer_and_candidate(
         weight.data *= 3  # far enough from zero for the attention to be uneven
     users = torch.arange(graph.first_customer, graph.nodes)
     around = Neighbourhood(MemorySampler(graph), graph.nodes, users, [Hop(K)] * hops, 0)
-    ours = network(around.blocks(users, lambda _, edges, depth: exactly(edges, K))) @ network.entities[:2].T
+    ours = network(around.blocks(users, lambda _, edges, depth: resample_to_k(edges, K))) @ network.entities[:2].T
 
     sets = neighbour_sets(graph, Hop(K))
     theirs = torch.tensor([[literal(network, sets, hops, u, i) for i in range(2)] for u in users])

@@ -13,7 +13,7 @@ from cartgraph.models.cooccurrence import visits
 
 
 @dataclass(frozen=True)
-class Habits:
+class HistoryFeatures:
     person: np.ndarray  # the touched pairs, in order
     product: np.ndarray
     pairs: dict[str, np.ndarray]  # a value a touched pair

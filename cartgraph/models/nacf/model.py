@@ -21,15 +21,15 @@ from cartgraph.core.vocabulary import EVENT_NAMES
 from cartgraph.models.base import Recommender, as_shares
 from cartgraph.models.device import choose_device
 from cartgraph.models.nacf.aggregation import Layer
-from cartgraph.models.nacf.drawing import sampler_for
-from cartgraph.models.nacf.likeness import SHARPNESS, Likeness, likeness
-from cartgraph.models.nacf.network import Network, Reader
+from cartgraph.models.nacf.history_similarity import SHARPNESS, HistorySimilarity, history_similarity
+from cartgraph.models.nacf.network import CustomerEncoder, Network
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.nacf.trainer import Trainer
 from cartgraph.models.sampling.blocks import Block, plain_block
+from cartgraph.models.sampling.cache import sampler_for
 from cartgraph.models.sampling.memory import event_edges, joined
 from cartgraph.models.sampling.neighbourhood import Neighbourhood
-from cartgraph.models.selection import Barred, best
+from cartgraph.models.selection import Mask, top_k
 from cartgraph.models.validation import hold_out
 
 GAIN = 1.005  # on validation, anything less than this factor is noise
@@ -62,49 +62,49 @@ class Nacf(Recommender[NacfSettings]):
     patience, ending = 5, 0.45
     stored = ("epochs", "learned", "vectors", "bias", "weights", "described", "description", "descriptions")
 
-    def fit(self, graph: Graph, training: FitOptions) -> None:
+    def fit(self, graph: Graph, options: FitOptions) -> None:
         # Early stopping holds pairs out anyway, so calibration needs no fit of its own.
         self._resuming = 0
-        self._fit_on(graph, training)
+        self._fit_on(graph, options)
 
-    def refit(self, graph: Graph, training: FitOptions) -> None:
+    def refit(self, graph: Graph, options: FitOptions) -> None:
         """Go on from the weights so far: for as long as a fit's ending, and longer when much is new."""
         new = 1 - self._events / len(graph.events)
         self._resuming = max(round(self.epochs * float(np.clip(new / MUCH_NEW, self.ending, 1))), 1)
-        self._fit_on(graph, training)
+        self._fit_on(graph, options)
 
-    def update(self, graph: Graph, training: FitOptions) -> None:
+    def update(self, graph: Graph, options: FitOptions) -> None:
         self._resuming = min(self.epochs, UPDATE_EPOCHS)
-        self._fit_on(graph, training)
+        self._fit_on(graph, options)
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
-        self.device, self._events = choose_device(training.device), len(graph.events)
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
+        self.device, self._events = choose_device(options.device), len(graph.events)
         copies = COPIES_OF_THE_TABLE if self.device.type == "cpu" else 2
         needed = 4 * copies * graph.first_customer * self.settings.dimension
         require_memory(needed, "Training nacf", "lower dimension under [models.nacf] in cartgraph.toml")
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
-            torch.manual_seed(training.seed)
+            torch.manual_seed(options.seed)
             with spinner("Preparing nacf"):
                 network = Network(graph, self.settings).to(self.device)
-                sampler = sampler_for(graph, training, self.device)
+                sampler = sampler_for(graph, options, self.device)
                 described = self._describe(graph, sampler)
             with progress("Training nacf", self._resuming or self.settings.epochs) as advance:
-                trainer = Trainer(network, training.seed, advance)
+                trainer = Trainer(network, options.seed, advance)
                 if ending := self._resuming:
                     network.inherit(self.learned)
                 else:
-                    first = self._until_no_gain(trainer, graph, training, described)
+                    first = self._until_no_gain(trainer, graph, options, described)
                     wanted = max(round(first * self.ending / (1 - self.ending)), 2) if first else self.settings.epochs
                     ending = min(wanted, self.settings.epochs - first)
                     self.epochs = first + ending
                     advance(self.settings.epochs - self.epochs)
-                list(trainer.epochs(graph, sampler, ending, fading=True))
+                list(trainer.epochs(graph, sampler, ending, decay=True))
             self.learned = network.learned()
             self._keep(network, described)
 
-    def _until_no_gain(self, trainer: Trainer, graph: Graph, training: FitOptions, described: Described) -> int:
+    def _until_no_gain(self, trainer: Trainer, graph: Graph, options: FitOptions, described: Described) -> int:
         """Train without some validation pairs, and calibrate on them. Returns the number of epochs."""
-        held_out = hold_out(graph, training.seed, most=int(np.clip(VALIDATION_CELLS / len(self.products), 300, 2000)))
+        held_out = hold_out(graph, options.seed, most=int(np.clip(VALIDATION_CELLS / len(self.products), 300, 2000)))
         most = int(self.settings.epochs * (1 - self.ending))
         if not len(held_out) or not most:
             return 0
@@ -112,7 +112,7 @@ class Nacf(Recommender[NacfSettings]):
         histories = rest.histories.of(held_out.people)
         untouched = CandidateFilter(excluded=(histories.pairs(),))
         gains = [0.0]
-        with closing(trainer.epochs(rest, sampler_for(rest, training, self.device), most)) as epochs:
+        with closing(trainer.epochs(rest, sampler_for(rest, options, self.device), most)) as epochs:
             for _ in epochs:
                 self._keep(trainer.network, described)
                 # Under torchrun all must stop together, whatever their processors' rounding.
@@ -120,14 +120,14 @@ class Nacf(Recommender[NacfSettings]):
                 if len(gains) > self.patience and max(gains[-self.patience :]) <= GAIN * max(gains[: -self.patience]):
                     break
         if len(gains) > 1:
-            self.calibrate(histories, held_out, training.seed)
+            self.calibrate(histories, held_out, options.seed)
         return len(gains) - 1
 
-    def _gain(self, histories: Histories, allowed: CandidateFilter, answers: Pairs) -> float:
+    def _gain(self, histories: Histories, allowed: CandidateFilter, targets: Pairs) -> float:
         """The discounted gain of the top 50, before the candidates have their say."""
-        n, plain = min(50, len(self.products)), super()._best
-        lists = torch.cat([plain(batch, barred, n)[1] for batch, barred in self._barred_batches(histories, allowed)])
-        places = np.nonzero(lists.cpu().numpy()[answers.person] == answers.product[:, None])[1]
+        n, plain = min(50, len(self.products)), super()._top_of_batch
+        lists = torch.cat([plain(batch, mask, n)[1] for batch, mask in self._masked_batches(histories, allowed)])
+        places = np.nonzero(lists.cpu().numpy()[targets.person] == targets.product[:, None])[1]
         return float((1 / np.log2(places + 2)).sum())
 
     def _describe(self, graph: Graph, sampler: Sampler) -> Described:
@@ -150,14 +150,14 @@ class Nacf(Recommender[NacfSettings]):
         rows = theirs[first]
         self.described, self.descriptions = described.customers, np.pad(rows, ((0, 1), (0, 0)))
         self.description = np.append(self.description, len(rows))
-        self._wake()
+        self._build_scorer()
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        self._wake()
+        self._build_scorer()
 
-    def _wake(self) -> None:
-        self.reader = Reader(self.settings).to(self.device).requires_grad_(False)
+    def _build_scorer(self) -> None:
+        self.reader = CustomerEncoder(self.settings).to(self.device).requires_grad_(False)
         self.reader.load_state_dict({name: torch.from_numpy(value) for name, value in self.weights.items()})
         self._vectors, self._bias = (torch.as_tensor(part, device=self.device) for part in (self.vectors, self.bias))
 
@@ -166,35 +166,37 @@ class Nacf(Recommender[NacfSettings]):
         edges = joined([event_edges(histories, self.now)], self.device)
         return Layer.of(plain_block(edges.neighbour, len(histories), edges))
 
-    def tastes(self, histories: Histories) -> Tensor:
+    def customer_embeddings(self, histories: Histories) -> Tensor:
         """A unit vector for each person."""
         own = self.descriptions[self.description[self.described.rows_of(histories.people)]]
         return self.reader(self.layer(histories), torch.as_tensor(own, device=self.device), self._vectors)
 
     def scores(self, histories: Histories) -> Tensor:
-        return self.scores_over(self.tastes(histories), slice(None))
+        return self.scores_over(self.customer_embeddings(histories), slice(None))
 
-    def scores_over(self, tastes: Tensor, products: np.ndarray | slice) -> Tensor:
+    def scores_over(self, customer_embeddings: Tensor, products: np.ndarray | slice) -> Tensor:
         """[people, products], before the candidates have their say."""
-        return torch.addmm(self._bias[products], tastes / self.settings.temperature, self._vectors[products].T)
+        return torch.addmm(
+            self._bias[products], customer_embeddings / self.settings.temperature, self._vectors[products].T
+        )
 
-    def scores_at(self, tastes: Tensor, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+    def scores_at(self, customer_embeddings: Tensor, person: np.ndarray, product: np.ndarray) -> np.ndarray:
         """The same for some pairs."""
-        cosines = torch.linalg.vecdot(tastes[person], self._vectors[product])
+        cosines = torch.linalg.vecdot(customer_embeddings[person], self._vectors[product])
         return (cosines / self.settings.temperature + self._bias[product]).cpu().numpy()
 
-    def _best(self, batch: Histories, barred: Barred, n: int) -> tuple[Tensor, Tensor]:
+    def _top_of_batch(self, batch: Histories, mask: Mask, n: int) -> tuple[Tensor, Tensor]:
         """The candidate's say only ever raises a score, so the short list stays ahead of the rest."""
         if not self.settings.steered:
-            return super()._best(batch, barred, n)
-        scores, products = super()._best(batch, barred, min(max(n, SHORT_LIST), len(self.products)))
+            return super()._top_of_batch(batch, mask, n)
+        scores, products = super()._top_of_batch(batch, mask, min(max(n, SHORT_LIST), len(self.products)))
         lift = self._lift(batch, np.full(len(batch), products.shape[1]), products.flatten())
-        scores, places = best(scores + lift.view_as(scores), n)
+        scores, places = top_k(scores + lift.view_as(scores), n)
         return scores, products.gather(1, places)
 
     def _pair_scores(self, batch: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
         if len(person) * self.settings.dimension < len(batch) * len(self.products) and (product >= 0).all():
-            scores = self.scores_at(self.tastes(batch), person, product)
+            scores = self.scores_at(self.customer_embeddings(batch), person, product)
         else:
             scores = super()._pair_scores(batch, person, product)
         if self.settings.steered:
@@ -203,13 +205,15 @@ class Nacf(Recommender[NacfSettings]):
         return scores
 
     def _lift(self, histories: Histories, asked: np.ndarray, product: Tensor | np.ndarray) -> Tensor:
-        like = self.likeness(histories, asked, product)
+        like = self.history_similarity(histories, asked, product)
         return self.settings.candidate / self.settings.temperature * (like.attended - like.mean)
 
-    def likeness(self, histories: Histories, asked: np.ndarray, product: Tensor | np.ndarray) -> Likeness:
+    def history_similarity(
+        self, histories: Histories, asked: np.ndarray, product: Tensor | np.ndarray
+    ) -> HistorySimilarity:
         """Person `i`'s candidates are the next `asked[i]` of `product`."""
         layer, product = self.layer(histories), torch.as_tensor(product, device=self.device)
-        return likeness(layer, self.reader.weights(layer, self._vectors), self._vectors, asked, product)
+        return history_similarity(layer, self.reader.weights(layer, self._vectors), self._vectors, asked, product)
 
     def product_vectors(self) -> np.ndarray:
         return self.vectors

@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from cartgraph.core.data.array_ops import expand_ranges
-from cartgraph.models.adam import Adam
 from cartgraph.models.blend.features import Examples
 
 HIDDEN = 48
@@ -20,7 +19,7 @@ POINTWISE = 0.1
 
 
 @dataclass(frozen=True)
-class Net:
+class MlpRanker:
     centre: np.ndarray  # [features]
     spread: np.ndarray
     inner: np.ndarray  # [features + 2, HIDDEN + 1], of which the last column is added as it is
@@ -41,7 +40,7 @@ class Net:
 
         # These share the net's arrays, which the steps change in place.
         weights = [torch.from_numpy(part).requires_grad_() for part in (net.inner, net.outer)]
-        optimiser, starts = Adam(weights, DECAY), examples.starts
+        optimiser, starts = torch.optim.AdamW(weights, weight_decay=DECAY, fused=True), examples.starts
         columns = (
             net.prepared(table),
             *(torch.from_numpy(one).float() for one in (start, examples.right, examples.weight)),
@@ -55,7 +54,9 @@ class Net:
             within = softplus(misses.log().index_select(0, owner) - scores) * right
             alone = binary_cross_entropy_with_logits(scores, right, reduction="none")
             ((within + POINTWISE * alone) @ weight / LISTS_A_STEP).backward()
-            optimiser.step(RATE * (1 - step / steps))
+            optimiser.param_groups[0]["lr"] = RATE * (1 - step / steps)
+            optimiser.step()
+            optimiser.zero_grad()
         return net
 
     def prepared(self, table: np.ndarray) -> Tensor:

@@ -16,7 +16,7 @@ from cartgraph.models.cooccurrence import visits
 from cartgraph.models.validation import hold_out
 
 
-class Kind(IntEnum):
+class RequestKind(IntEnum):
     """A kind of request, with a ranker of its own: who asks, and whether their own products may be in the list."""
 
     CUSTOMER = 0
@@ -27,7 +27,7 @@ class Kind(IntEnum):
 
     @property
     def new_only(self) -> bool:
-        return self not in (Kind.CUSTOMER, Kind.VISITOR)
+        return self not in (RequestKind.CUSTOMER, RequestKind.VISITOR)
 
 
 MOST_PEOPLE, MOST_EVENTS = 3000, 1_000_000  # of one kind in one question
@@ -39,18 +39,18 @@ STOPS = 4  # a visit is stopped at up to so many places, which stretches a small
 
 
 @dataclass(frozen=True)
-class Question:
+class QuerySet:
     """One set of histories, which the inputs score once for all the kinds of request that it teaches."""
 
     given: Histories
-    answers: dict[Kind, Histories]  # the same people, of whom some have no answer of a kind
+    targets: dict[RequestKind, Histories]  # the same people, of whom some have no answer of a kind
     among: Ids | None = None  # the only products that may be listed
 
-    def people(self, kind: Kind) -> int:
-        return int(np.count_nonzero(np.diff(self.answers[kind].starts))) if kind in self.answers else 0
+    def people(self, kind: RequestKind) -> int:
+        return int(np.count_nonzero(np.diff(self.targets[kind].starts))) if kind in self.targets else 0
 
 
-def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> Iterator[tuple[Graph, list[Question]]]:
+def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> Iterator[tuple[Graph, list[QuerySet]]]:
     """Graphs to fit the inputs on, each with questions whose answers it does not hold. Windows come in order."""
     dated, customers = graph.events.time[graph.events.time != UNDATED], 0
     length = int(min(settings.window * DAY, np.ptp(dated) / 6)) if len(dated) else 0
@@ -58,7 +58,7 @@ def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> It
     for window in range(windows if length else 0, 0, -1):
         past = graph.before(graph.now + 1 - window * length)
         if len(past.events) and (questions := what_followed(past, graph, past.cut + length, rng)):
-            customers += sum(one.people(Kind.CUSTOMER_NEW) for one in questions)
+            customers += sum(one.people(RequestKind.CUSTOMER_NEW) for one in questions)
             yield past, questions
     if customers < FEW_CUSTOMERS:
         hidden = hold_out(graph, int(rng.integers(2**31)), share=0.3, people=0.5, most=3 * MOST_PEOPLE)
@@ -70,13 +70,13 @@ def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> It
             yield rest, what_was_hidden(rest, graph, rng, repeats=not length)
 
 
-def what_followed(past: Graph, graph: Graph, end: int, rng: np.random.Generator) -> list[Question]:
+def what_followed(past: Graph, graph: Graph, end: int, rng: np.random.Generator) -> list[QuerySet]:
     """Questions on the events of `graph` from the cut of `past` until `end`."""
     future = graph.histories.where((graph.events.time >= past.cut) & (graph.events.time < end))
-    answers = {Kind.CUSTOMER: past.target_events(future), Kind.CUSTOMER_NEW: future}
-    questions = list(_asked(past.histories.of(future.people), answers, rng))
+    targets = {RequestKind.CUSTOMER: past.target_events(future), RequestKind.CUSTOMER_NEW: future}
+    questions = list(_asked(past.histories.of(future.people), targets, rng))
     for _ in range(STOPS):
-        kinds = (Kind.VISITOR, Kind.VISITOR_NEW)
+        kinds = (RequestKind.VISITOR, RequestKind.VISITOR_NEW)
         if not (short := [kind for kind in kinds if sum(one.people(kind) for one in questions) < MOST_PEOPLE * 2 / 3]):
             break
         given, whole = _visits_begun(past, future, rng)
@@ -84,24 +84,24 @@ def what_followed(past: Graph, graph: Graph, end: int, rng: np.random.Generator)
     return questions
 
 
-def what_was_hidden(rest: Graph, graph: Graph, rng: np.random.Generator, repeats: bool = True) -> list[Question]:
+def what_was_hidden(rest: Graph, graph: Graph, rng: np.random.Generator, repeats: bool = True) -> list[QuerySet]:
     """Questions on the pairs of `graph` that `rest` lacks. A product that lost all its events plays an unsold one."""
     histories, width = graph.histories, len(graph.products)
     person, product = rest.histories.pairs().rows_in(graph.customers, graph.products)
     held = ~is_in(graph.events.person * width + graph.events.product, person * width + product)
     unsold = np.bincount(product, minlength=width) == 0
     of_sold = ~unsold[graph.events.product]
-    answers, given = histories.where(held & of_sold), histories.where(~held)
-    asked, weaker = {Kind.CUSTOMER_NEW: answers}, graph.events.kind < graph.events.kind.max()
+    targets, given = histories.where(held & of_sold), histories.where(~held)
+    asked, weaker = {RequestKind.CUSTOMER_NEW: targets}, graph.events.kind < graph.events.kind.max()
     if repeats and not weaker.any():
-        asked[Kind.CUSTOMER] = answers
+        asked[RequestKind.CUSTOMER] = targets
     questions = [*_asked(given, asked, rng, 2 * MOST_PEOPLE)]
     if repeats and weaker.any():
         # The views and carts that led to a hidden purchase are fair evidence when its own products may be listed.
         questions += _asked(
-            histories.where(of_sold & (weaker | ~held)), {Kind.CUSTOMER: graph.target_events(answers)}, rng
+            histories.where(of_sold & (weaker | ~held)), {RequestKind.CUSTOMER: graph.target_events(targets)}, rng
         )
-    cold = _asked(given, {Kind.UNSOLD: histories.where(~of_sold)}, rng)
+    cold = _asked(given, {RequestKind.UNSOLD: histories.where(~of_sold)}, rng)
     return questions + [replace(one, among=Ids(graph.products[unsold])) for one in cold]
 
 
@@ -132,17 +132,17 @@ def _visits_begun(past: Graph, future: Histories, rng: np.random.Generator) -> t
 
 
 def _asked(
-    given: Histories, answers: dict[Kind, Histories], rng: np.random.Generator, most: int = MOST_PEOPLE
-) -> Iterator[Question]:
+    given: Histories, targets: dict[RequestKind, Histories], rng: np.random.Generator, most: int = MOST_PEOPLE
+) -> Iterator[QuerySet]:
     """The question, put for each kind to `most` of those who have both a history and an answer, if any do."""
-    answers = {kind: _untouched(theirs, given) if kind.new_only else theirs for kind, theirs in answers.items()}
+    targets = {kind: _untouched(theirs, given) if kind.new_only else theirs for kind, theirs in targets.items()}
     order = rng.permutation(np.flatnonzero(np.diff(given.starts)))
-    able = [order[np.diff(theirs.starts)[order] > 0][:most] for theirs in answers.values()]
+    able = [order[np.diff(theirs.starts)[order] > 0][:most] for theirs in targets.values()]
     able = [rows[np.cumsum(np.diff(given.starts)[rows]) <= MOST_EVENTS] for rows in able]
     if len(people := Ids(given.people[np.unique(np.concatenate(able))])):
-        yield Question(given.of(people), {kind: theirs.of(people) for kind, theirs in answers.items()})
+        yield QuerySet(given.of(people), {kind: theirs.of(people) for kind, theirs in targets.items()})
 
 
-def _untouched(answers: Histories, given: Histories) -> Histories:
-    width, events, seen = len(answers.products), answers.events, given.reindex(answers.products).events
-    return answers.where(~is_in(events.person * width + events.product, seen.person * width + seen.product))
+def _untouched(targets: Histories, given: Histories) -> Histories:
+    width, events, seen = len(targets.products), targets.events, given.reindex(targets.products).events
+    return targets.where(~is_in(events.person * width + events.product, seen.person * width + seen.product))

@@ -13,12 +13,12 @@ from cartgraph.core.runtime.progress import progress
 from cartgraph.core.vocabulary import UNDATED, VIEW
 from cartgraph.models.base import Recommender
 from cartgraph.models.baselines.ease import Ease
+from cartgraph.models.blend.product_features import product_statistics
 from cartgraph.models.blend.settings import BlendSettings
-from cartgraph.models.blend.signals import Alike, Next, Partners, by_visit
-from cartgraph.models.blend.statistics import product_statistics
+from cartgraph.models.blend.signals import ContentBased, Cooccurrence, MarkovTransitions, by_visit
 from cartgraph.models.kcf.item_knn import ItemKnn
 from cartgraph.models.kcf.user_knn import UserKnn
-from cartgraph.models.nacf.tuned import Nacf
+from cartgraph.models.nacf.model import Nacf
 from cartgraph.models.nearest import largest
 
 # Of a larger catalogue, NACF and `alike` search only so many of the most popular products. The rest are found through
@@ -29,7 +29,7 @@ MOST_HISTORIES = 1_200_000
 
 
 @dataclass(frozen=True)
-class Input:
+class GeneratorSpec:
     kind: type[Recommender[Any]]
     settings: dict[str, Any]
     candidates: int  # how many untouched products it puts forward
@@ -51,8 +51,8 @@ class QuickNacf(Nacf):
 class QuickItemKnn(ItemKnn):
     """A best seller is among the neighbours of most of a large catalogue, and says little of any of it."""
 
-    def _fit(self, graph: Graph, training: FitOptions) -> None:
-        super()._fit(graph, training)
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
+        super()._fit(graph, options)
         self.similar = largest(self.similar, 1000)
 
 
@@ -64,48 +64,47 @@ class QuickUserKnn(UserKnn):
 
 
 SESSION_NACF = {"dimension": 64, "epochs": 14, "temperature": 0.11, "half_life": 30, "hidden": 0.7, "neighbours": 16}
-INPUTS = {
-    "nacf": Input(QuickNacf, {}, 60),
-    "ease": Input(Ease, {"products": 6000}, 30, "no times"),
-    "item-knn": Input(QuickItemKnn, {"half_life": 60}, 20),
-    "user-knn": Input(QuickUserKnn, {"half_life": 60}, 20),
-    "alike": Input(Alike, {}, 20),
-    "partners": Input(Partners, {}, 20),
-    "visit-ease": Input(Ease, {"products": 3000, "half_life": 45}, 30, "times", by_visit=True),
-    "visit-knn": Input(QuickUserKnn, {"half_life": 45}, 20, "times", by_visit=True),
-    "visit-nacf": Input(QuickNacf, SESSION_NACF, 30, "views", by_visit=True),
-    "next": Input(Next, {}, 10, "views"),
+GENERATORS = {
+    "nacf": GeneratorSpec(QuickNacf, {}, 60),
+    "ease": GeneratorSpec(Ease, {"products": 6000}, 30, "no times"),
+    "item-knn": GeneratorSpec(QuickItemKnn, {"half_life": 60}, 20),
+    "user-knn": GeneratorSpec(QuickUserKnn, {"half_life": 60}, 20),
+    "alike": GeneratorSpec(ContentBased, {}, 20),
+    "partners": GeneratorSpec(Cooccurrence, {}, 20),
+    "visit-ease": GeneratorSpec(Ease, {"products": 3000, "half_life": 45}, 30, "times", by_visit=True),
+    "visit-knn": GeneratorSpec(QuickUserKnn, {"half_life": 45}, 20, "times", by_visit=True),
+    "visit-nacf": GeneratorSpec(QuickNacf, SESSION_NACF, 30, "views", by_visit=True),
+    "next": GeneratorSpec(MarkovTransitions, {}, 10, "views"),
 }
 
 
 @dataclass(frozen=True)
-class Inputs:
+class CandidateGenerators:
     models: dict[str, Recommender[Any]]
     statistics: dict[str, np.ndarray]
     sold: np.ndarray  # whether each product has an event
-    without: tuple[str, ...] = ()  # signals that an ablation leaves out
 
     @classmethod
     def fit(
         cls,
         graph: Graph,
         settings: BlendSettings,
-        training: FitOptions,
+        options: FitOptions,
         earlier: Self | None = None,
         updating: bool = False,
     ) -> Self:
         """The models of `earlier` go on from where they are, by `update` or else `refit`, and are used up."""
-        training, models = replace(training, calibrate=False), {}
+        options, models = replace(options, calibrate=False), {}
         visits = cache(lambda: by_visit(graph))
-        suited = {name: one for name, one in INPUTS.items() if one.suits(graph)}
-        with progress("Fitting the blend's inputs", len(suited)) as advance:
+        suited = {name: one for name, one in GENERATORS.items() if one.suits(graph)}
+        with progress("Fitting the candidate generators", len(suited)) as advance:
             # The quick ones first, since NACF shows its own progress.
             for name, one in reversed(suited.items()):
                 known = earlier.models.get(name) if earlier else None
                 models[name] = known or _make(name, settings, graph)
                 learn = models[name].fit if known is None else known.update if updating else known.refit
                 # Neo4j holds customers, not visits, so those are sampled in memory.
-                learn(*((visits(), replace(training, sampler=None)) if one.by_visit else (graph, training)))
+                learn(*((visits(), replace(options, sampler=None)) if one.by_visit else (graph, options)))
                 advance(1)
         sold = np.bincount(graph.events.product, minlength=len(graph.products)) > 0
         return cls({name: models[name] for name in suited}, product_statistics(graph), sold)
@@ -124,11 +123,11 @@ class Inputs:
         """The products that are scored for everyone, in order."""
         return np.sort(self._by_fame[:HEAD])
 
-    def shelf(self, closed: np.ndarray) -> np.ndarray | None:
+    def pool(self, excluded_products: np.ndarray) -> np.ndarray | None:
         """The products to search instead, in order, if a filter closes most of the head and leaves others."""
-        if closed[self.head].mean() <= 0.5 or closed[self._by_fame[HEAD:]].all():
+        if excluded_products[self.head].mean() <= 0.5 or excluded_products[self._by_fame[HEAD:]].all():
             return None
-        return np.sort(self._by_fame[~closed[self._by_fame]][:HEAD])
+        return np.sort(self._by_fame[~excluded_products[self._by_fame]][:HEAD])
 
     def state(self) -> dict[str, Any]:
         models = {name: model.state() for name, model in self.models.items()}
@@ -138,7 +137,7 @@ class Inputs:
     def restored(cls, state: dict[str, Any]) -> Self:
         models = {}
         for name, kept in state["models"].items():
-            kind = INPUTS[name].kind
+            kind = GENERATORS[name].kind
             models[name] = kind(kind.Settings(**kept["settings"]))
             models[name].restore(kept)
         return cls(models, state["statistics"], state["sold"])
@@ -149,7 +148,7 @@ class Inputs:
 
 
 def _make(name: str, settings: BlendSettings, graph: Graph) -> Recommender[Any]:
-    one = INPUTS[name]
+    one = GENERATORS[name]
     if one.kind is not QuickNacf:
         return one.kind(one.kind.Settings(**one.settings))
     # A second NACF is never larger or longer in training than the user's own.

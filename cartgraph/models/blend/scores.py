@@ -13,10 +13,10 @@ from cartgraph.core.data.array_ops import find_sorted
 from cartgraph.core.data.histories import Histories
 from cartgraph.models.base import Recommender
 from cartgraph.models.baselines.ease import Ease
-from cartgraph.models.blend.signals import Alike
-from cartgraph.models.nacf.tuned import Nacf
+from cartgraph.models.blend.signals import ContentBased
+from cartgraph.models.nacf.model import Nacf
 from cartgraph.models.nearest import largest, rows_of
-from cartgraph.models.selection import Barred, highest
+from cartgraph.models.selection import Mask, grouped_top_k
 from cartgraph.models.sparse import SparseRecommender
 
 # A sparse input sees only a person's latest events, and its score counts as 0 below their best so many products.
@@ -25,8 +25,8 @@ LATEST_EVENTS, SPARSE_DEPTH = 300, 1500
 Measures = dict[str, np.ndarray]
 
 
-class Opinion(Protocol):
-    def offers(self, count: int, barred: Barred, shelf: np.ndarray | None) -> np.ndarray:
+class GeneratorScores(Protocol):
+    def offers(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
         """Each person's best candidates that are not barred. A `shelf` of products is searched instead of the head."""
         ...
 
@@ -35,7 +35,7 @@ class Opinion(Protocol):
         ...
 
 
-def opinion(model: Recommender[Any], batch: Histories, touched: Barred, head: np.ndarray) -> Opinion:
+def score_batch(model: Recommender[Any], batch: Histories, touched: Mask, head: np.ndarray) -> GeneratorScores:
     match model:
         case SparseRecommender():
             latest = batch.starts[batch.events.person + 1] - np.arange(len(batch.events)) <= LATEST_EVENTS
@@ -44,22 +44,22 @@ def opinion(model: Recommender[Any], batch: Histories, touched: Barred, head: np
             )
         case Ease():
             return _Dense(model.covered, model.covered_scores(batch), touched)
-        case Alike():
+        case ContentBased():
             return _Alike(model, batch, touched, head)
         case Nacf():
             return _Nacf(model, batch, touched, head)
     raise TypeError(f"{model.name} cannot be an input of the blend.")
 
 
-def top_cells(cells: torch.Tensor, products: np.ndarray, count: int, barred: Barred) -> np.ndarray:
+def top_candidates(cells: torch.Tensor, products: np.ndarray, count: int, mask: Mask) -> np.ndarray:
     """The best candidates by scores that have a column for each of `products`, and are overwritten."""
-    values, columns = highest(barred.within(products).strike(cells), count)
+    values, columns = grouped_top_k(mask.within(products).apply(cells), count)
     person, place = np.nonzero(values.numpy() > -np.inf)
-    return person * len(barred.closed) + products[columns.numpy()[person, place]]
+    return person * len(mask.excluded_products) + products[columns.numpy()[person, place]]
 
 
 class _Sparse:
-    def __init__(self, scores: csr_array, touched: Barred, popularity: np.ndarray) -> None:
+    def __init__(self, scores: csr_array, touched: Mask, popularity: np.ndarray) -> None:
         # Many of these scores are equal, and the more popular product is then the better guess.
         scores.data *= (1 + 1e-3 * popularity).astype(np.float32)[scores.indices]
         self.scores = scores = largest(scores, SPARSE_DEPTH)
@@ -68,11 +68,12 @@ class _Sparse:
         self.best[some] = np.maximum.reduceat(self.untouched.data, self.untouched.indptr[:-1][some])
         self.touched = len(touched.person)  # what is barred includes these, so as many pairs are the same ones
 
-    def offers(self, count: int, barred: Barred, shelf: np.ndarray | None) -> np.ndarray:
-        allowed = self.untouched if len(barred.person) == self.touched else _without(self.scores, barred)
-        if barred.closed.any():
+    def offers(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
+        allowed = self.untouched if len(mask.person) == self.touched else _without(self.scores, mask)
+        if mask.excluded_products.any():
             allowed = csr_array(
-                (allowed.data * ~barred.closed[allowed.indices], allowed.indices, allowed.indptr), allowed.shape
+                (allowed.data * ~mask.excluded_products[allowed.indices], allowed.indices, allowed.indptr),
+                allowed.shape,
             )
         return _keys(largest(allowed, count))
 
@@ -84,30 +85,30 @@ class _Sparse:
 
 
 class _Dense:
-    def __init__(self, products: np.ndarray, cells: np.ndarray | torch.Tensor, touched: Barred) -> None:
+    def __init__(self, products: np.ndarray, cells: np.ndarray | torch.Tensor, touched: Mask) -> None:
         """`cells` has a column for each of `products`."""
         self.products, self.cells = products, torch.as_tensor(cells).cpu()
-        self.column = np.full(len(touched.closed), -1, np.int32)
+        self.column = np.full(len(touched.excluded_products), -1, np.int32)
         self.column[products] = np.arange(len(products))
         own = touched.within(products)
         kept, people = self.cells[own.person, own.product], len(self.cells)
         others = len(products) - np.bincount(own.person, minlength=people)
         total = self.cells.sum(1).numpy() - np.bincount(own.person, kept.numpy(), people)
         self.mean = (total / np.maximum(others, 1)).astype(np.float32)
-        self.spread = np.maximum(own.strike(self.cells).amax(1).numpy() - self.mean, 0)
+        self.spread = np.maximum(own.apply(self.cells).amax(1).numpy() - self.mean, 0)
         self.cells[own.person, own.product] = kept
 
-    def reindex(self, shelf: np.ndarray) -> torch.Tensor | None:
+    def scores_over(self, pool: np.ndarray) -> torch.Tensor | None:
         return None
 
     def elsewhere(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
         """The scores of pairs that have no cell."""
         return np.zeros(len(person))
 
-    def offers(self, count: int, barred: Barred, shelf: np.ndarray | None) -> np.ndarray:
-        if shelf is not None and (cells := self.reindex(shelf)) is not None:
-            return top_cells(cells, shelf, count, barred)
-        return top_cells(self.cells.clone(), self.products, count, barred)
+    def offers(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
+        if pool is not None and (cells := self.scores_over(pool)) is not None:
+            return top_candidates(cells, pool, count, mask)
+        return top_candidates(self.cells.clone(), self.products, count, mask)
 
     def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
         column = self.column[product]
@@ -118,35 +119,35 @@ class _Dense:
 
 
 class _Alike(_Dense):
-    def __init__(self, model: Alike, batch: Histories, touched: Barred, head: np.ndarray) -> None:
-        self.model, self.tastes = model, model.tastes(batch)
-        super().__init__(head, self.reindex(head), touched)
+    def __init__(self, model: ContentBased, batch: Histories, touched: Mask, head: np.ndarray) -> None:
+        self.model, self.customer_embeddings = model, model.customer_embeddings(batch)
+        super().__init__(head, self.scores_over(head), touched)
 
-    def reindex(self, shelf: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(self.model.scores_over(self.tastes, shelf))
+    def scores_over(self, pool: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(self.model.scores_over(self.customer_embeddings, pool))
 
     def elsewhere(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        return self.model.scores_at(self.tastes, person, product)
+        return self.model.scores_at(self.customer_embeddings, person, product)
 
 
 class _Nacf(_Dense):
-    def __init__(self, model: Nacf, batch: Histories, touched: Barred, head: np.ndarray) -> None:
-        self.model, self.batch, self.tastes = model, batch, model.tastes(batch)
-        super().__init__(head, self.reindex(head), touched)
+    def __init__(self, model: Nacf, batch: Histories, touched: Mask, head: np.ndarray) -> None:
+        self.model, self.batch, self.customer_embeddings = model, batch, model.customer_embeddings(batch)
+        super().__init__(head, self.scores_over(head), touched)
         self.total = self.cells.logsumexp(1).numpy()
 
-    def reindex(self, shelf: np.ndarray) -> torch.Tensor:
+    def scores_over(self, pool: np.ndarray) -> torch.Tensor:
         return self.model.scores_over(
-            self.tastes, slice(None) if len(shelf) == len(self.batch.products) else shelf
+            self.customer_embeddings, slice(None) if len(pool) == len(self.batch.products) else pool
         ).cpu()
 
     def elsewhere(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        return self.model.scores_at(self.tastes, person, product)
+        return self.model.scores_at(self.customer_embeddings, person, product)
 
     def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
         found = super().measures(person, product)
         found["log chance"] = found["score"] - self.total[person]
-        like = self.model.likeness(self.batch, np.bincount(person, minlength=len(self.batch)), product)
+        like = self.model.history_similarity(self.batch, np.bincount(person, minlength=len(self.batch)), product)
         return found | {name: values.cpu().numpy() for name, values in like._asdict().items()}
 
 
@@ -166,5 +167,5 @@ def _ones(person: np.ndarray, product: np.ndarray, shape: tuple[int, int]) -> cs
     return ones
 
 
-def _without(scores: csr_array, barred: Barred) -> csr_array:
-    return scores - scores * _ones(barred.person, barred.product, scores.shape)
+def _without(scores: csr_array, mask: Mask) -> csr_array:
+    return scores - scores * _ones(mask.person, mask.product, scores.shape)

@@ -13,7 +13,7 @@ from cartgraph.models.sampling.blocks import Block
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingBatch:
     """The blocks' seeds are the customers and then `products`, which start with the negatives.
 
     Every size is known beforehand, so a step never waits for a GPU.
@@ -21,7 +21,7 @@ class Lesson:
 
     blocks: list[Block]
     products: Tensor
-    stands_for: Tensor  # [negatives]: the logarithm of how many products each one represents
+    logq_correction: Tensor  # [negatives]: the logarithm of how many products each one represents
     touched: Tensor  # the cells of [customers, negatives] that are a customer's own product, and so no negative
     person: Tensor  # [targets]
     place: Tensor  # [targets], in `products`
@@ -29,10 +29,10 @@ class Lesson:
 
     def loss(self, network: Network) -> Tensor:
         """A softmax of each target against the whole catalogue, whose sum is estimated from the negatives."""
-        vectors, bias, negatives = network(self.blocks), network.bias(self.products), len(self.stands_for)
+        vectors, bias, negatives = network(self.blocks), network.bias(self.products), len(self.logq_correction)
         people, products = vectors.split([len(vectors) - len(self.products), len(self.products)])
         people = people / network.settings.temperature
-        wrong = self._log_total(people, products[:negatives], bias[:negatives] + self.stands_for)
+        wrong = self._log_total(people, products[:negatives], bias[:negatives] + self.logq_correction)
         right = vecdot(pick(people, self.person), pick(products, self.place)) + pick(bias, self.place)
         return softplus(pick(wrong, self.person) - right) @ self.weights
 

@@ -10,10 +10,10 @@ from cartgraph.core.data.graph import Graph
 from cartgraph.core.runtime import torchrun
 from cartgraph.core.sampling import Edges, Sampler, hash_integers
 from cartgraph.core.vocabulary import EVENT_WEIGHTS
-from cartgraph.models.nacf.drawing import shuffled
-from cartgraph.models.nacf.lessons import Lesson
 from cartgraph.models.nacf.settings import NacfSettings
-from cartgraph.models.sampling.neighbourhood import Neighbourhood, starts_of
+from cartgraph.models.nacf.training_batch import TrainingBatch
+from cartgraph.models.sampling.memory import shuffled
+from cartgraph.models.sampling.neighbourhood import Neighbourhood, batch_starts
 
 # Each step costs a pass over the whole table of vectors, so a larger shop takes larger steps and not more of them.
 STEPS_AN_EPOCH = 20
@@ -23,7 +23,7 @@ CUSTOMERS_A_ROUND = {"cpu": 2**13, "cuda": 2**18}
 VISIT = 0.25  # days: events closer than this are one visit, within which order says little
 
 
-class Course:
+class BatchSampler:
     def __init__(self, graph: Graph, sampler: Sampler, settings: NacfSettings, device: torch.device) -> None:
         self.nodes, self.sampler, self.settings, self.device = graph.nodes, sampler, settings, device
         pairs = graph.histories.pairs()
@@ -40,7 +40,7 @@ class Course:
         self.chances = torch.from_numpy(_chances(np.sqrt(audience), settings.negatives)).float().to(device)
         self._weights = torch.tensor(EVENT_WEIGHTS, device=device)
 
-    def epoch(self, seed: int) -> Iterator[list[Lesson]]:
+    def epoch(self, seed: int) -> Iterator[list[TrainingBatch]]:
         """Its lessons, a round at a time. This is the part that waits for the sampler."""
         luck = torch.Generator(self.device).manual_seed(seed + torchrun.rank())
         seeds = torch.cat([self.customers, self.chances.nonzero()[:, 0]])
@@ -54,11 +54,11 @@ class Course:
 
     def _lessons(
         self, around: Neighbourhood, customers: Tensor, step: Tensor, is_negative: Tensor, seed: int
-    ) -> list[Lesson]:
+    ) -> list[TrainingBatch]:
         """`step` has each customer's, in order, and `is_negative` a row for each step."""
         steps, edges = len(is_negative), around.edges(customers, around.hops[0])
         hidden, edge_step = self._hide(edges, len(customers), seed), step[edges.seed]
-        person = edges.seed - starts_of(step, steps)[edge_step]
+        person = edges.seed - batch_starts(step, steps)[edge_step]
         targets, shown, clashes = (
             rows.nonzero()[:, 0] for rows in (hidden, ~hidden, is_negative[edge_step, edges.neighbour])
         )
@@ -69,12 +69,12 @@ class Course:
         product_step, negatives = product_step.contiguous(), is_negative.sum(1)
         places = torch.empty_like(is_negative, dtype=torch.int64)
         places[product_step, products] = (
-            torch.arange(len(products), device=self.device) - starts_of(product_step, steps)[product_step]
+            torch.arange(len(products), device=self.device) - batch_starts(product_step, steps)[product_step]
         )
         place = places[edge_step, edges.neighbour]
 
         def by_step(values: Tensor, theirs: Tensor) -> tuple[Tensor, ...]:
-            return values.split(starts_of(theirs, steps).diff().tolist())
+            return values.split(batch_starts(theirs, steps).diff().tolist())
 
         batch, order = torch.cat([step, product_step]).sort(stable=True)
         seeds, drawn, target_step = torch.cat([customers, products])[order], only_target == 0, edge_step[targets]
@@ -87,7 +87,7 @@ class Course:
             by_step(place[targets], target_step),
             by_step(self._weigh(edges.take(targets), target_step, steps), target_step),
         )
-        return list(map(Lesson, *columns))
+        return list(map(TrainingBatch, *columns))
 
     def _weigh(self, targets: Edges, step: Tensor, steps: int) -> Tensor:
         weights = self._weights[targets.relation // 2] * torch.exp2(-targets.age / self.settings.half_life)

@@ -18,7 +18,7 @@ NUMBERS = {"cpu": 2**20, "cuda": 2**28}
 SPREAD = {"cpu": 1.5, "cuda": 8}
 
 
-class Likeness(NamedTuple):
+class HistorySimilarity(NamedTuple):
     """The cosine between each candidate and its person's other products, summed up in four ways."""
 
     mean: Tensor  # by the person's own attention
@@ -27,7 +27,9 @@ class Likeness(NamedTuple):
     nearest: Tensor
 
 
-def likeness(layer: Layer, weights: Tensor, vectors: Tensor, asked: np.ndarray, product: Tensor) -> Likeness:
+def history_similarity(
+    layer: Layer, weights: Tensor, vectors: Tensor, asked: np.ndarray, product: Tensor
+) -> HistorySimilarity:
     """Person `i`'s candidates are the next `asked[i]` of `product`."""
     newest = (layer.age == -layer.largest(-layer.age)).float()
     attention = torch.stack([weights, newest / layer.total(newest)[layer.destination]], dim=1)
@@ -43,7 +45,7 @@ def likeness(layer: Layer, weights: Tensor, vectors: Tensor, asked: np.ndarray, 
         means, nearest = theirs @ cosines, cosines.amax(1, keepdim=True)
         attended = (theirs[:, :1] @ cosines.mul_(SHARPNESS).exp_()).log_() / SHARPNESS
         found[pairs.where(is_pair, len(product))] = torch.cat([means, attended, nearest], dim=1).mT
-    return Likeness(*found[:-1].T)
+    return HistorySimilarity(*found[:-1].T)
 
 
 def _groups(sizes: np.ndarray, vectors: Tensor) -> Iterator[np.ndarray]:

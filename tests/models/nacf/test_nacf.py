@@ -15,13 +15,13 @@ from cartgraph.core.model import CandidateFilter, FitOptions
 from cartgraph.core.sampling import Hop
 from cartgraph.core.vocabulary import DAY
 from cartgraph.models.nacf.aggregation import Layer, unit
-from cartgraph.models.nacf.course import Course
-from cartgraph.models.nacf.lessons import Lesson
-from cartgraph.models.nacf.likeness import SHARPNESS
+from cartgraph.models.nacf.batch_sampler import BatchSampler
+from cartgraph.models.nacf.history_similarity import SHARPNESS
+from cartgraph.models.nacf.model import Nacf
 from cartgraph.models.nacf.network import Network
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.nacf.trainer import Trainer
-from cartgraph.models.nacf.tuned import Nacf
+from cartgraph.models.nacf.training_batch import TrainingBatch
 from cartgraph.models.sampling.blocks import NODE, PlainBlock, load_dgl
 from cartgraph.models.sampling.memory import MemorySampler
 from cartgraph.models.sampling.neighbourhood import Neighbourhood
@@ -96,17 +96,17 @@ def test_a_changed_second_hop_edge_moves_a_score(graph, hops, moves):
 
 
 def lessons_of(graph, settings=SMALL, device="cpu"):
-    course = Course(graph, MemorySampler(graph, device), settings, torch.device(device))
-    return [lesson for round in course.epoch(0) for lesson in round]
+    batch_sampler = BatchSampler(graph, MemorySampler(graph, device), settings, torch.device(device))
+    return [lesson for round in batch_sampler.epoch(0) for lesson in round]
 
 
 @pytest.mark.parametrize("negatives", [1, 8, 2048])
 @pytest.mark.parametrize("a_round", [32, 1000])
 def test_a_target_is_never_its_own_neighbour_or_its_own_negative(graph, negatives, a_round, monkeypatch):
-    monkeypatch.setattr("cartgraph.models.nacf.course.CUSTOMERS_A_ROUND", {"cpu": a_round})
+    monkeypatch.setattr("cartgraph.models.nacf.batch_sampler.CUSTOMERS_A_ROUND", {"cpu": a_round})
     pairs, taught = graph.histories.pairs(), set()
     for lesson in lessons_of(graph, SMALL.model_copy(update={"negatives": negatives})):
-        block, width = lesson.blocks[-1], len(lesson.stands_for)
+        block, width = lesson.blocks[-1], len(lesson.logq_correction)
         nodes, (source, person) = block.srcdata[NODE], block.edges()
         assert torch.equal(nodes[40 : block.num_dst_nodes()], lesson.products)
         shown, targets, touched = (
@@ -128,7 +128,7 @@ def test_the_loss_and_its_gradient_are_a_plain_sampled_softmaxs(graph):
     network, lesson = Network(graph, SMALL).eval(), lessons_of(graph, SMALL.model_copy(update={"negatives": 12}))[1]
     people, products = network(lesson.blocks).split([40, len(lesson.products)])
     logits = people @ products.T / SMALL.temperature + network.bias(lesson.products)
-    wrong = logits[:, : len(lesson.stands_for)] + lesson.stands_for
+    wrong = logits[:, : len(lesson.logq_correction)] + lesson.logq_correction
     wrong = wrong.flatten().index_fill(0, lesson.touched, -torch.inf).view_as(wrong)
     rivals = torch.cat([logits[lesson.person, lesson.place, None], wrong[lesson.person]], dim=1)
     plain, ours = -rivals.log_softmax(1)[:, 0] @ lesson.weights, lesson.loss(network)
@@ -141,14 +141,14 @@ def test_unit_vectors_have_the_right_gradient():
 
 
 def test_likeness_in_padded_groups_equals_each_pairs_own(model, monkeypatch):
-    monkeypatch.setattr("cartgraph.models.nacf.likeness.NUMBERS", {"cpu": 600})
+    monkeypatch.setattr("cartgraph.models.nacf.history_similarity.NUMBERS", {"cpu": 600})
     rng = np.random.default_rng(0)
     rows = [(f"v{who}", f"p{p}") for who in range(40) for p in rng.choice(20, rng.integers(13), replace=False)]
     events = pd.DataFrame(rows, columns=["customer_id", "product_id"])
     histories = Histories.from_frame(events, [f"v{who}" for who in range(40)]).reindex(model.products)
     asked = rng.integers(9, size=40)
     product = rng.integers(22, size=asked.sum())
-    found, layer = torch.stack(model.likeness(histories, asked, product), 1), model.layer(histories)
+    found, layer = torch.stack(model.history_similarity(histories, asked, product), 1), model.layer(histories)
     weights = model.reader.weights(layer, torch.from_numpy(model.vectors)).numpy()
     for ours, who, candidate in zip(found.numpy(), np.repeat(np.arange(40), asked), product, strict=True):
         own, theirs = (column[layer.destination.numpy() == who] for column in (layer.source.numpy(), weights))
@@ -244,7 +244,7 @@ def test_a_step_reads_no_value_back_from_its_device(monkeypatch):
     network, lesson = Network(graph, SMALL).to("meta"), lessons_of(graph)[0]
     moved = partial(tree_map_only, torch.Tensor, lambda tensor: tensor.to("meta"))
     blocks = [PlainBlock(**moved(vars(block))) for block in lesson.blocks]
-    Lesson(**moved(vars(lesson)) | {"blocks": blocks}).loss(network).backward()
+    TrainingBatch(**moved(vars(lesson)) | {"blocks": blocks}).loss(network).backward()
     assert all(weight.grad.shape == weight.shape for weight in network.parameters())
 
 
