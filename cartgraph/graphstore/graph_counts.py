@@ -1,7 +1,6 @@
-"""Counts the graph's nodes, relationships and events."""
+"""Counts the graph's nodes and relationships, from Neo4j's own statistics."""
 
-from cartgraph.core.runtime.progress import spinner
-from cartgraph.core.vocabulary import BOOKKEEPING_LABELS, EVENT_NAMES, EVENT_TYPES, LABELS
+from cartgraph.core.vocabulary import BOOKKEEPING_LABELS, EVENT_TYPES, LABELS
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store
 
@@ -37,14 +36,6 @@ def count_relationships(store: Store) -> dict[str, int]:
 def size(store: Store) -> int:
     """Count our nodes and relationships together."""
     return sum(count_nodes(store).values()) + sum(count_relationships(store).values())
-
-
-def count_events(store: Store) -> tuple[dict[str, int], int | None]:
-    """Return the number of events of each kind, less refunded purchases, and the latest one's time in seconds."""
-    with spinner("Counting events"):
-        found = [store.read(query("status/events", TYPE=type))[0] for type in EVENT_TYPES]
-    latest = max((kind["latest"] for kind in found if kind["latest"] is not None), default=None)
-    return {name: kind["count"] for name, kind in zip(EVENT_NAMES, found, strict=True)}, latest
 
 
 def only_simulated_ids(store: Store) -> bool:

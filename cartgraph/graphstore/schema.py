@@ -1,10 +1,10 @@
 """Whose database it is: the `Cartgraph` node, the graph's format number and the constraints."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from neo4j import ManagedTransaction
 
-from cartgraph.core.errors import DatabaseError
+from cartgraph.core.errors import Busy, DatabaseError
 from cartgraph.core.vocabulary import BOOKKEEPING_LABELS, LABELS
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.connection import Connection
@@ -14,6 +14,10 @@ STATE_LABEL = "Cartgraph"
 SHOP_LABELS = (*LABELS, *BOOKKEEPING_LABELS)
 OUR_LABELS = (STATE_LABEL, *SHOP_LABELS)
 RESTORE = "db restore"  # the one job that may write to a half-restored graph
+HALF_RESTORED = (
+    "A restore is under way, or was cut short and left half a graph; "
+    "wait for it, or run `cartgraph db restore --replace FILE`."
+)
 
 
 def check(store: Connection) -> None:
@@ -34,24 +38,39 @@ def check(store: Connection) -> None:
 
 
 def claim(store: Connection, job: str) -> None:
-    """Mark the database as ours, and make the constraints and the index. Call it under the writers' lock."""
+    """Mark the database as ours, and make the constraints and the index. It is safe to repeat."""
     (found,) = store.write(query("schema/claim"), format=FORMAT)
     if found["restoring"] and job != RESTORE:
-        raise DatabaseError("A restore was cut short and left half a graph; run `cartgraph db restore --replace FILE`.")
+        raise DatabaseError(HALF_RESTORED)
     constrain(store, OUR_LABELS)
     store.write(query("schema/index"))
 
 
 def constrain(store: Connection, labels: Iterable[str]) -> None:
     """Make `id` unique within each label, which also indexes it."""
-    done = {record["label"] for record in store.read(query("schema/constrained"))}
 
     def create(tx: ManagedTransaction) -> None:
         for label in missing:
             tx.run(query("schema/constrain", Label=label, Name=f"cartgraph_{label}_id")).consume()
 
-    if missing := [label for label in labels if label not in done]:
+    if missing := unconstrained(store, labels):
         store.transaction(create)
+
+
+def unconstrained(store: Connection, labels: Iterable[str]) -> list[str]:
+    """Return those of the labels that lack their uniqueness constraint."""
+    done = {record["label"] for record in store.read(query("schema/constrained"))}
+    return [label for label in labels if label not in done]
+
+
+def takes_posts(store: Connection) -> bool:
+    """Whether the database is claimed and has its constraints. Raises `Busy` during a restore or a migration."""
+    records = store.read(query("schema/readiness"))
+    if records and records[0]["restoring"]:
+        raise Busy(HALF_RESTORED)
+    if records and records[0]["format"] < FORMAT:
+        raise Busy("The graph is being migrated to this cartgraph's format; try again when that has finished.")
+    return bool(records) and not unconstrained(store, OUR_LABELS)
 
 
 def mark(store: Connection, **marks: object) -> None:
@@ -64,9 +83,10 @@ def is_empty(store: Connection) -> bool:
     return not store.read(query("schema/owner", Ours=SHOP_LABELS))[0]["labels"]
 
 
-def clear(store: Connection, **marks: object) -> None:
-    """Delete the shop's graph, and leave other people's nodes. The claim stays, with `marks` as its properties."""
+def clear(store: Connection, keep: Collection[str] = (), **marks: object) -> None:
+    """Delete the shop's graph, except the labels to `keep`. The claim stays, with `marks` as its only properties."""
     store.write(query("schema/reset"), marks=marks, format=FORMAT)
+    deleted = tuple(label for label in SHOP_LABELS if label not in keep)
     with store.session() as session:
         session.run(query("schema/clear_edges", Ours=OUR_LABELS)).consume()
-        session.run(query("schema/clear_nodes", Ours=SHOP_LABELS)).consume()
+        session.run(query("schema/clear_nodes", Ours=deleted)).consume()

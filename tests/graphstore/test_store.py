@@ -213,6 +213,11 @@ def test_the_event_lock_is_taken_in_turns_while_a_job_runs(store):
     assert nodes(store) == [(["Cartgraph"], {"id": "shop", "format": schema.FORMAT, "total": 12})]
 
 
+def test_a_post_claims_a_new_database(store):
+    with store.posting():
+        assert nodes(store) == [(["Cartgraph"], {"id": "shop", "format": schema.FORMAT})]
+
+
 def test_a_nearly_full_disk_stops_writes_and_not_reads(managed, monkeypatch):
     store = managed.store
     monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=5 * 2**20))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from cartgraph.core.errors import DatabaseError
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store
-from cartgraph.graphstore.schema import OUR_LABELS, SHOP_LABELS, STATE_LABEL
+from cartgraph.graphstore.schema import OUR_LABELS
 
 ROWS = 5000
 # What the write queries can make again from its text.
@@ -26,13 +26,16 @@ class Batch(NamedTuple):
         return len(self.names) == 1
 
 
-def read_batches(store: Store) -> Iterator[Batch]:
-    """Yield the whole graph in the order to write it.
+def read_nodes(store: Store, labels: Iterable[str]) -> Iterator[Batch]:
+    """Yield every node that has one of these labels."""
+    for label in labels:
+        records = store.stream(query("backup/read_nodes", Label=label), label=label)
+        while rows := [list(record) for record in islice(records, ROWS)]:
+            yield _checked([label], rows)
 
-    The `Cartgraph` node is last, so that half a copy names no published model.
-    """
-    for label in SHOP_LABELS:
-        yield from _nodes(store, label)
+
+def read_relationships(store: Store) -> Iterator[Batch]:
+    """Yield every relationship between two of our nodes."""
     waiting: dict[tuple[str, ...], list[list[Any]]] = defaultdict(list)
     for start, start_id, edges in store.stream(query("backup/read_edges", Ours=OUR_LABELS), ours=OUR_LABELS):
         for type, end, end_id, properties in edges:
@@ -40,7 +43,6 @@ def read_batches(store: Store) -> Iterator[Batch]:
             if len(waiting[type, start, end]) == ROWS:
                 yield _checked([type, start, end], waiting.pop((type, start, end)))
     yield from (_checked(list(names), rows) for names, rows in waiting.items())
-    yield from _nodes(store, STATE_LABEL)
 
 
 def write_batch(store: Store, batch: Batch) -> None:
@@ -50,12 +52,6 @@ def write_batch(store: Store, batch: Batch) -> None:
     else:
         type, start, end = batch.names
         store.write(query("backup/write_edges", TYPE=type, Start=start, End=end), rows=batch.rows)
-
-
-def _nodes(store: Store, label: str) -> Iterable[Batch]:
-    records = store.stream(query("backup/read_nodes", Label=label), label=label)
-    while rows := [list(record) for record in islice(records, ROWS)]:
-        yield _checked([label], rows)
 
 
 def _checked(names: list[str], rows: list[list[Any]]) -> Batch:

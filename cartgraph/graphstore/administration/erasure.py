@@ -1,29 +1,63 @@
-"""Erases customers, and knows them again by a keyed hash alone."""
+"""Erases customers from the graph, and recognises their ids afterwards by a keyed hash alone."""
 
 import hmac
 from collections.abc import Iterable, Sequence
+from functools import partial
+
+from neo4j import ManagedTransaction
 
 from cartgraph.core.ids import Key
 from cartgraph.cypher import query
+from cartgraph.graphstore import event_totals
 from cartgraph.graphstore.connection.store import Store, pages
-from cartgraph.graphstore.lists import list_reader
+
+CUSTOMERS_A_TRANSACTION = 1000
 
 
 def erase(store: Store, key: Key, ids: Sequence[str]) -> int:
-    """Returns how many customers the graph had of them. Aliases go last, so that a second try still finds the rest."""
+    """Erase these customers and their aliases, and return how many customers the graph had.
+
+    The hashes are stored first, so that no posted event brings anyone back. The aliases go last, so that a second
+    try after a kill still finds every id.
+    """
     erased = 0
-    for page in pages(ids, 1000):
-        store.write(query("forget/remember"), ids=[_hash(key, id) for id in page])
-        erased += store.write(query("forget/erase", Label="Customer"), ids=page)[0]["erased"]
+    with store.event_lock():
+        for page in pages(ids):
+            remember(store, [_hash(key, id) for id in page])
+    for page in pages(ids, CUSTOMERS_A_TRANSACTION):
+        with store.event_lock():
+            erased += store.transaction(partial(_erase_customers, page))
     for page in pages(ids):
         store.write(query("forget/erase", Label="Alias"), ids=[f"customer:{id}" for id in page])
+    event_totals.refresh_latest(store)
     return erased
 
 
+def remember(store: Store, hashes: Sequence[str]) -> None:
+    """Store the hashes of forgotten ids."""
+    store.write(query("forget/remember"), ids=hashes)
+
+
 def forgotten(store: Store, key: Key, ids: Iterable[str]) -> set[str]:
-    """Those of the ids that were erased."""
-    known = list_reader.names(store, "Forgotten")
-    return {id for id in ids if _hash(key, id) in known}
+    """Return those of the ids that have been erased."""
+    found: set[str] = set()
+    for page in pages(list(ids)):
+        by_hash = {_hash(key, id): id for id in page}
+        found.update(by_hash[known] for known in store.read(query("forget/known"), ids=list(by_hash))[0]["ids"])
+    return found
+
+
+def forgotten_in_graph(store: Store, key: Key) -> set[str]:
+    """Return the erased ids that the graph holds again, as customers or aliases, which a restore can bring about."""
+    customers, aliases = (store.read(query("backup/ids", Label=label))[0]["ids"] for label in ("Customer", "Alias"))
+    aliases = [id.removeprefix("customer:") for id in aliases if id.startswith("customer:")]
+    return forgotten(store, key, [*customers, *aliases])
+
+
+def _erase_customers(ids: Sequence[str], tx: ManagedTransaction) -> int:
+    for type, count, latest in tx.run(query("forget/events"), ids=ids).values():
+        event_totals.adjust(tx, {type: -count}, None, latest)
+    return tx.run(query("forget/erase", Label="Customer"), ids=ids).value()[0]
 
 
 def _hash(key: Key, id: str) -> str:

@@ -28,7 +28,7 @@ def _error_message(error: Exception, server: str, managed: bool) -> str:
         return f"{server} refused the user name or password; check NEO4J_USERNAME and NEO4J_PASSWORD."
     if isinstance(error, exceptions.ServiceUnavailable | exceptions.SessionExpired):
         if managed:
-            return f"{server} stopped answering; run the command again, which restarts it."
+            return f"{server} stopped answering; try again, which restarts it."
         return f"{server} cannot be reached; check that it is running and that NEO4J_URI names its Bolt port."
     if code.endswith("DatabaseNotFound"):
         return f"{server} has no such database; check NEO4J_DATABASE."

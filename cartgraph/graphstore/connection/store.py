@@ -20,6 +20,8 @@ from cartgraph.graphstore.connection.connection import Connection
 
 T = TypeVar("T")
 
+POST_SECONDS = 60  # the longest that posted events may take, with their wait for the event lock
+
 
 class Store(Connection):
     """A connection to a shop's database, which can lock it. No write commits once a lock that it held is lost."""
@@ -62,7 +64,7 @@ class Store(Connection):
 
     @contextmanager
     def event_lock(self, timeout: float = 0) -> Iterator[None]:
-        """Keep posted events out, for as short a time as possible. Call it on a database that `writing` has claimed.
+        """Keep posted events out, for as short a time as possible. Call it inside `writing`.
 
         Whatever was read about events, customers and products before this may have changed. A thread may nest it.
         A `timeout` in seconds limits the wait and the hold together.
@@ -76,6 +78,22 @@ class Store(Connection):
             yield
         finally:
             self._event_locks.pop(thread).release()
+
+    @contextmanager
+    def posting(self) -> Iterator[None]:
+        """Hold the event lock in order to store posted events, whether or not a job is running.
+
+        Raises `Busy` during a restore, a migration or an offline import.
+        """
+        with self.event_lock(POST_SECONDS):
+            if schema.takes_posts(self):
+                yield
+                return
+        # A new database. Every step is safe to repeat, so this need not wait for a job that is doing the same.
+        self._prepare_locks()
+        schema.claim(self, "post events")
+        with self.posting():
+            yield
 
     def require_locks(self) -> None:
         """Raise if Neo4j has taken away a lock that this store holds."""
@@ -95,10 +113,14 @@ class Store(Connection):
 
     def _prepare(self, job: str) -> None:
         with spinner("Preparing the database"):
-            schema.check(self)
-            schema.constrain(self, [lock.LABEL])
+            self._prepare_locks()
             self._writers_lock = lock.take_writers_lock(self, job)
             schema.claim(self, job)
+
+    def _prepare_locks(self) -> None:
+        """Refuse someone else's database, and make the constraints that keep the locks and the claim unique."""
+        schema.check(self)
+        schema.constrain(self, [lock.LABEL, schema.STATE_LABEL])
 
     def _release_writers_lock(self) -> None:
         held, self._writers_lock = self._writers_lock, None

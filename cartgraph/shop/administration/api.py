@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cartgraph.shop.administration.db import ServerStatus
     from cartgraph.shop.administration.forget import Forgotten
     from cartgraph.shop.administration.impact import Impact
+    from cartgraph.shop.administration.restore import RestoreResult
     from cartgraph.shop.administration.status import Status
 
 
@@ -76,9 +77,12 @@ class AdministrationApi(Workspace):
 
         return backup(self, path, overwrite=overwrite)
 
-    def restore(self, path: str | os.PathLike[str], *, replace: bool = False) -> Backup:
-        """Bring back a backup's graph, models and id key. An existing shop is deleted only with `replace`."""
-        from cartgraph.shop.administration.backup import restore
+    def restore(self, path: str | os.PathLike[str], *, replace: bool = False) -> RestoreResult:
+        """Bring back a backup's graph, models and id key. An existing shop is deleted only with `replace`.
+
+        That shop's forgotten customers stay forgotten, and the result says how many of its events were discarded.
+        """
+        from cartgraph.shop.administration.restore import restore
 
         return restore(self, path, replace=replace)
 

@@ -3,26 +3,26 @@
 The graph is copied fact by fact. That works on any server, and leaves behind the bytes of whatever was deleted.
 """
 
+import gzip
 import json
 import os
 import shutil
 import tempfile
 import zlib
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import KEY_FILE, KEY_VARIABLE
-from cartgraph.core.runtime.progress import log, progress
+from cartgraph.core.runtime.progress import progress
 from cartgraph.graphstore import graph_counts, schema
-from cartgraph.graphstore.administration.backup_batches import Batch, read_batches, write_batch
-from cartgraph.graphstore.administration.rebuild import holds_only
-from cartgraph.graphstore.connection.disk_space import require_space
+from cartgraph.graphstore.administration.backup_batches import Batch, read_nodes, read_relationships
+from cartgraph.graphstore.connection.store import Store
 from cartgraph.shop.model_store import ModelStore
 from cartgraph.shop.workspace import Workspace
 
@@ -57,26 +57,44 @@ def backup(workspace: Workspace, path: str | os.PathLike[str], *, overwrite: boo
         with draft.open("wb") as file:
             with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as zipped:
                 made = datetime.now(UTC).isoformat(timespec="seconds")
-                contents = Backup(made, *_pack_graph(workspace, zipped), _pack_home(workspace.home, zipped))
+                nodes, relationships = _pack_graph(store, zipped, Path(scratch, "relationships"))
+                contents = Backup(made, nodes, relationships, _pack_home(workspace.home, zipped))
                 zipped.writestr(MANIFEST, json.dumps(asdict(contents), indent=2))
             file.flush()
             os.fsync(file.fileno())
+        store.require_locks()  # or another job may have changed the graph halfway
         draft.replace(path)
     return contents
 
 
-def _pack_graph(workspace: Workspace, zipped: ZipFile) -> tuple[int, int]:
-    store, rows = workspace.store, Counter[bool]()
-    total = graph_counts.size(store)
-    with zipped.open(GRAPH, "w", force_zip64=True) as file, progress("Backing up the graph", total) as advance:
-        for batch in read_batches(store):
-            file.write(json.dumps(batch, separators=(",", ":")).encode() + b"\n")
-            rows[batch.holds_nodes] += len(batch.rows)
-            advance(len(batch.rows))
-    return rows[True], rows[False]
+def _pack_graph(store: Store, zipped: ZipFile, scratch: Path) -> tuple[int, int]:
+    """Write the graph's batches in the order to restore them, and return how many nodes and relationships there are.
+
+    Events may be posted meanwhile. The relationships are therefore read first, and wait in `scratch`, so that the
+    nodes at their ends are sure to be in the backup. The `Cartgraph` node is last, so that half a restored graph
+    names no published model.
+    """
+    with progress("Backing up the graph", graph_counts.size(store)) as advance:
+
+        def write(batches: Iterable[Batch], file: IO[bytes] | gzip.GzipFile) -> int:
+            rows = 0
+            for batch in batches:
+                file.write(json.dumps(batch, separators=(",", ":")).encode() + b"\n")
+                rows += len(batch.rows)
+                advance(len(batch.rows))
+            return rows
+
+        with gzip.open(scratch, "wb", compresslevel=1) as waiting:
+            relationships = write(read_relationships(store), waiting)
+        with zipped.open(GRAPH, "w", force_zip64=True) as file, gzip.open(scratch) as waiting:
+            nodes = write(read_nodes(store, schema.SHOP_LABELS), file)
+            shutil.copyfileobj(waiting, file)
+            nodes += write(read_nodes(store, [schema.STATE_LABEL]), file)
+    return nodes, relationships
 
 
 def _pack_home(home: Path, zipped: ZipFile) -> int:
+    """Add the models, the id key and the settings, and return the number of models."""
     versions = ModelStore(home).versions()
     files = [file for version in versions for file in sorted((home / MODELS / version).rglob("*"))]
     if key := os.environ.get(KEY_VARIABLE):
@@ -87,34 +105,9 @@ def _pack_home(home: Path, zipped: ZipFile) -> int:
     return len(versions)
 
 
-def restore(workspace: Workspace, path: str | os.PathLike[str], *, replace: bool = False) -> Backup:
-    """Bring back a backup's graph, models and id key. Any that are here already are deleted only with `replace`."""
-    home = workspace.home
-    home.mkdir(parents=True, exist_ok=True)
-    with _opened(Path(path)) as (zipped, contents), workspace.store.writing(schema.RESTORE):
-        if not replace and (present := _present(workspace, zipped)):
-            raise InputError(
-                f"This shop already has {present}; add --replace to delete it, or restore to a new --home."
-            )
-        require_space(home, sum(member.file_size for member in zipped.infolist() if member.filename != GRAPH))
-        # The graph takes about as much room in Neo4j as it does as JSON.
-        workspace.store.require_space(zipped.getinfo(GRAPH).file_size)
-        _make_room(workspace, purge=replace)
-        _unpack_home(home, zipped)
-        with (
-            zipped.open(GRAPH) as lines,
-            progress("Restoring the graph", contents.nodes + contents.relationships) as advance,
-        ):
-            for line in lines:
-                write_batch(workspace.store, batch := Batch(*json.loads(line)))
-                advance(len(batch.rows))
-        schema.mark(workspace.store, restoring=None)
-    return contents
-
-
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[ZipFile, Backup]]:
-    """The file and its manifest, once every checksum in it has been checked."""
+def open_backup(path: Path) -> Iterator[tuple[ZipFile, Backup]]:
+    """Open a backup, verify every checksum and its format numbers, and yield it with its manifest."""
     if not path.is_file():
         raise InputError(f"There is no file {path}; name one that `cartgraph db backup` wrote.")
     with path.open("rb") as file:
@@ -131,39 +124,3 @@ def _opened(path: Path) -> Iterator[tuple[ZipFile, Backup]]:
                 f"{path} is damaged or is not a cartgraph backup; copy it again, or use another."
             ) from None
         yield zipped, contents
-
-
-def _present(workspace: Workspace, zipped: ZipFile) -> str | None:
-    """What a restore would destroy."""
-    key = workspace.home / KEY_FILE
-    if not schema.is_empty(workspace.store):
-        return "a graph"
-    if ModelStore(workspace.home).versions():
-        return "a trained model"
-    if key.exists() and KEY_FILE in zipped.namelist() and key.read_bytes() != zipped.read(KEY_FILE):
-        return "another id key"
-    return None
-
-
-def _make_room(workspace: Workspace, purge: bool) -> None:
-    store, server = workspace.store, workspace.server
-    if purge and server and holds_only(store, schema.OUR_LABELS):
-        server.rebuild(workspace.settings.database)
-        store.take_lock()
-    elif purge:
-        log.warning("The database is not cartgraph's alone, so the old graph's bytes may stay in Neo4j's files.")
-    schema.clear(store, restoring=True)
-
-
-def _unpack_home(home: Path, zipped: ZipFile) -> None:
-    names = zipped.namelist()
-    if (home / MODELS).exists():
-        shutil.rmtree(home / MODELS)
-    zipped.extractall(home, [name for name in names if name.startswith(f"{MODELS}/")])
-    if KEY_FILE in names:
-        (home / KEY_FILE).touch(0o600)
-        (home / KEY_FILE).write_bytes(zipped.read(KEY_FILE))
-        if os.environ.get(KEY_VARIABLE, "").encode() not in (b"", zipped.read(KEY_FILE).strip()):
-            log.warning("%s is not the backup's id key; unset it, or e-mail addresses will find no one.", KEY_VARIABLE)
-    if SETTINGS in names and not (home / SETTINGS).exists():
-        zipped.extract(SETTINGS, home)

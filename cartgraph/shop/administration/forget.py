@@ -37,16 +37,25 @@ def forget(workspace: Workspace, customers: OneOrMany) -> Forgotten:
     store, key = workspace.store, key_of(workspace.home)
     with store.writing("forget"):
         load_markers.require_key(store, key())
-        ids = _with_aliases(store, stored_ids(typed, key))
-        erased = erasure.erase(store, key, sorted(ids))
-        model_store = ModelStore(workspace.home)
-        model_store.drop_drafts(older_than=0)
-        for version in model_store.versions():
-            anonymise_forgotten(workspace, version)
-        spellings = {text.casefold() for text in typed if "@" in text} | {*typed, *ids}
-        for pattern, column in TABLES.items():
-            for path in workspace.home.glob(pattern):
-                _drop_rows(path, column, spellings)
+        return erase_everywhere(workspace, stored_ids(typed, key), typed)
+
+
+def erase_everywhere(workspace: Workspace, stored: list[str], typed: Collection[str] = ()) -> Forgotten:
+    """Erase the customers with these stored ids from the graph, the models and the home's tables.
+
+    The tables may also hold the ids as they were `typed`. Call it under the writers' lock.
+    """
+    store, key = workspace.store, key_of(workspace.home)
+    ids = _with_aliases(store, stored)
+    erased = erasure.erase(store, key, sorted(ids))
+    model_store = ModelStore(workspace.home)
+    model_store.drop_drafts(older_than=0)
+    for version in model_store.versions():
+        anonymise_forgotten(workspace, version)
+    spellings = {text.casefold() for text in typed if "@" in text} | {*typed, *ids}
+    for pattern, column in TABLES.items():
+        for path in workspace.home.glob(pattern):
+            _drop_rows(path, column, spellings)
     return Forgotten(len(ids), erased)
 
 

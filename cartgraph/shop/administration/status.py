@@ -1,10 +1,10 @@
 """What the graph holds, and which model is published."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
-from cartgraph.graphstore import graph_counts
+from cartgraph.core.times import iso
+from cartgraph.graphstore import event_totals, graph_counts
 from cartgraph.graphstore.connection.lock import holder
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.shop.model_store import ModelStore
@@ -49,8 +49,8 @@ def status(workspace: Workspace) -> Status:
         record = model_store.record(version) if version in versions else None
         trained, backtest = (record.trained, record.backtest) if record else (None, {})
         age = state.now - state.published
-        published = PublishedModel(state.model, version, _iso(state.published), age, trained, backtest)
-    events, latest_event = graph_counts.count_events(store)
+        published = PublishedModel(state.model, version, iso(1000 * state.published), age, trained, backtest)
+    events, latest_event = event_totals.read_totals(store)
     return Status(
         home=str(workspace.home),
         database=store.name,
@@ -58,13 +58,9 @@ def status(workspace: Workspace) -> Status:
         nodes=graph_counts.count_nodes(store),
         relationships=graph_counts.count_relationships(store),
         events=events,
-        latest_event=None if latest_event is None else _iso(latest_event),
+        latest_event=None if latest_event is None else iso(latest_event),
         published=published,
         last_trained=versions[-1] if versions else None,
         writer=holder(store),
         unfinished="restore" if state.restoring else "publish" if state.publishing else None,
     )
-
-
-def _iso(seconds: int) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat()

@@ -3,16 +3,21 @@
 import json
 import os
 import stat
+from itertools import count
 from pathlib import Path
 from zipfile import ZipFile
 
+import pandas as pd
 import pytest
 
-from cartgraph.core.errors import DatabaseError, InputError
+from cartgraph.core.errors import Busy, DatabaseError, InputError
+from cartgraph.graphstore import event_totals
 from cartgraph.graphstore.administration import backup_batches
-from cartgraph.shop.administration import backup as backups
-from cartgraph.shop.administration.backup import backup, restore
+from cartgraph.shop.administration import restore as restores
+from cartgraph.shop.administration.backup import backup
 from cartgraph.shop.administration.forget import forget
+from cartgraph.shop.administration.restore import restore
+from cartgraph.shop.workspace import Workspace
 
 ODD = 'O\'Neil "x" `y` $z\n=1+1 🫖'
 GRAPH = r"""
@@ -30,6 +35,7 @@ CREATE (ann:Customer:Regular {id: $odd, version: 3, since: date('2020-02-29')}),
 def fill(workspace):
     with workspace.store.writing("test"):
         workspace.store.write(GRAPH, odd=ODD)
+        event_totals.recount(workspace.store)
     (workspace.home / "models/1-popular/evidence").mkdir(parents=True)
     (workspace.home / "models/1-popular/record.json").write_text("{}")
     (workspace.home / "models/1-popular/evidence/arrays").write_bytes(bytes(range(256)))
@@ -101,7 +107,9 @@ def test_replacing_drops_what_came_since_and_keeps_other_peoples_nodes(workspace
     assert (graph(workspace.store), files(workspace.home)) == (before, models)
 
 
-def test_a_backup_and_a_restore_purge_a_forgotten_customers_bytes(managed, tmp_path):
+def test_a_backup_and_a_restore_purge_a_forgotten_customers_bytes_and_keep_other_writers_out(
+    managed, tmp_path, monkeypatch
+):
     forgotten = "Someone, #1" * 10  # too long for Neo4j to pack into fewer than eight bits a letter
 
     def traces():
@@ -114,9 +122,53 @@ def test_a_backup_and_a_restore_purge_a_forgotten_customers_bytes(managed, tmp_p
     before = graph(managed.store)
     assert traces()
     backup(managed, tmp_path / "shop.zip")
+    take_lock = managed.store.take_lock
+
+    def let_others_try_first():
+        with Workspace() as other:
+            with pytest.raises(DatabaseError, match="restore is under way"), other.store.writing("load events"):
+                pass
+            with pytest.raises(Busy, match="restore is under way"), other.store.posting():
+                pass
+        take_lock()
+
+    monkeypatch.setattr(managed.store, "take_lock", let_others_try_first)
     restore(managed, tmp_path / "shop.zip", replace=True)
     assert traces() == []
     assert graph(managed.store) == before
+
+
+def test_an_older_backup_brings_back_no_forgotten_customer_and_the_lost_events_are_counted(shop, tmp_path, cli):
+    def load(*rows):
+        shop.load_events(pd.DataFrame(rows, columns=["customer_id", "product_id", "time"]), event="view")
+
+    load(("ann@example.com", "pot", "2025-01-01"), ("bob", "pot", "2025-01-02"), ("cookie", "cup", "2025-01-03"))
+    shop.load_aliases(pd.DataFrame({"alias": ["cookie"], "id": ["ann@example.com"]}))
+    shop.backup(tmp_path / "shop.zip")
+    load(("bob", "pot", "2025-01-04"), ("cy", "pot", "2025-01-02"), ("cy", "cup", "2024-01-01"))
+    shop.forget(["ann@example.com", "di"])
+    done = cli("db", "restore", tmp_path / "shop.zip", "--replace", "--format", "json")
+    assert "discarded 3 newer events" in done.stderr
+    assert json.loads(done.stdout)["forgotten_customers"] == 1
+    status = shop.status()
+    assert (status.events["view"], status.latest_event) == (1, "2025-01-02T00:00:00+00:00")
+    load(("cookie", "cup", "2025-02-01"), ("di", "cup", "2025-02-01"), ("bob", "cup", "2025-02-01"))
+    assert shop.store.read("MATCH (n:Customer|Alias) RETURN collect(n.id)")[0][0] == ["bob"]
+
+
+def test_a_backup_holds_both_ends_of_the_events_that_are_posted_meanwhile(workspace, tmp_path, monkeypatch):
+    fill(workspace)
+    stream, posted = workspace.store.stream, count()
+
+    def post_before_each_read(*args, **parameters):
+        workspace.store.write("CREATE (:Customer {id: $id})-[:VIEWED]->(:Product {id: $id})", id=str(next(posted)))
+        return stream(*args, **parameters)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(workspace.store, "stream", post_before_each_read)
+        made = backup(workspace, tmp_path / "shop.zip")
+    restore(workspace, tmp_path / "shop.zip", replace=True)
+    assert workspace.store.read("MATCH ()-[r]->() RETURN count(r)")[0][0] == made.relationships > 7
 
 
 def test_a_restore_that_is_cut_short_stops_writers_until_it_is_run_again(workspace, saved, cli, monkeypatch):
@@ -128,10 +180,12 @@ def test_a_restore_that_is_cut_short_stops_writers_until_it_is_run_again(workspa
         backup_batches.write_batch(store, batch)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(backups, "write_batch", die_at_the_first_edge)
+        patch.setattr(restores, "write_batch", die_at_the_first_edge)
         restore(workspace, saved, replace=True)
     assert "a restore; run it again" in cli("status").stdout
     with pytest.raises(DatabaseError, match="cut short"), workspace.store.writing("publish"):
+        pass
+    with pytest.raises(Busy, match="restore is under way"), workspace.store.posting():
         pass
     restore(workspace, saved, replace=True)
     assert graph(workspace.store) == before
