@@ -4,7 +4,10 @@ import atexit
 import os
 from functools import cache
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from torch.distributed import Store
 
 T = TypeVar("T")
 
@@ -30,11 +33,29 @@ def process_group() -> ModuleType:
     import torch
     from torch import distributed
 
-    if gpus := torch.cuda.device_count():
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo")
+    from cartgraph.core.runtime import gpu
+
+    if device := gpu.own_gpu():
+        torch.cuda.set_device(device)
+    store, own_rank, processes = next(distributed.rendezvous("env://"))
+    # torchrun keeps its store when it restarts the processes.
+    store = distributed.PrefixStore(f"cartgraph/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}", store)
+    backend = agree_on_backend(store, own_rank, processes)
+    distributed.init_process_group(backend, store=store, rank=own_rank, world_size=processes)
     atexit.register(distributed.destroy_process_group)
     return distributed
+
+
+def agree_on_backend(store: "Store", rank: int, processes: int) -> str:
+    """Choose NCCL if every process has a GPU to itself, and otherwise Gloo, which also reduces GPU tensors.
+
+    NCCL refuses two ranks on one GPU. Machines may differ, so the processes vote through the rendezvous `store`.
+    """
+    from cartgraph.core.runtime import gpu
+
+    store.set(f"has_gpu/{rank}", str(gpu.has_gpu_to_itself()))
+    votes = [store.get(f"has_gpu/{other}") for other in range(processes)]
+    return "cpu:gloo,cuda:nccl" if all(vote == b"True" for vote in votes) else "gloo"
 
 
 def all_gather(value: T) -> list[T]:

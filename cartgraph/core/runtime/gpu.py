@@ -1,0 +1,37 @@
+"""Finds the GPU that this process should use, and checks that the installed torch can run on it."""
+
+import os
+from functools import cache
+
+import torch
+
+
+def own_gpu() -> torch.device | None:
+    """Return this process's GPU, or None if there is none. Under torchrun, a machine's processes take them in turn.
+
+    The device has an explicit index, because plain "cuda" means GPU 0 in every new thread.
+    """
+    if not torch.cuda.is_available():
+        return None
+    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+
+
+@cache
+def why_unusable(device: torch.device) -> str | None:
+    """Run one small kernel on a device, and return torch's complaint if that fails.
+
+    `torch.cuda.is_available` is true even for a GPU that is too old or too new for this build's kernels.
+    """
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        return str(error).partition("\n")[0].rstrip(".")
+    return None
+
+
+def has_gpu_to_itself() -> bool:
+    """Whether this process has a usable GPU that no other process of the command shares, as NCCL requires."""
+    gpu = own_gpu()
+    return bool(
+        gpu and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) <= torch.cuda.device_count() and not why_unusable(gpu)
+    )
