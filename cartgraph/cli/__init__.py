@@ -41,6 +41,7 @@ COMMANDS = {
     "serve": Entry("Serve the graph browser and the HTTP API."),
     "status": Entry("Show counts, the published model and its backtest.", light=True),
     "rules": Entry("List the merchandising rules.", light=True),
+    "placements": Entry("Show clicks and sales by placement."),
     "impact": Entry("Compare sales with those of the control group."),
     "forget": Entry("Erase customers, for good."),
     "export": Entry("Write the graph as a snapshot, triples or GraphML."),

@@ -8,14 +8,14 @@ from neo4j import ManagedTransaction
 
 from cartgraph.core.ids import Key
 from cartgraph.cypher import query
-from cartgraph.graphstore import event_totals
+from cartgraph.graphstore import attribution, event_totals
 from cartgraph.graphstore.connection.store import Store, pages
 
 CUSTOMERS_A_TRANSACTION = 1000
 
 
 def erase(store: Store, key: Key, ids: Sequence[str]) -> int:
-    """Erase these customers and their aliases, and return how many customers the graph had.
+    """Erase these customers, their clicks and their aliases, and return how many customers the graph had.
 
     The hashes are stored first, so that no posted event brings anyone back. The aliases go last, so that a second
     try after a kill still finds every id.
@@ -27,6 +27,7 @@ def erase(store: Store, key: Key, ids: Sequence[str]) -> int:
     for page in pages(ids, CUSTOMERS_A_TRANSACTION):
         with store.event_lock():
             erased += store.transaction(partial(_erase_customers, page))
+    attribution.erase_clicks(store, ids)
     for page in pages(ids):
         store.write(query("forget/erase", Label="Alias"), ids=[f"customer:{id}" for id in page])
     event_totals.refresh_latest(store)

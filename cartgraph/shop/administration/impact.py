@@ -7,15 +7,13 @@ import numpy as np
 
 from cartgraph.core.control_group import control_group
 from cartgraph.core.errors import InputError
-from cartgraph.core.runtime.progress import progress
 from cartgraph.core.times import iso, milliseconds
-from cartgraph.core.vocabulary import NEVER, PURCHASE, UNKNOWN_PRICE
+from cartgraph.core.vocabulary import NEVER
 from cartgraph.evaluation.impact import FEWEST_BUYERS, TOO_SMALL, Comparison, compare
-from cartgraph.graphstore.connection.store import Store, pages
-from cartgraph.graphstore.lists import control_marks, list_reader
+from cartgraph.graphstore.connection.store import Store
+from cartgraph.graphstore.lists import control_marks
 from cartgraph.graphstore.shop_state import read_state
-from cartgraph.graphstore.writers.event_edges import kept_quantities, resolve_events
-from cartgraph.graphstore.writers.events import read_events
+from cartgraph.shop.administration.purchases import kept_purchases
 from cartgraph.shop.workspace import Workspace
 
 
@@ -67,16 +65,7 @@ def _spending(store: Store, customers: list[str], start: int, end: int) -> tuple
     """Return each customer's net revenue in the period, and the number of purchases that have no price."""
     spent: dict[str, float] = {}
     unpriced = 0
-    with progress("Reading purchases", len(customers)) as advance:
-        for page in pages(customers, 2000):
-            events = resolve_events(read_events(store, list(page)))
-            rows = events.to_pandas().assign(kept=kept_quantities(events))
-            rows = rows[(rows["kind"] == PURCHASE) & (rows["undone"] == NEVER) & rows["time"].between(start, end - 1)]
-            listed = {
-                id: facts[1] for id, facts in list_reader.details(store, rows["product_id"].unique().tolist()).items()
-            }
-            price = rows["price"].where(rows["price"] != UNKNOWN_PRICE, rows["product_id"].map(listed).astype(float))
-            spent |= (price * rows["kept"]).groupby(rows["customer_id"]).sum().to_dict()
-            unpriced += int(price.isna().sum())
-            advance(len(page))
+    for purchases in kept_purchases(store, customers, start, end):
+        spent |= purchases.groupby("customer_id")["revenue"].sum().to_dict()
+        unpriced += int(purchases["revenue"].isna().sum())
     return spent, unpriced

@@ -1,0 +1,28 @@
+"""Records clicks: the posted views that carry a recommendation id."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from cartgraph.core.ids import GUEST_PREFIX, key_of, stored_id
+from cartgraph.core.signing import IdSigner
+from cartgraph.core.times import milliseconds
+from cartgraph.graphstore import attribution
+from cartgraph.graphstore.attribution import Click
+from cartgraph.shop.workspace import Workspace
+
+
+def record_clicks(workspace: Workspace, recommendation_ids: IdSigner, events: Iterable[Mapping[str, Any]]) -> int:
+    """Store the clicks among events that are stored already. Returns how many had an id that we did not issue."""
+    key = key_of(workspace.home)
+    views = [event for event in events if event["event"] == "view" and event.get("recommendation_id")]
+    clicks = []
+    for view in views:
+        if placement := recommendation_ids.label_of(view["recommendation_id"]):
+            prefix, person = (
+                ("", view["customer_id"]) if view.get("customer_id") else (GUEST_PREFIX, view["session_id"])
+            )
+            customer, product = prefix + stored_id(str(person), key), stored_id(str(view["product_id"]))
+            clicks.append(Click(customer, product, milliseconds(view["time"], "time"), placement))
+    if clicks:
+        attribution.add_clicks(workspace.store, clicks)
+    return len(views) - len(clicks)
