@@ -1,6 +1,7 @@
-"""Every failure as a status and one sentence."""
+"""Error responses. Every failure is a status and `{"detail": "one sentence"}`, worded for a caller of the HTTP API."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,29 +12,46 @@ from fastapi.exceptions import RequestValidationError
 from cartgraph.core.errors import CartgraphError, InputError
 
 RETRY_AFTER_SECONDS = 2
+# Command-line wording in the library's messages, and what it is called over HTTP.
+HTTP_WORDING = {
+    "`cartgraph load products FILE`": "POST /api/products",
+    "`cartgraph load events FILE`": "POST /api/events",
+    "run this again": "send this again",
+    "--from": "NEO4J_FROM_URI",
+    **{f"--{name}": name for name in ("since", "until", "cypher", "complete", "only", "exclude", "wide")},
+    "-n": "n",
+}
+# A quoted value is the caller's own text, and stays as it is.
+_QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_WORDING = re.compile(rf"{_QUOTED}|(?<![\w-])(?:{'|'.join(map(re.escape, HTTP_WORDING))})(?![\w-])")
+_FLAG = re.compile(r"(?<![\w-])--[a-z]")
 
 
 @dataclass(frozen=True)
 class Problem:
+    """The body of an error response."""
+
     detail: str
 
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
     400: {"model": Problem, "description": "The body is not JSON"},
     401: {"model": Problem, "description": "The token is missing or wrong"},
-    403: {"model": Problem, "description": "The Host or the Origin is not allowed"},
+    403: {"model": Problem, "description": "The Host or the Origin is not allowed, or the public key may not do this"},
     413: {"model": Problem, "description": "The body is too large"},
     422: {"model": Problem, "description": "A parameter is wrong"},
-    503: {"model": Problem, "description": "Neo4j is down or being written, or nothing is published. Try again"},
+    429: {"model": Problem, "description": "The public key's rate limit is spent"},
+    503: {"model": Problem, "description": "Neo4j is down, nothing is published, or the server is full. Try again"},
 }
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    # In ASCII, because the sentence may quote text that UTF-8 cannot hold.
+    """An error response. Its JSON is ASCII, because the sentence may quote text that UTF-8 cannot hold."""
     return Response(json.dumps({"detail": detail}), status, headers, "application/json")
 
 
 def for_parameters(error: RequestValidationError) -> Response:
+    """The response to a request that failed validation. It names the first wrong parameter."""
     fault = error.errors()[0]
     if fault["type"] == "json_invalid":
         return problem(400, f"The body is not JSON: {fault['ctx']['error']} at character {fault['loc'][-1]}.")
@@ -42,13 +60,33 @@ def for_parameters(error: RequestValidationError) -> Response:
         "extra_forbidden": "there is no such parameter; /openapi.json lists them",
         "string_pattern_mismatch": "it should not be blank",
     }.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+    if not name and fault["type"] == "value_error":
+        return problem(422, f"The body: {cause}.")
     if not name:
         return problem(422, "The body should be a JSON object, sent as Content-Type: application/json.")
     return problem(422, f"{name}: {cause[0].lower()}{cause[1:]}.")
 
 
-def for_error(error: CartgraphError) -> Response:
-    """Whatever is not the caller's mistake can be put right while the server runs."""
+def for_error(error: CartgraphError, public: bool) -> Response:
+    """422 for the caller's mistake, and 503 for the rest, which can be put right while the server runs.
+
+    A `public` caller is told nothing of the server's insides, and gets no suggestions, which could name products
+    that are not on sale yet.
+    """
+    sentence = in_http_terms(str(error))
     if isinstance(error, InputError):
-        return problem(422, str(error))
-    return problem(503, str(error), {"Retry-After": str(RETRY_AFTER_SECONDS)})
+        return problem(422, _without_advice(sentence) if public else sentence)
+    sentence = "The server cannot answer now; try again shortly." if public else sentence
+    return problem(503, sentence, {"Retry-After": str(RETRY_AFTER_SECONDS)})
+
+
+def in_http_terms(sentence: str) -> str:
+    """Reword a "cause; advice" message for HTTP. Advice to pass a flag that has no HTTP form is left out."""
+    reworded = _WORDING.sub(lambda found: HTTP_WORDING.get(found[0], found[0]), sentence)
+    return _without_advice(reworded) if _FLAG.search(re.sub(_QUOTED, "", reworded)) else reworded
+
+
+def _without_advice(sentence: str) -> str:
+    """The sentence up to its first semicolon outside quotes."""
+    cause = re.match(rf"(?:{_QUOTED}|[^;])*", sentence)
+    return cause[0].removesuffix(".") + "." if cause else sentence

@@ -1,5 +1,6 @@
 """A small published shop behind a real server, for a module's tests to share."""
 
+import shutil
 import socket
 import threading
 from contextlib import ExitStack
@@ -8,10 +9,15 @@ import httpx
 import pandas as pd
 import pytest
 import uvicorn
+from playwright.sync_api import sync_playwright
 
+from cartgraph.core.settings.serve import ServeSettings
+from cartgraph.web.access import Credentials
 from cartgraph.web.app import create_app
 from tests.lists.shops import ORDERS, PRODUCTS, events
 from tests.web.odd import ODD_ID, SCRIPT
+
+QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 
 
 @pytest.fixture(scope="module")
@@ -29,13 +35,14 @@ def shop(module_shop):
 
 @pytest.fixture(scope="module")
 def serving(shop):
-    """`serving(token=..., origins=...)` starts a server for the shop, and gives a client of it."""
+    """`serving(token=..., public_key=..., **serve_settings)` starts a server for the shop, and gives a client of it."""
     with ExitStack() as running:
 
-        def start(**options):
+        def start(token=None, public_key=None, **settings):
+            app = create_app(shop, Credentials(token, public_key), ServeSettings(**settings))
             listener = running.enter_context(socket.create_server(("127.0.0.1", 0)))
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-            server = uvicorn.Server(uvicorn.Config(create_app(shop, **options), log_config=None, ws="none"))
+            server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
             running.callback(thread.join)
@@ -49,3 +56,12 @@ def serving(shop):
 @pytest.fixture(scope="module")
 def client(serving):
     return serving()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium."""
+    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    assert chromium, "These tests need Chromium on PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET.split(), "--disable-sync"])

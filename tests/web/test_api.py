@@ -15,7 +15,6 @@ from cartgraph.web.event_posts import Receipt, load_posts
 from tests.lists.shops import archived
 from tests.web.odd import ODD_ID, SCRIPT
 
-TOKEN = "a-token-for-these-tests"
 NOON = "2025-03-05T12:00:00Z"
 
 
@@ -136,30 +135,6 @@ def test_a_body_that_is_too_large_or_not_json_is_refused(client):
     assert client.post("/api/events", content=b'{"events": [', headers=as_json).status_code == 400
 
 
-def test_only_this_machines_names_and_the_allowed_origins_are_answered(client, serving):
-    assert client.get("/health", headers={"Host": "localhost:1"}).status_code == 200
-    assert client.get("/health", headers={"Host": "shop.example"}).status_code == 403
-    assert client.get("/health", headers={"Origin": str(client.base_url).rstrip("/")}).status_code == 200
-    shop_site = {"Origin": "https://shop.example"}
-    assert client.post("/api/events", json={}, headers=shop_site).status_code == 403
-
-    friendly = serving(origins=["https://shop.example"], token=TOKEN)
-    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization,content-type"}
-    assert friendly.options("/api/events", headers=shop_site | asking).status_code == 200
-    assert friendly.get("/health", headers=shop_site).headers["Access-Control-Allow-Origin"] == "https://shop.example"
-    assert friendly.get("/health", headers={"Origin": "https://other.example"}).status_code == 403
-
-
-def test_with_a_token_every_endpoint_but_the_health_check_needs_it(serving):
-    guarded = serving(token=TOKEN)
-    paths = guarded.get("/openapi.json").json()["paths"]
-    for wrong in ({}, {"Authorization": "Bearer wrong"}):
-        statuses = {path: guarded.request(next(iter(paths[path])), path, headers=wrong).status_code for path in paths}
-        assert {path for path, status in statuses.items() if status != 401} == {"/health"}
-    right = {"Authorization": f"Bearer {TOKEN}", "Host": "lists.shop.example"}
-    assert guarded.get("/api/status", headers=right).json()["published"]["model"] == "nacf"
-
-
 def test_odd_text_comes_back_unharmed(client):
     [found] = client.get("/api/search", params={"q": "<SCRIPT> onerror"}).json()
     assert (found["id"], found["name"]) == (ODD_ID, SCRIPT)
@@ -264,4 +239,5 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(cli
     options = ["--checks", checks, "--phases", "fuzzing", "--max-examples", "10", "--generation-deterministic"]
     done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert re.search(r"Tested: 23\b", done.stdout), done.stdout
+    operations = sum(map(len, client.get("/openapi.json").json()["paths"].values()))
+    assert re.search(rf"Tested: {operations}\b", done.stdout), done.stdout

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
 from fastapi import APIRouter, Query
-from pydantic import Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import GUEST_PREFIX, key_of, stored_id
@@ -71,8 +71,24 @@ class Erasure(Parameters):
 
 
 class Period(Parameters):
-    since: datetime | date
+    """From `since` up to `until`. A date or time with no zone is in UTC."""
+
+    since: datetime | date | None = None
     until: datetime | date | None = None
+
+
+class PeriodWithStart(Period):
+    since: datetime | date
+
+
+class PlacementRow(BaseModel):
+    """One placement's activity in a period."""
+
+    placement: str
+    shown: int = Field(description="Lists served by POST /api/page")
+    clicks: int
+    orders: int = Field(description="Orders with a product that the buyer last clicked here, within seven days")
+    revenue: float = Field(description="Of those products, net of refunds")
 
 
 @dataclass(frozen=True)
@@ -132,9 +148,15 @@ def post_forget(shop: CurrentShop, body: Erasure) -> Forgotten:
 
 
 @router.get("/impact")
-def shop_impact(shop: CurrentShop, period: Annotated[Period, Query()]) -> Impact:
+def shop_impact(shop: CurrentShop, period: Annotated[PeriodWithStart, Query()]) -> Impact:
     """Sales of the customers who got lists, against the control group."""
     return shop.impact(period.since, period.until)
+
+
+@router.get("/placements")
+def placements(shop: CurrentShop, period: Annotated[Period, Query()]) -> list[PlacementRow]:
+    """Showings, clicks, orders and revenue by placement, highest revenue first."""
+    return [PlacementRow(**row) for row in _records(shop.placements(period.since, period.until))]
 
 
 def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:

@@ -1,21 +1,21 @@
-"""New events from a storefront."""
+"""Endpoints that take events from a storefront, and give anonymous shoppers an id."""
 
-import asyncio
-from dataclasses import dataclass, field
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal, Self
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import AfterValidator, AwareDatetime, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, model_validator
 
-from cartgraph.core.errors import InputError
 from cartgraph.core.times import EPOCH
-from cartgraph.shop.api import Shop
-from cartgraph.web.event_posts import Post, Receipt, load_posts
+from cartgraph.web.access import PUBLIC, VISITOR_LABEL, caller_of
+from cartgraph.web.event_posts import Post, Receipt
+from cartgraph.web.public_events import authorise_events, screen_events
 from cartgraph.web.routes import Id, Parameters
 
 MAX_EVENTS = 1000
+FORGED_CLICK = "a click whose recommendation_id is not this shop's; its view is stored"
 
 router = APIRouter(tags=["events"])
 
@@ -31,19 +31,21 @@ Time = Annotated[AwareDatetime, AfterValidator(_past_utc_time), Field(examples=[
 
 
 class Event(Parameters):
-    """An event is its customer, product, kind, time and session. The time is yours, so that a retry is the same one."""
+    """One event. The caller gives its time, which is part of its identity, so that a retry is the same event."""
 
     customer_id: Id | None = Field(default=None, description="Leave it out for a guest, and give `session_id`")
     product_id: Id
-    event: Literal["view", "cart", "purchase", "refund"]
+    event: Literal["view", "cart", "remove_from_cart", "purchase", "refund"]
     time: Time
-    session_id: Id | None = Field(default=None, description="A purchase's order")
+    session_id: Id | None = Field(default=None, description="A visit")
+    order_id: Id | None = Field(default=None, description="A purchase's or a refund's order")
+    recommendation_id: Id | None = Field(default=None, description="From POST /api/page. It makes a view a click")
     quantity: float | None = Field(default=None, gt=0, le=1e9)
     price: float | None = Field(default=None, ge=0, le=1e12)
 
     @model_validator(mode="after")
     def _require_customer_or_session(self) -> Self:
-        if not (self.customer_id or self.session_id):
+        if not (self.customer_id or self.session_id or (self.order_id and self.event in ("purchase", "refund"))):
             raise ValueError("it needs a customer_id or a session_id")
         return self
 
@@ -52,33 +54,26 @@ class NewEvents(Parameters):
     events: list[Event] = Field(min_length=1, max_length=MAX_EVENTS)
 
 
-@dataclass
-class _Batch:
-    posts: list[Post] = field(default_factory=list)
-    load: "asyncio.Future[list[Receipt | InputError]] | None" = None
+class NewVisitor(BaseModel):
+    visitor_id: str = Field(description="Use it as `customer_id` in events, and as `customer` when asking for lists")
 
 
-class PostBatcher:
-    """Posts that arrive during a load wait, holding no thread, and share the next one."""
-
-    def __init__(self, shop: Shop) -> None:
-        self._shop, self._next_batch, self._lock = shop, _Batch(), asyncio.Lock()
-
-    async def store(self, post: Post) -> Receipt:
-        batch, at = self._next_batch, len(self._next_batch.posts)
-        batch.posts.append(post)
-        async with self._lock:
-            if batch.load is None:
-                self._next_batch = _Batch()
-                batch.load = asyncio.ensure_future(run_in_threadpool(load_posts, self._shop, batch.posts))
-            result = (await batch.load)[at]
-        if isinstance(result, InputError):
-            raise result
-        return result
-
-
-@router.post("/events")
+@router.post("/events", openapi_extra=PUBLIC)
 async def post_events(request: Request, body: NewEvents) -> Receipt:
     """Store events. They are in the graph when this answers 200, and count in the next list. Sending one again changes
-    nothing, so retry after any failure; while a load or a publish is writing, the answer is 503."""
-    return await request.app.state.post_batcher.store([event.model_dump(mode="json") for event in body.events])
+    nothing, so retry after any failure. The public key posts only views and carts, of products that exist."""
+    shop, caller = request.app.state.shop, caller_of(request)
+    events: Post = [event.model_dump(mode="json") for event in body.events]
+    skipped = Counter[str]()
+    if caller.is_public:
+        events, skipped = await run_in_threadpool(screen_events, shop, events, authorise_events(caller, events))
+    receipt = await request.app.state.post_batcher.store(events) if events else Receipt(0, {})
+    if any(event["recommendation_id"] for event in events):
+        skipped[FORGED_CLICK] = await run_in_threadpool(shop.record_clicks, events)
+    return Receipt(receipt.stored, dict(skipped + Counter(receipt.skipped)))
+
+
+@router.post("/visitor", openapi_extra=PUBLIC)
+async def new_visitor(request: Request) -> NewVisitor:
+    """A random id for an anonymous shopper. Nothing is stored until an event names it."""
+    return NewVisitor(visitor_id=request.app.state.policy.visitor_ids.issue(VISITOR_LABEL))

@@ -1,0 +1,50 @@
+"""What a shopper's browser may post with the public key: its own views and carts, of products that exist."""
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from fastapi import HTTPException
+
+from cartgraph.core.ids import stored_id
+from cartgraph.graphstore import aliases
+from cartgraph.shop.api import Shop
+from cartgraph.shop.identity.resolve import known_products
+from cartgraph.web.access import Caller
+from cartgraph.web.event_posts import Post
+
+MAX_PUBLIC_EVENTS = 50
+PUBLIC_KINDS = ("view", "cart", "remove_from_cart")
+UNKNOWN_PRODUCT = "an unknown product"
+MERGED_VISITOR = "a visitor who has signed in since"  # cartgraph.js asks for a new visitor id when it sees this
+
+
+def authorise_events(caller: Caller, events: Post) -> set[str]:
+    """Raise a 403 unless a public caller may post all of these. Returns the visitor ids among their customers."""
+    if len(events) > MAX_PUBLIC_EVENTS:
+        raise HTTPException(403, f"The public key posts at most {MAX_PUBLIC_EVENTS} events at a time.")
+    for event in events:
+        if event["event"] not in PUBLIC_KINDS or event["price"] is not None or event["order_id"]:
+            raise HTTPException(403, "The public key posts no purchases, prices or orders; send them from your server.")
+        if not event["customer_id"]:  # a session alone could be another guest's, or an alias of a customer
+            raise HTTPException(403, "With the public key, an event needs a customer_id; POST /api/visitor gives one.")
+    return {id for id in {event["customer_id"] for event in events} if not caller.authorise(id)}
+
+
+def screen_events(shop: Shop, events: Post, visitors: Collection[str]) -> tuple[Post, Counter[str]]:
+    """Return the public events to store, and how many were left out for each reason.
+
+    Storing the rest would create a product, or follow a visitor id's alias into a customer's history.
+    """
+    products = known_products(shop, list({stored_id(event["product_id"]) for event in events}))
+    merged = aliases.canonical_ids(shop.store, "customer", list(visitors))
+    now, kept, skipped = datetime.now(UTC), [], Counter[str]()
+    for event in events:
+        if event["customer_id"] in merged:
+            skipped[MERGED_VISITOR] += 1
+        elif product := products.get(stored_id(event["product_id"])):
+            time = min(datetime.fromisoformat(event["time"]), now)  # a browser's clock may be fast
+            kept.append({**event, "product_id": product, "time": time.isoformat()})
+        else:
+            skipped[UNKNOWN_PRODUCT] += 1
+    return kept, skipped
