@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from cartgraph.cli.common import home_option, show_notes
+from cartgraph.cli.missing_library import explain_missing_library
 from cartgraph.cli.output import printable
 from cartgraph.core.errors import CartgraphError
 from cartgraph.core.runtime import torchrun
@@ -89,8 +90,11 @@ class LazyCommands(click.Group):
         except CartgraphError as error:
             click.ClickException(printable(str(error))).show()
             ctx.exit(error.exit_code)
-        except OSError as error:
-            if error.errno in (None, errno.EPIPE):  # click ends quietly when a pipe's reader has left
+        except (ImportError, OSError) as error:
+            if sentence := explain_missing_library(error):
+                raise click.ClickException(printable(sentence)) from error
+            # click ends quietly when a pipe's reader has left.
+            if isinstance(error, ImportError) or error.errno in (None, errno.EPIPE):
                 raise
             subject = f"Cannot use {error.filename}" if error.filename else "Cannot go on"
             raise click.ClickException(

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
@@ -57,6 +58,22 @@ def test_a_folder_that_cannot_be_made_gets_one_sentence(cli, tmp_path):
     assert result.exit_code == 1
     assert result.stderr.startswith(f"Error: Cannot use {tmp_path / 'file'}")
     assert result.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [
+        (OSError("libgomp.so.1: cannot open shared object file: No such file or directory"), "apt install libgomp1"),
+        (ImportError("libstdc++.so.6: cannot open shared object file: No such file"), "libstdc++.so.6 cannot be"),
+        (OSError("dlopen(/x/lib_lightgbm.dylib, 6): Library not loaded: @rpath/libomp.dylib\n  Reason"), "brew"),
+        (ImportError("DLL load failed while importing _duckdb: The specified module could not be found."), "C++"),
+    ],
+)
+def test_a_missing_system_library_gets_one_sentence(monkeypatch, tmp_path, error, advice):
+    monkeypatch.setattr("cartgraph.Shop.db_status", Mock(side_effect=error))
+    result = CliRunner().invoke(main, ["db", "status", "--home", str(tmp_path)], catch_exceptions=False)
+    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+    assert advice in result.stderr
 
 
 def test_quiet_leaves_out_notes(cli):
