@@ -17,7 +17,7 @@ from cartgraph.core.runtime.memory import require_memory
 from cartgraph.core.runtime.progress import progress, spinner
 from cartgraph.core.vocabulary import EVENT_NAMES, EVENT_TYPES, LABELS, NEVER, REFUND_TYPE, RESULT_TYPES
 from cartgraph.cypher import query
-from cartgraph.graphstore import graph_counts
+from cartgraph.graphstore import graph_counts, schema
 from cartgraph.graphstore.connection.store import Store, pages
 
 # A page comes back as one record. Customers' pages are smaller because each may own thousands of edges.
@@ -31,6 +31,7 @@ T = TypeVar("T")
 
 def read_graph(store: Store) -> Graph:
     """Every loaded fact, and none of the results."""
+    schema.require_whole(store)
     edges = graph_counts.count_event_edges(store)
     require_memory(
         edges * BYTES_AN_EDGE,
@@ -43,6 +44,7 @@ def read_graph(store: Store) -> Graph:
     products = _paged("Reading products", _ids(store, "Product"), PRODUCTS_A_PAGE, partial(_products, store))
     with spinner("Arranging the graph"):
         triples = pd.concat([pd.DataFrame(columns=TRIPLE_COLUMNS), *_triples(store)], ignore_index=True)
+        schema.require_whole(store)  # a restore may have begun meanwhile
         return Graph.from_frames(_events(found), pd.concat(products, ignore_index=True), triples)
 
 

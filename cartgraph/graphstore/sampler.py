@@ -45,7 +45,7 @@ class CypherSampler:
         with progress("Sampling neighbours", len(nodes)) as advance:
             parts += self._queries(nodes, hop, seed, advance)
         asked, neighbour, relation, times, last = (np.concatenate(column) for column in zip(*parts, strict=True))
-        age = np.where(last == UNDATED, 0, (self.graph.now - last) / DAY)
+        age = np.where(last == UNDATED, 0, np.maximum(self.graph.now - last, 0) / DAY)
         # A node that was loaded after the graph was read has no row.
         order = np.flatnonzero(neighbour >= 0)
         order = order[np.argsort(asked[order], kind="stable")]

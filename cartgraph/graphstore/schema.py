@@ -63,6 +63,12 @@ def unconstrained(store: Connection, labels: Iterable[str]) -> list[str]:
     return [label for label in labels if label not in done]
 
 
+def require_whole(store: Connection) -> None:
+    """Raise `Busy` if the graph is half restored, and so not fit to train on or export."""
+    if any(record["restoring"] for record in store.read(query("schema/readiness"))):
+        raise Busy(HALF_RESTORED)
+
+
 def takes_posts(store: Connection) -> bool:
     """Whether the database is claimed and has its constraints. Raises `Busy` during a restore or a migration."""
     records = store.read(query("schema/readiness"))

@@ -105,6 +105,19 @@ def test_with_room_for_all_every_fact_is_drawn_both_ways_and_nothing_else(graph,
     assert Counter(drawn(graph, sampler(graph), ALL)) == Counter(expected())
 
 
+@pytest.mark.parametrize("late", [39, 9000])
+def test_a_misdated_event_has_age_0_and_makes_no_other_older(store, sampler, late):
+    misdated = "MATCH (c:Customer {id: 'returner'}), (p:Product {id: 'p2'}) "
+    store.write(misdated + "CREATE (c)-[:CARTED {count: 1, times: [$time]}]->(p)", time=day(late))
+    try:
+        graph = read_graph(store)
+        edges = set(drawn(graph, sampler(graph), ALL))
+    finally:
+        store.write(misdated + "MATCH (c)-[r:CARTED]->(p) DELETE r")
+    assert edges >= expected()
+    assert {edge[-1] for edge in edges - expected()} == {0}
+
+
 def test_a_node_gets_k_distinct_real_edges_or_all_that_it_has(graph, sampler):
     edges = drawn(graph, sampler(graph), Hop(5))
     assert len(set(edges)) == len(edges)

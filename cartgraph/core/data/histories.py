@@ -58,6 +58,12 @@ class Histories:
         """Keep only the events that the mask selects. Every person stays in the batch."""
         return Histories(self.people, self.products, self.events[keep])
 
+    def clamped(self, now: int) -> "Histories":
+        """Move any event that is later than `now` back to it, so that every age is measured from `now`."""
+        if self.events.time.max(initial=now) <= now:
+            return self
+        return replace(self, events=replace(self.events, time=np.minimum(self.events.time, now)))
+
     def reindex(self, products: Ids) -> "Histories":
         """Renumber the products as rows of `products`, and drop the events of any that it lacks."""
         if products is self.products:

@@ -78,7 +78,7 @@ class MemorySampler:
         graph = self.graph
         found = []
         if hop.events or hop.audiences:
-            events = event_edges(graph.histories, graph.now)
+            events = event_edges(graph.histories.clamped(graph.now), graph.now)
             events = events._replace(seed=events.seed + graph.first_customer)
             found += [events] * hop.events + [_reversed(events)] * hop.audiences
         if hop.facts:

@@ -187,6 +187,7 @@ def test_a_restore_that_is_cut_short_stops_writers_until_it_is_run_again(workspa
         pass
     with pytest.raises(Busy, match="restore is under way"), workspace.store.posting():
         pass
+    assert "restore is under way" in cli("train", "--model", "popular").stderr
     restore(workspace, saved, replace=True)
     assert graph(workspace.store) == before
 
