@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cartgraph.core.data.array_ops import rank_in_group, unique_sorted
+from cartgraph.core.data.clock import robust_now
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.data.histories import Histories
 from cartgraph.core.data.id_index import Pairs
@@ -62,7 +63,11 @@ def make_split(graph: Graph, method: str | None = None, cut: int | None = None, 
         raise NothingToTest("The purchases have no times, so no date divides them; use --split customer.")
     if cut is None:
         cut = int(
-            max(times.max() - TEST_WINDOW, np.quantile(times, 1 - MAX_TEST_SHARE, method="higher"), times.min() + 1)
+            max(
+                robust_now(times) - TEST_WINDOW,
+                np.quantile(times, 1 - MAX_TEST_SHARE, method="higher"),
+                times.min() + 1,
+            )
         )
     return at_date(graph, cut)
 

@@ -18,7 +18,7 @@ from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.runtime.progress import spinner
 from cartgraph.core.vocabulary import ATTRIBUTE_LABELS, EVENT_TYPES, NEVER
 
-SNAPSHOT_FORMAT = 1
+SNAPSHOT_FORMAT = 2
 TRIPLE_COLUMNS = ["subject_label", "subject", "predicate", "object_label", "object"]
 
 
@@ -30,6 +30,7 @@ class ProductTable(Columns):
     price: np.ndarray  # float32, or NaN
     available: np.ndarray  # bool
     listed: np.ndarray  # bool: a catalogue names it, so it exists before any event does
+    description: np.ndarray  # str, or ""
 
     @cached_property
     def words(self) -> tuple[np.ndarray, np.ndarray, Ids]:
@@ -227,6 +228,7 @@ class Graph:
     def load(cls, folder: Path) -> "Graph":
         """Read the snapshot in `folder`."""
         parts = storage.load(folder, "snapshot", SNAPSHOT_FORMAT)
+        parts["catalogue"].setdefault("description", np.full(len(parts["products"]), "", object))  # new in format 2
         for name, table in (("log", Events), ("triples", Triples), ("catalogue", ProductTable)):
             parts[name] = table(**parts[name])
         return cls(**parts)
@@ -245,5 +247,9 @@ def _product_table(products: pd.DataFrame, ids: Ids) -> ProductTable:
 
     listed = column("listed", False, bool) if "listed" in products else is_in(np.arange(len(ids)), rows)
     return ProductTable(
-        column("name", "", object), column("price", np.nan, np.float32), column("available", True, bool), listed
+        name=column("name", "", object),
+        price=column("price", np.nan, np.float32),
+        available=column("available", True, bool),
+        listed=listed,
+        description=column("description", "", object),
     )
