@@ -2,12 +2,13 @@
 
 import json
 import secrets
+import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
 from cartgraph.core.data.id_index import Ids
@@ -47,6 +48,7 @@ def save(folder: Path, kind: str, format: int, parts: dict[str, Any]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     # The JSON file goes first and comes back last, so a folder that has it is whole.
     (folder / f"{kind}.json").unlink(missing_ok=True)
+    (folder / f"{kind}.safetensors").unlink(missing_ok=True)  # not overwritten, since a reader may have it mapped
     try:
         with spinner(f"Saving the {kind}"):
             save_file(arrays, folder / f"{kind}.safetensors")
@@ -101,11 +103,27 @@ def load(folder: Path, kind: str, format: int) -> dict[str, Any]:
             )
         arrays = folder / f"{kind}.safetensors"
         with spinner(f"Opening the {kind}"):
-            return _build(index, load_file(arrays))
+            return _build(index, _map_arrays(arrays))
     except (FileNotFoundError, NotADirectoryError):
         raise ModelError(f"There is no {kind} in {folder}; name the folder that holds {kind}.json.") from None
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"The {kind} in {folder} is damaged ({error}); copy or make it again.") from error
+
+
+def _map_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Memory-map a safetensors file's arrays, copy-on-write, so that all processes that open it share one copy."""
+    if sys.platform == "win32":  # which would refuse to delete an old model while a server has it mapped
+        return load_file(path)
+    with safe_open(path, "numpy"):  # checks the header against the file's size
+        file = np.asarray(np.memmap(path, np.uint8, mode="c"))
+    # The format is the header's length in 8 bytes, a JSON header, and then the arrays' bytes.
+    data_start = 8 + int.from_bytes(file[:8].tobytes(), "little")
+    arrays = {}
+    for name, entry in json.loads(file[8:data_start].tobytes()).items():
+        code, (start, end) = entry["dtype"], entry["data_offsets"]  # a code is BOOL, or like F32, I64 and U8
+        dtype = "?" if code == "BOOL" else f"<{code[0].lower()}{int(code[1:]) // 8}"
+        arrays[name] = file[data_start + start : data_start + end].view(dtype).reshape(entry["shape"])
+    return arrays
 
 
 def _build(entry: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
