@@ -1,42 +1,78 @@
-"""Listens, and serves until it is stopped."""
+"""Runs the HTTP server, in this process or in several workers that share one listening socket."""
 
+import gc
+import logging
+import multiprocessing
+import os
+import signal
 import socket
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
+import psutil
 import uvicorn
 
 from cartgraph.core.errors import CartgraphError, InputError
 from cartgraph.core.request import Request
 from cartgraph.core.runtime.progress import log
+from cartgraph.core.settings.serve import ServeSettings
 from cartgraph.shop.api import Shop
 from cartgraph.shop.serving.recommend import answer
 from cartgraph.shop.serving.visitors import visitor_history
+from cartgraph.web import metrics
 from cartgraph.web.access import Credentials
 from cartgraph.web.app import create_app
+from cartgraph.web.rate_limit import RateLimiter
+from cartgraph.web.workers import WorkerPool
 
 # One more try after a second covers a passing fault. Longer, and a storefront would hang when Neo4j is down.
 RETRY_SECONDS = 0.5
+MAX_DEFAULT_WORKERS = 4
+SHARED_MODULES = (__name__, "cartgraph.models.base")  # the second brings torch
 
 
-def serve(shop: Shop, host: str | None = None, port: int | None = None) -> None:
-    """`host` and `port` overrule the settings. Give the shop `RETRY_SECONDS`."""
+@dataclass(frozen=True)
+class WorkerSetup:
+    """What every worker of one server is given."""
+
+    home: Path
+    settings: ServeSettings
+    credentials: Credentials
+    listener: socket.socket
+    rate_limiter: RateLimiter
+
+
+def serve(shop: Shop, host: str | None = None, port: int | None = None, workers: int | None = None) -> None:
+    """Serve the shop's home until SIGINT or SIGTERM. The arguments overrule the `[serve]` settings."""
     settings = shop.settings.serve
     host, port = host or settings.host, settings.port if port is None else port
+    workers = workers or settings.workers or _default_workers()
     credentials = Credentials.from_environment(host)
     with _listen(host, port) as listener:
-        config = uvicorn.Config(
-            create_app(shop, credentials, settings),
-            forwarded_allow_ips=list(map(str, settings.proxies)),
-            log_level="warning",
-            access_log=False,  # an address may hold a customer's e-mail address
-            server_header=False,
-            ws="none",
-            timeout_graceful_shutdown=10,
-        )
-        _warm_up(shop)
-        name = f"[{host}]" if ":" in host else host
-        print(f"Serving on http://{name}:{listener.getsockname()[1]}/", flush=True)
-        log.info("That is the graph browser; /openapi.json describes the API. Ctrl-C stops it.")
-        uvicorn.Server(config).run([listener])
+        setup = WorkerSetup(shop.home, settings, credentials, listener, RateLimiter(settings.public_rate))
+        announce = partial(_announce, host, listener.getsockname()[1], workers)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # The database starts here, once, and with its progress shown. A worker reports any failure.
+        with suppress(CartgraphError), shop:
+            _ = shop.store
+        if workers == 1:
+            _serve_requests(setup, announce)
+            return
+        with _shared_metrics(), WorkerPool(partial(_worker_main, setup), workers, SHARED_MODULES) as pool:
+            announce()
+            pool.supervise()
+
+
+def _default_workers() -> int:
+    """One for each core that this process may use, up to a few, since each has its own caches."""
+    process = psutil.Process()
+    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count()
+    return min(cores or 1, MAX_DEFAULT_WORKERS)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -48,6 +84,58 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit it. Otherwise an answer's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     return listener
+
+
+def _announce(host: str, port: int, workers: int) -> None:
+    print(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}/", flush=True)
+    log.info("That is the graph browser; /openapi.json describes the API. Workers: %d. Ctrl-C stops it.", workers)
+
+
+@contextmanager
+def _shared_metrics() -> Iterator[None]:
+    """Have the workers that start inside this keep their metrics in one temporary folder."""
+    with tempfile.TemporaryDirectory(prefix="cartgraph-metrics-") as folder:
+        os.environ[metrics.FOLDER_VARIABLE] = folder
+        try:
+            yield
+        finally:
+            del os.environ[metrics.FOLDER_VARIABLE]
+
+
+def _worker_main(setup: WorkerSetup, on_ready: Callable[[], None]) -> None:
+    """The life of a worker process. It ends with its supervisor, even if that is killed."""
+
+    def follow_supervisor() -> None:
+        if supervisor := multiprocessing.parent_process():
+            supervisor.join()
+            signal.raise_signal(signal.SIGTERM)
+
+    threading.Thread(target=follow_supervisor, daemon=True).start()
+    logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # it logs each retry, and we report the last failure
+    with suppress(KeyboardInterrupt):
+        _serve_requests(setup, on_ready)
+
+
+def _serve_requests(setup: WorkerSetup, on_ready: Callable[[], None]) -> None:
+    """Open the shop, and answer requests on the listener until a signal says to stop."""
+    gc.freeze()  # the garbage collector would visit every imported object, pausing requests and unsharing pages
+    with Shop(setup.home, retry_seconds=RETRY_SECONDS) as shop:
+        config = uvicorn.Config(
+            create_app(shop, setup.credentials, setup.settings, setup.rate_limiter),
+            forwarded_allow_ips=list(map(str, setup.settings.proxies)),
+            log_level="warning",
+            access_log=False,  # an address may hold a customer's e-mail address
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=10,
+        )
+        server = uvicorn.Server(config)
+        _warm_up(shop)
+        # uvicorn raises the signal again once it has stopped, which must not cut short the closing of the shop.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+        on_ready()
+        server.run([setup.listener])
 
 
 def _warm_up(shop: Shop) -> None:

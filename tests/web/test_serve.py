@@ -1,5 +1,7 @@
-"""`cartgraph serve` starts safely, and outlives its database."""
+"""`cartgraph serve` starts safely, acts as one server across its workers, and outlives them and its database."""
 
+import operator
+import os
 import signal
 import socket
 import subprocess
@@ -7,15 +9,29 @@ import sys
 import time
 
 import httpx
+import psutil
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
+from cartgraph import CartgraphError
+from cartgraph.web import workers
 from tests.lists.shops import tea_shop
+from tests.web.keys import AS_PUBLIC, AS_SHOP, PUBLIC_KEY, TOKEN
 
 
-def test_any_address_but_loopback_needs_a_good_token(cli, monkeypatch):
-    monkeypatch.delenv("CARTGRAPH_TOKEN", raising=False)
-    assert "needs a token; set CARTGRAPH_TOKEN" in cli("serve", "--host", "0.0.0.0").stderr
-    monkeypatch.setenv("CARTGRAPH_TOKEN", "short")
-    assert "too short" in cli("serve").stderr
+@pytest.mark.parametrize(
+    ("host", "token", "public_key", "complaint"),
+    [
+        ("0.0.0.0", "", "", "needs a token; set CARTGRAPH_TOKEN"),
+        ("127.0.0.1", "short", "", "too short"),
+        ("127.0.0.1", "", PUBLIC_KEY, "unless there is a token too"),
+        ("127.0.0.1", TOKEN, TOKEN, "show the token to everyone"),
+    ],
+)
+def test_it_does_not_start_with_keys_that_leave_it_open(cli, monkeypatch, host, token, public_key, complaint):
+    monkeypatch.setenv("CARTGRAPH_TOKEN", token)
+    monkeypatch.setenv("CARTGRAPH_PUBLIC_KEY", public_key)
+    assert complaint in cli("serve", "--host", host).stderr
 
 
 def test_a_port_in_use_is_one_sentence(cli):
@@ -25,25 +41,84 @@ def test_a_port_in_use_is_one_sentence(cli):
     assert "choose another --port" in result.stderr
 
 
-def test_it_answers_503_until_there_are_lists_and_while_neo4j_is_down_and_then_recovers(managed):
-    command = [sys.executable, "-m", "cartgraph", "serve", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+def test_workers_start_where_there_is_no_fork(monkeypatch):
+    """`operator.call` says that it is ready and ends, and `id` ends without saying so."""
+    monkeypatch.setattr(workers, "START_METHOD", "spawn")
+    with workers.WorkerPool(operator.call, 2):
+        pass
+    with pytest.raises(CartgraphError, match="while it was starting"), workers.WorkerPool(id, 1):
+        pass
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def workers_of(server, port):
+    """The server's descendants that hold its listening socket."""
+    listening = (
+        child
+        for child in psutil.Process(server.pid).children(recursive=True)
+        if any(one.status == "LISTEN" and one.laddr.port == port for one in child.net_connections())
+    )
+    return list(listening)
+
+
+def ask_only(worker, all_workers, request):
+    """Make a request while every other worker is suspended."""
+    others = [other for other in all_workers if other != worker]
+    for other in others:
+        other.suspend()
+    try:
+        return request()
+    finally:
+        for other in others:
+            other.resume()
+
+
+def test_two_workers_act_as_one_server_and_recover_from_faults(managed):
+    with (managed.home / "cartgraph.toml").open("a") as settings:
+        settings.write("[serve]\npublic_rate = 0.01\n")  # one request, and then none for 90 seconds
+    command = [sys.executable, "-m", "cartgraph", "serve", "--port", "0", "--workers", "2"]
+    environment = os.environ | {"CARTGRAPH_TOKEN": TOKEN, "CARTGRAPH_PUBLIC_KEY": PUBLIC_KEY}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:
             address = server.stdout.readline().removeprefix("Serving on ").strip()
-            assert address.startswith("http://127.0.0.1:")
-            with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
-                early = client.get("/health")
+            headers = AS_SHOP | {"Connection": "close"}
+            with httpx.Client(base_url=address, headers=headers, timeout=60, trust_env=False) as client:
+                early = client.get("/api/recommend?customer=ann")
                 assert (early.status_code, "cartgraph run" in early.json()["detail"]) == (503, True)
+                assert client.get("/health").status_code == 503
                 tea_shop(managed)
-                before = client.get("/api/recommend?customer=ann").json()["items"]
+                both = workers_of(server, client.base_url.port)
+
+                def each(request):
+                    return [ask_only(worker, both, request) for worker in both]
+
+                assert each(lambda: client.post("/api/visitor", headers=AS_PUBLIC).status_code) == [200, 429]
+                before, same = each(lambda: client.get("/api/recommend?customer=ann").json()["items"])
+                assert before == same != []
+
+                both[0].kill()
+                eventually(lambda: both[0].is_running() is False and len(workers_of(server, client.base_url.port)) == 2)
+                both = workers_of(server, client.base_url.port)
+                for text in each(lambda: client.get("/metrics").text):
+                    samples = [one for family in text_string_to_metric_families(text) for one in family.samples]
+                    visitors = {
+                        one.labels["status"]: one.value
+                        for one in samples
+                        if one.name == "cartgraph_requests_total" and one.labels["endpoint"] == "/api/visitor"
+                    }
+                    assert visitors == {"200": 1, "429": 1}
 
                 managed.server.stop()
                 assert client.get("/api/recommend?customer=ann").status_code == 503
-                for _ in range(600):
-                    if client.get("/health").status_code == 200:
-                        break
-                    time.sleep(0.2)
+                eventually(lambda: each(lambda: client.get("/health").status_code) == [200, 200])
                 assert client.get("/api/recommend?customer=ann").json()["items"] == before
         finally:
-            server.send_signal(signal.SIGINT)
+            server.send_signal(signal.SIGTERM)
     assert server.returncode == 0
+    assert not any(worker.is_running() for worker in both)
