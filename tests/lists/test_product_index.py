@@ -78,10 +78,18 @@ def test_the_rarest_shared_attribute_is_the_reason_when_no_list_links_the_two():
 
 
 def test_trending_follows_the_last_weeks_and_best_sellers_all_time():
-    _, index = indexed(events(ORDERS), events({"x": "cup", "y": "cup"}, day=60), events({"z": "hoe"}, "view", 60))
+    views = dict.fromkeys("stuvw", "cup") | {"z": "hoe"}
+    _, index = indexed(events(ORDERS), events({"x": "cup", "y": "cup"}, day=60), events(views, "view", 60))
     assert list(index.top_lists["trending"].products) == ["cup", "hoe"]
     assert list(index.top_lists["best_seller"].products[:2]) == ["bag", "pot"]
     assert index.top_lists["best_seller"].scores[:2].tolist() == [6, 5]
+
+
+def test_one_view_with_a_mistyped_year_leaves_trending_as_it_was():
+    _, clean = indexed(events(ORDERS))
+    _, index = indexed(events(ORDERS), events({"z": "bag"}, "view", day=3650))
+    assert list(index.top_lists["trending"].products) == list(clean.top_lists["trending"].products)
+    assert len(index.top_lists["trending"].products) > 3
 
 
 def edge_tables(graph, model, index, settings):
