@@ -32,6 +32,7 @@ def command(shop: Shop, format: str) -> None:
 
 
 def _lines(found: "Status") -> Iterator[tuple[str, str]]:
+    """Yield the title and text of each line of the table format."""
     yield "Home", found.home + (" (a simulated shop)" if found.simulated else "")
     yield "Database", found.database
     yield "Nodes", _counts(found.nodes)
@@ -54,6 +55,7 @@ def _counts(counts: dict[str, int]) -> str:
 
 
 def _age(seconds: int) -> str:
+    """Format a duration in the largest unit of which it has at least two."""
     for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{seconds // length} {unit}"

@@ -1,4 +1,4 @@
-"""Brings the managed Neo4j back for a process that outlives it, as the next command would."""
+"""Restarts the managed Neo4j for a long-running server, as the next command would."""
 
 import threading
 
@@ -8,17 +8,18 @@ from cartgraph.shop.workspace import Workspace
 
 
 class ServerRestarter:
-    """Anyone else's server needs no such help: the driver connects again by itself."""
+    """Starts the managed Neo4j again after it has died. With any other server, the driver reconnects by itself."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._busy = workspace, threading.Lock()
+        self._workspace, self._checking = workspace, threading.Lock()
 
     def nudge(self) -> None:
-        """Call it after a database error. It returns at once."""
-        if self._workspace.server and self._busy.acquire(blocking=False):
-            threading.Thread(target=self._revive).start()
+        """After a database error, check the server in a background thread, unless a check is under way."""
+        if self._workspace.server and self._checking.acquire(blocking=False):
+            threading.Thread(target=self._restart).start()
 
-    def _revive(self) -> None:
+    def _restart(self) -> None:
+        """Start the server if it is down, and drop our connection if it came back on another port."""
         try:
             uri = self._workspace.address().uri  # which starts it if need be
             if not self._workspace.store.name.endswith(uri):
@@ -26,4 +27,4 @@ class ServerRestarter:
         except CartgraphError as error:
             log.warning("%s", error)
         finally:
-            self._busy.release()
+            self._checking.release()

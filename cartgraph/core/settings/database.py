@@ -6,6 +6,8 @@ from cartgraph.core.settings.section import Section
 
 
 class DatabaseSettings(Section):
+    """The managed server's memory, ports and Java. docs/operating.md describes each."""
+
     heap_mb: int | None = Field(default=None, ge=128)  # sized from the machine when unset
     page_cache_mb: int | None = Field(default=None, ge=8)  # likewise
     bolt_port: int | None = Field(default=None, ge=1, le=65535)  # a free one when unset

@@ -49,6 +49,7 @@ def _connect(uri: str) -> Connection:
 
 
 def _plain(value: Any) -> Any:
+    """Convert a driver value to dicts, lists, text and booleans, as a JSON file would give it."""
     if value is None or isinstance(value, bool | str):
         return value
     if isinstance(value, Mapping):  # nodes and relationships too

@@ -59,6 +59,7 @@ def read_plain(store: Store, cypher: str, parameters: dict[str, Any]) -> tuple[l
 
 
 def _plain(value: Any) -> Any:
+    """Convert one driver value. A relationship becomes its type's name."""
     match value:
         case graph.Node():
             return Node(min(value.labels & set(LABELS), default=""), value["id"], value["name"])

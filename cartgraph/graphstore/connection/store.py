@@ -112,6 +112,7 @@ class Store(Connection):
         return super().transaction(fenced)
 
     def _prepare(self, job: str) -> None:
+        """Take the writers' lock for `job`, and claim the database."""
         with spinner("Preparing the database"):
             self._prepare_locks()
             self._writers_lock = lock.take_writers_lock(self, job)

@@ -95,6 +95,7 @@ def _java(settings: "DatabaseSettings") -> list[str]:
 
 
 def _environment(folder: Path) -> dict[str, str]:
+    """Return Java's environment: ours, without the `NEO4J_…` variables that Neo4j would read as settings."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("NEO4J_")}
     # Under cron's ASCII locale, Java cannot open a path with an accent.
     locale = {"LC_ALL": "C.UTF-8"} if sys.platform == "linux" else {}

@@ -154,6 +154,7 @@ class Server:
 
 
 def _command_line(pid: int) -> list[str]:
+    """Return a process's arguments, or none if it has ended or belongs to another user."""
     try:
         return psutil.Process(pid).cmdline()
     except psutil.Error:

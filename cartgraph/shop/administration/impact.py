@@ -43,9 +43,12 @@ def impact(workspace: Workspace, since: str | date, until: str | date | None = N
         )
     everyone, buyers = control_marks.shoppers(store, start, end)
     spent, unpriced = _spending(store, buyers, start, end)
-    held = set(control_group(everyone, share))
-    control, bought = (np.fromiter((id in ids for id in everyone), bool, len(everyone)) for ids in (held, spent))
-    comparisons = compare(control, bought, np.array([spent.get(id, 0.0) for id in everyone]))
+    members = set(control_group(everyone, share))
+    # Each of these has shape (customers,).
+    control = np.array([id in members for id in everyone], bool)
+    bought = np.array([id in spent for id in everyone], bool)
+    revenue = np.array([spent.get(id, 0.0) for id in everyone])
+    comparisons = compare(control, bought, revenue)
 
     notes = []
     if comparisons[0].verdict == TOO_SMALL:
@@ -57,7 +60,8 @@ def impact(workspace: Workspace, since: str | date, until: str | date | None = N
     if unpriced:
         notes.append(f"{unpriced:,} purchases have no price, on the event or in the catalogue, and count as 0.")
     groups = {"lists": ~control, "control": control}
-    sizes, buying = ({name: int((rows & among).sum()) for name, rows in groups.items()} for among in (True, bought))
+    sizes = {name: int(rows.sum()) for name, rows in groups.items()}
+    buying = {name: int((rows & bought).sum()) for name, rows in groups.items()}
     return Impact(iso(start), share, sizes, buying, comparisons, notes)
 
 
