@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -211,6 +212,28 @@ def test_the_event_lock_is_taken_in_turns_while_a_job_runs(store):
         with job.store.event_lock(), pytest.raises(Busy, match="`publish`"), store.event_lock(timeout=0.1):
             pass
     assert nodes(store) == [(["Cartgraph"], {"id": "shop", "format": schema.FORMAT, "total": 12})]
+
+
+def test_a_write_outlasts_repeated_deadlocks_even_with_no_time_for_retries(store):
+    store.write("UNWIND range(0, 20) AS n CREATE (:Thing {n: n})")
+    touch, rivals = "MATCH (t:Thing) WHERE t.n IN $numbers SET t.touched = true", []
+
+    def rival(holding):
+        with store.session() as session, session.begin_transaction() as tx:
+            tx.run(touch, numbers=list(range(1, 21))).consume()  # Neo4j spares the transaction with more locks
+            holding.set()
+            tx.run(touch, numbers=[0]).consume()
+
+    def work(tx):
+        tx.run(touch, numbers=[0]).consume()
+        if len(rivals) < 3:
+            rivals.append(pool.submit(rival, holding := threading.Event()))
+            holding.wait()
+            tx.run(touch, numbers=[1]).consume()
+
+    with Workspace(retry_seconds=0) as hasty, ThreadPoolExecutor(1) as pool:
+        hasty.store.transaction(work)
+    assert [done.result() for done in rivals] == [None] * 3
 
 
 def test_a_post_claims_a_new_database(store):

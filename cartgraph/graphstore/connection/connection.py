@@ -1,12 +1,13 @@
 """A connection to one Neo4j database: queries and transactions, with the driver's errors translated."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from neo4j import Driver, GraphDatabase, ManagedTransaction, Record, RoutingControl, Session
-from neo4j.exceptions import ConfigurationError
+from neo4j.exceptions import ConfigurationError, TransientError
 
 from cartgraph.core.errors import SettingsError
 from cartgraph.graphstore.connection.address import Address
@@ -17,6 +18,8 @@ T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 RETRY_SECONDS = 15
+FIRST_RETRY_SECONDS = 0.1  # it doubles each time
+DEADLOCK = "Neo.TransientError.Transaction.DeadlockDetected"
 
 
 class Connection:
@@ -45,6 +48,7 @@ class Connection:
                 connection_timeout=CONNECT_SECONDS,
                 connection_acquisition_timeout=2 * CONNECT_SECONDS,
                 max_transaction_retry_time=RETRY_SECONDS if retry_seconds is None else retry_seconds,
+                initial_retry_delay=FIRST_RETRY_SECONDS,
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )
@@ -79,10 +83,19 @@ class Connection:
         return self.transaction(lambda tx: list(tx.run(cypher, values)))
 
     def transaction(self, work: Callable[[ManagedTransaction], T]) -> T:
-        """Call `work(tx)` in one write transaction, and again after a transient error."""
+        """Call `work(tx)` in one write transaction, and again after a transient error.
+
+        A deadlock is retried for the full time even if `retry_seconds` is short, since the server is not at fault.
+        """
         self.require_space()
+        deadline = time.monotonic() + RETRY_SECONDS
         with self.session() as session:
-            return session.execute_write(work)
+            while True:
+                try:
+                    return session.execute_write(work)
+                except TransientError as error:
+                    if error.code != DEADLOCK or time.monotonic() > deadline:
+                        raise
 
     def stream(self, cypher: str, /, **parameters: Any) -> Iterator[Record]:
         """Yield the records of a long read as they arrive. It is not retried."""
