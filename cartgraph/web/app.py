@@ -22,7 +22,7 @@ from cartgraph.web.metrics import Metrics
 from cartgraph.web.post_batcher import PostBatcher
 from cartgraph.web.rate_limit import RateLimiter
 from cartgraph.web.restart import ServerRestarter
-from cartgraph.web.routes import administration, events, graph, lists, monitoring
+from cartgraph.web.routes import administration, catalogue, events, graph, lists, monitoring
 
 STATIC = Path(__file__).with_name("static")
 PREFLIGHT_SECONDS = 7200  # how long a browser may keep a CORS preflight's answer; Chromium allows no more
@@ -76,7 +76,7 @@ def create_app(
 
 def _add_routes(app: FastAPI) -> None:
     """Routes are tried in order, so the busiest come first."""
-    for module in (lists, events, administration, graph):
+    for module in (lists, events, catalogue, administration, graph):
         app.include_router(module.router, prefix="/api", responses=problems.RESPONSES)
     app.include_router(monitoring.router, responses={code: problems.RESPONSES[code] for code in (401, 403, 503)})
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -17,6 +17,7 @@ HTTP_WORDING = {
     "`cartgraph load products FILE`": "POST /api/products",
     "`cartgraph load events FILE`": "POST /api/events",
     "run this again": "send this again",
+    "<DataFrame>": "The request",
     "--from": "NEO4J_FROM_URI",
     **{f"--{name}": name for name in ("since", "until", "cypher", "complete", "only", "exclude", "wide")},
     "-n": "n",

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from fastapi import HTTPException
 
@@ -15,6 +15,8 @@ from cartgraph.web.event_posts import Post
 
 MAX_PUBLIC_EVENTS = 50
 PUBLIC_KINDS = ("view", "cart", "remove_from_cart")
+# A browser's time that is further ahead is replaced by ours. Within it, a retry stays the same event.
+CLOCK_TOLERANCE = timedelta(seconds=5)
 UNKNOWN_PRODUCT = "an unknown product"
 MERGED_VISITOR = "a visitor who has signed in since"  # cartgraph.js asks for a new visitor id when it sees this
 
@@ -43,8 +45,8 @@ def screen_events(shop: Shop, events: Post, visitors: Collection[str]) -> tuple[
         if event["customer_id"] in merged:
             skipped[MERGED_VISITOR] += 1
         elif product := products.get(stored_id(event["product_id"])):
-            time = min(datetime.fromisoformat(event["time"]), now)  # a browser's clock may be fast
-            kept.append({**event, "product_id": product, "time": time.isoformat()})
+            ahead = datetime.fromisoformat(event["time"]) > now + CLOCK_TOLERANCE
+            kept.append({**event, "product_id": product, "time": now.isoformat() if ahead else event["time"]})
         else:
             skipped[UNKNOWN_PRODUCT] += 1
     return kept, skipped

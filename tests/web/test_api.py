@@ -223,6 +223,37 @@ def test_rules_logins_mailings_and_erasure_work_over_http(client, shop):
     assert "NEO4J_FROM_URI" in client.post("/api/load", json={"kind": "events", "cypher": "RETURN 1"}).text
 
 
+def test_a_posted_product_changes_only_the_columns_given_and_counts_in_the_next_list(client, shop):
+    def post(*products):
+        answer = client.post("/api/products", json={"products": products})
+        assert answer.status_code == 200, answer.text
+        return answer.json()
+
+    def stored(id):
+        cypher = """MATCH (p:Product {id: $id})
+            RETURN p.name, p.price, p.available, COLLECT { MATCH (p)-[:TAGGED]->(t) RETURN t.id ORDER BY t.id }"""
+        return tuple(shop.store.read(cypher, id=id)[0])
+
+    assert "pot2" in ids(client.get("/api/similar?product=pot"))
+    answer = post(
+        {"product_id": "pot2", "available": False},
+        {"product_id": "tea", "price": 1.125},
+        {"product_id": "tea", "tags": ["loose", "black"]},
+        {"product_id": 7, "name": "Mug", "stock": 3, "prise": 4},
+        {"product_id": "hat", "name": "Sun Hat"},
+        {"product_id": "hat-s", "parent_id": "hat", "price": 12, "available": 0},
+        {"product_id": "hat-l", "parent_id": "hat", "price": 14, "available": 2},
+    )
+    assert (answer["skipped"], answer["notes"]) == ({}, ["These columns were not read: prise."])
+    assert "pot2" not in ids(client.get("/api/similar?product=pot"))
+    assert stored("pot2") == ("Blue Teapot", 32, False, [])
+    assert stored("tea") == ("Assam Tea", 1.125, True, ["black", "loose"])
+    assert stored("7") == ("Mug", None, True, [])
+    assert stored("hat") == ("Sun Hat", 12, True, [])
+    post({"product_id": "pot2", "available": True, "price": None})
+    assert stored("pot2") == ("Blue Teapot", None, True, [])
+
+
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(client, tmp_path):
     # Real ids, for half of what it sends, get it past the look-ups.
     (tmp_path / "schemathesis.toml").write_text(
