@@ -37,6 +37,8 @@ COMMANDS = {
     "score": Entry("Score pairs of a customer and a product."),
     "similar": Entry("List alternatives to a product.", "related:similar", light=True),
     "together": Entry("List what is bought with a product.", "related:together", light=True),
+    "page": Entry("Fill the placements of one page of the shop.", "page:page"),
+    "rerank": Entry("Put given products in one shopper's order.", "page:rerank"),
     "explain": Entry("Show the paths in the graph behind a score."),
     "query": Entry("List, print or run the named Cypher queries.", light=True),
     "serve": Entry("Serve the graph browser and the HTTP API."),

@@ -8,7 +8,7 @@ import click
 
 from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show, show_record
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 if TYPE_CHECKING:
     from cartgraph.shop.serving.explain import Explanation
@@ -20,11 +20,9 @@ if TYPE_CHECKING:
 @click.option("--paths", type=click.IntRange(1, 100), default=3, show_default=True, help="The most of each kind.")
 @format_option
 @with_shop
-def command(workspace: Workspace, customer: str, product: str, paths: int, format: str) -> None:
+def command(shop: Shop, customer: str, product: str, paths: int, format: str) -> None:
     """Show what stands behind a score: paths in the graph, attention weights, and each signal's share."""
-    from cartgraph.shop.serving.explain import explain
-
-    explanation = explain(workspace, customer, product, paths)
+    explanation = shop.explain(customer, product, paths)
     if format != "json":
         show(["part", "value", "detail"], _rows(explanation), format)
         return

@@ -8,7 +8,7 @@ from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show
 from cartgraph.core.errors import InputError
 from cartgraph.graphstore.lists.query_library import NamedQuery, library, named
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 
 @click.command()
@@ -17,7 +17,7 @@ from cartgraph.shop.workspace import Workspace
 @click.option("--show", "only_text", is_flag=True, help="Print the query instead of running it.")
 @format_option
 @with_shop
-def command(workspace: Workspace, name: str | None, pairs: tuple[str, ...], only_text: bool, format: str) -> None:
+def command(shop: Shop, name: str | None, pairs: tuple[str, ...], only_text: bool, format: str) -> None:
     """List the named Cypher queries, or run the one called NAME.
 
     Repeat a key to give a list: cartgraph query for_cart cart=A1 cart=B2 n=5
@@ -27,9 +27,7 @@ def command(workspace: Workspace, name: str | None, pairs: tuple[str, ...], only
     elif only_text:
         click.echo(named(name).text, nl=False)
     else:
-        from cartgraph.shop.serving.query import query_rows
-
-        show(*query_rows(workspace, name, _parameters(pairs)), format)
+        show(*shop.query_rows(name, **_parameters(pairs)), format)
 
 
 def _described(query: NamedQuery) -> tuple[str, str, str]:

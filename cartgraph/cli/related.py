@@ -1,27 +1,30 @@
 """`cartgraph similar` and `cartgraph together`."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import click
 
 from cartgraph.cli.common import format_option, with_shop
-from cartgraph.cli.list_options import list_options
+from cartgraph.cli.list_options import FILE, LIVE, given, list_options
 from cartgraph.cli.output import show
-from cartgraph.shop.workspace import Workspace
+from cartgraph.core.errors import InputError
+from cartgraph.shop.api import Shop
 
 
-def _command(kind: str, help: str) -> click.Command:
-    @click.command(kind, help=help)
-    @click.argument("product")
-    @list_options
+def _command(kind: Literal["similar", "together"], summary: str) -> click.Command:
+    """Make the command for one kind of list."""
+
+    @click.command(kind, help=f"{summary}\n\nFor several products, or --products, each row starts with anchor_id.")
+    @click.argument("ids", nargs=-1, metavar="[PRODUCT]...")
+    @click.option("--products", type=FILE, help="A file with a product_id column.")
+    @list_options(LIVE)
     @format_option
     @with_shop
-    def command(workspace: Workspace, product: str, format: str, **options: Any) -> None:
-        from cartgraph.graphstore.lists.list_reader import ListRow
-        from cartgraph.shop.serving.related import related
-        from cartgraph.shop.serving.requests import build_request
-
-        show(ListRow._fields, related(workspace, kind, product, build_request(workspace, **options)), format)
+    def command(shop: Shop, ids: tuple[str, ...], products: Path | None, format: str, **options: Any) -> None:
+        if bool(ids) == bool(products):
+            raise InputError("Name the products in one way: as arguments, or with --products.")
+        show(*shop.related_rows(kind, products or (ids if len(ids) > 1 else ids[0]), **given(options)), format)
 
     return command
 

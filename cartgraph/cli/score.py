@@ -6,18 +6,16 @@ import click
 
 from cartgraph.cli.common import format_option, with_shop
 from cartgraph.cli.output import show_frame
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 
 @click.command()
 @click.argument("pairs", type=click.Path(path_type=Path))
 @format_option
 @with_shop
-def command(workspace: Workspace, pairs: Path, format: str) -> None:
+def command(shop: Shop, pairs: Path, format: str) -> None:
     """Add a score to each row of PAIRS, a file with customer_id and product_id columns.
 
     It comes from the model trained last. It lies between 0 and 1, and is not a chance of buying.
     """
-    from cartgraph.shop.serving.score import score
-
-    show_frame(score(workspace, pairs), format)
+    show_frame(shop.score(pairs), format)

@@ -1,14 +1,12 @@
-"""Who a list is for, how long it is, and what it may hold."""
+"""The options of a list: how long it is, and which products it may hold."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cartgraph.core.errors import InputError
 
 if TYPE_CHECKING:
-    from cartgraph.core.data.histories import Histories
     from cartgraph.core.data.id_index import Pairs
 
 MOST_ROWS = 10_000
@@ -16,15 +14,19 @@ MOST_ROWS = 10_000
 
 @dataclass(frozen=True)
 class Filters:
-    """Which products qualify, besides being available. Of several categories, brands or tags, one is enough."""
+    """Which products qualify, besides being available. A filter that is None is off.
 
-    category: Sequence[str] | None = None  # paths or names, each with its subtree
-    brand: Sequence[str] | None = None
-    tag: Sequence[str] | None = None
+    Of several categories, brands or tags, one is enough. All ids are in their stored form.
+    """
+
+    category: tuple[str, ...] | None = None  # paths, each with its subtree
+    brand: tuple[str, ...] | None = None
+    tag: tuple[str, ...] | None = None
+    where: tuple[tuple[str, ...], ...] | None = None  # for each catalogue column, the tags of its allowed values
     min_price: float | None = None
     max_price: float | None = None
-    only: Sequence[str] | None = None  # products
-    exclude: Sequence[str] | None = None
+    only: tuple[str, ...] | None = None  # products
+    exclude: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         low, high = self.min_price, self.max_price
@@ -37,31 +39,47 @@ class Filters:
         return any(value is not None for value in vars(self).values())
 
 
-@dataclass(frozen=True, eq=False)
-class Request:
-    """One call for lists. Ids are in their stored form."""
+NO_FILTERS = Filters()
 
-    customers: Sequence[str] = ()  # distinct
-    visitors: "Histories | None" = None  # people who are not in the graph, in place of customers
+
+class Caps(NamedTuple):
+    """Limits that keep a list varied. A limit that is None is off."""
+
+    per_category: int | None = None
+    max_repeats: int | None = None  # rows that the person has already bought
+    max_similar: int | None = None  # rows that are near-duplicates of each other
+    soft: bool = False  # exceed the last two when the list would otherwise be short
+
+
+NO_CAPS = Caps()
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of one call for lists, checked, with ids in their stored form."""
+
     n: int = 10
     not_bought: bool = False
     new_only: bool = False
-    filters: Filters = Filters()
+    filters: Filters = NO_FILTERS
     only_pairs: "Pairs | None" = None  # each person's own candidates
     excluded_pairs: "Pairs | None" = None
-    per_category: int | None = None
+    caps: Caps = NO_CAPS
     live: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= self.n <= MOST_ROWS:
             raise InputError(f"A list cannot have {self.n:,} rows; give an n from 1 to {MOST_ROWS:,}.")
-        if self.per_category is not None and self.per_category < 1:
-            raise InputError(f"A cap of {self.per_category} a category leaves nothing; give 1 or more.")
+        per_category, max_repeats, max_similar, _ = self.caps
+        if per_category is not None and per_category < 1:
+            raise InputError(f"A cap of {per_category} a category leaves nothing; give 1 or more.")
+        if max_similar is not None and max_similar < 1:
+            raise InputError(f"A cap of {max_similar} near-duplicates leaves nothing; give 1 or more.")
+        if max_repeats is not None and max_repeats < 0:
+            raise InputError(f"A list cannot have {max_repeats} repeats; give 0 or more.")
 
     @property
     def plain(self) -> bool:
-        """Whether published edges can answer it, if they go as far as `n`."""
-        given = (self.visitors, self.only_pairs, self.excluded_pairs, self.per_category)
-        return all(part is None for part in given) and not (
-            self.live or self.not_bought or self.new_only or self.filters
-        )
+        """Whether it has no option that the published edges cannot honour."""
+        has_pairs = self.only_pairs is not None or self.excluded_pairs is not None
+        return not (self.live or self.not_bought or self.new_only or has_pairs or self.filters or self.caps != NO_CAPS)

@@ -1,10 +1,10 @@
-"""A merchandiser's rule, and what those in force ask of a list."""
+"""A merchandising rule, and one product that a rule in force applies to."""
 
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from cartgraph.core.vocabulary import NEVER, UNDATED
 
@@ -14,6 +14,8 @@ KINDS = ("product", "brand", "category", "tag")
 
 @dataclass(frozen=True)
 class Rule:
+    """One line of a rules file: block, pin or boost the products of a target, or pair two products."""
+
     action: str
     kind: str
     target: str
@@ -23,31 +25,37 @@ class Rule:
     end: int = NEVER
     line: int = 0  # in its file, which orders pins of equal weight
     products: int = 0  # how many it applies to
+    placements: tuple[str, ...] = ()  # the only ones on which it holds, if it names any
 
     @property
     def subject(self) -> tuple[str, ...]:
-        """What it is about. A later file's rules replace the earlier ones about the same."""
+        """The action and what it applies to."""
         return self.action, self.kind, *sorted(filter(None, [self.target, self.partner]))
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(json.dumps([*self.subject, self.weight, self.start, self.end]).encode()).hexdigest()[:16]
+        """A hash of everything but the rule's line and its count of products."""
+        identity = [*self.subject, self.weight, self.start, self.end, *self.placements]
+        return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
     def properties(self) -> dict[str, Any]:
+        """Return the properties of its `Rule` node."""
         named = {{"start": "from", "end": "until"}.get(name, name): value for name, value in vars(self).items()}
-        return named | {"id": self.id}
+        return named | {"id": self.id, "placements": list(self.placements) or None}
 
     @classmethod
     def from_properties(cls, stored: Mapping[str, Any]) -> Self:
+        """Make a rule from the properties of its node."""
         same = {name: value for name, value in stored.items() if name in cls.__dataclass_fields__}
+        same["placements"] = tuple(stored.get("placements") or ())
         return cls(**same, start=stored["from"], end=stored["until"])
 
 
-@dataclass(frozen=True, eq=False)
-class ActiveRules:
-    """The rules in force, by product."""
+class AppliedRule(NamedTuple):
+    """A rule in force, as it applies to one product."""
 
-    blocks: Sequence[str] = ()
-    boosts: Sequence[tuple[str, float]] = ()  # a product's weights multiply
-    pins: Sequence[str] = ()  # in order
-    pairs: Sequence[tuple[str, str, str]] = ()  # a product, its name and its partner, in order
+    action: str
+    product: str
+    anchor: str  # for a pair, the product whose partner `product` is
+    weight: float
+    placements: Sequence[str] | None

@@ -1,25 +1,36 @@
-// What is bought in the same order as a product, beyond what popularity explains.
+// What is bought in the same order as a product.
 //
 // $product (text): the product's id
 // $n (integer, 10): the most rows
+//
+// Generated from scripts/list_queries.jinja; make changes there.
 OPTIONAL MATCH (alias:Alias {id: 'product:' + $product})
 MATCH (product:Product {id: coalesce(alias.means, $product)})
-MATCH (shop:Cartgraph {id: 'shop'})
-WITH product, shop, product.version AS version, coalesce(product.name, product.id) AS name
-UNWIND [product, shop] AS owner
-MATCH (owner)-[r:BOUGHT_WITH|PAIR_RULE|PIN_RULE]->(p)
-WHERE (r.version = version OR r.from <= timestamp() < r.until) AND p.available AND p <> product
+WITH product, product.version AS version
+CALL () { MATCH (shop:Cartgraph {id: 'shop'}) RETURN shop }
+UNWIND [(product)-[r:BOUGHT_WITH]->() WHERE r.version IN [version, -1 - version] | r]
+  + [(product)-[r:PAIR_RULE]->()
+    WHERE (r.from <= timestamp() < r.until OR 'together' IN r.placements AND r.opens <= timestamp() < r.closes) | r]
+  + [(shop)-[r:PIN_RULE]->() WHERE ('together' IN r.placements AND r.opens <= timestamp() < r.closes) | r] AS r
+WITH *, endNode(r) AS p
+WHERE p.available AND p <> product
 // The shop's rules: what they place comes first, a boost divides a rank, and a block beats both.
   AND NOT EXISTS { (p)<-[b:BLOCK_RULE]-() WHERE b.from <= timestamp() < b.until }
-WITH *, reduce(w = 1.0, x IN [(p)<-[b:BOOST_RULE]-() WHERE b.from <= timestamp() < b.until | b.weight] | w * x) AS boost
+WITH *, reduce(w = 1.0, x IN [(p)<-[b:BOOST_RULE]-()
+  WHERE (b.from <= timestamp() < b.until OR 'together' IN b.placements AND b.opens <= timestamp() < b.closes) | b.weight] | w * x) AS boost
 WITH *, CASE WHEN r.rank IS NULL THEN [0, r.place, -COUNT { (p)<-[:BOUGHT]-() }] ELSE [1, r.rank / boost, r.rank] END AS place
 ORDER BY place
-WITH p, min(place) AS place, head(collect({p: p, score: coalesce(r.score, 0.0),
-  reason: CASE WHEN r:PAIR_RULE THEN 'goes with ' + name WHEN r:PIN_RULE THEN 'picked by the shop' ELSE 'bought with ' + name END,
+WITH shop, p, min(place) AS place, head(collect({p: p, score: coalesce(r.score, 0.0),
+  code: CASE WHEN r:PIN_RULE THEN 'pinned' WHEN r:PAIR_RULE THEN 'paired' ELSE 'bought_with' END,
+  about: CASE WHEN NOT r:PIN_RULE THEN product END,
   source: CASE WHEN r.rank IS NULL THEN toLower(type(r)) WHEN boost <> 1 THEN 'boost_rule' ELSE 'bought_with' END
 })) AS row ORDER BY place, p.id LIMIT toInteger($n)
-WITH collect(row) AS rows
+WITH shop, collect(row) AS rows
 UNWIND range(1, size(rows)) AS rank
-WITH rank, rows[rank - 1] AS row
-RETURN rank, row.p.id AS product_id, row.p.name AS name, row.score AS score, row.reason AS reason, row.source AS source,
-  row.p.price AS price, row.p.url AS url, row.p.image AS image
+WITH shop, rank, rows[rank - 1] AS row, rows[rank - 1].p AS p, rows[rank - 1].code AS code
+RETURN rank, p.id AS product_id, p.name AS name, row.score AS score,
+  replace(coalesce(shop['reason_' + code], {
+    bought_with: 'bought with {product}', pinned: 'picked by the shop', paired: 'goes with {product}'
+  }[code]), '{product}', coalesce(row.about.name, row.about.id, p.name, p.id)) AS reason,
+  row.source AS source, p.price AS price, p.url AS url, p.image AS image,
+  code AS reason_code, row.about.id AS reason_product_id

@@ -2,6 +2,8 @@
 //
 // $customer (text): the customer's id
 // $n (integer, 10): the most rows
+//
+// Generated from scripts/list_queries.jinja; make changes there.
 OPTIONAL MATCH (alias:Alias {id: 'customer:' + $customer})
 MATCH (:Customer {id: coalesce(alias.means, $customer)})-[r:BOUGHT]->(p) WHERE r.count > 0 AND p.available
   AND NOT EXISTS { (p)<-[b:BLOCK_RULE]-() WHERE b.from <= timestamp() < b.until }

@@ -2,26 +2,34 @@
 //
 // $category (text, null): a category's path, with its subtree; null for the whole shop
 // $n (integer, 10): the most rows
+//
+// Generated from scripts/list_queries.jinja; make changes there.
 MATCH (shop:Cartgraph {id: 'shop'})
 OPTIONAL MATCH (category:Category {id: $category})
-WITH shop, category, CASE WHEN $category IS NULL THEN shop ELSE category END AS shelf
-WITH shop, category, shelf, shelf.version AS version
-UNWIND [(shelf)-[r:TRENDING]->() WHERE r.version = version | r]
-  + [(shop)-[r:PIN_RULE]->() WHERE r.from <= timestamp() < r.until | r] AS r
+WITH shop, CASE WHEN $category IS NULL THEN shop ELSE category END AS owner
+WITH shop, owner, owner.version AS version
+UNWIND [(owner)-[r:TRENDING]->() WHERE r.version IN [version, -1 - version] | r]
+  + [(shop)-[r:PIN_RULE]->()
+    WHERE (r.from <= timestamp() < r.until OR 'trending' IN r.placements AND r.opens <= timestamp() < r.closes) | r] AS r
 WITH *, endNode(r) AS p
 WHERE p.available
   AND ($category IS NULL OR EXISTS { (p)-[:IN_CATEGORY]->()-[:SUBCATEGORY_OF*0..]->(a) WHERE a.id = $category })
 // The shop's rules: what they place comes first, a boost divides a rank, and a block beats both.
   AND NOT EXISTS { (p)<-[b:BLOCK_RULE]-() WHERE b.from <= timestamp() < b.until }
-WITH *, reduce(w = 1.0, x IN [(p)<-[b:BOOST_RULE]-() WHERE b.from <= timestamp() < b.until | b.weight] | w * x) AS boost
+WITH *, reduce(w = 1.0, x IN [(p)<-[b:BOOST_RULE]-()
+  WHERE (b.from <= timestamp() < b.until OR 'trending' IN b.placements AND b.opens <= timestamp() < b.closes) | b.weight] | w * x) AS boost
 WITH *, CASE WHEN r.rank IS NULL THEN [0, r.place, -COUNT { (p)<-[:BOUGHT]-() }] ELSE [1, r.rank / boost, r.rank] END AS place
 ORDER BY place
-WITH p, min(place) AS place, head(collect({p: p, score: coalesce(r.score, 0.0),
-  reason: CASE WHEN r:PIN_RULE THEN 'picked by the shop' ELSE 'trending now' END,
+WITH shop, p, min(place) AS place, head(collect({p: p, score: coalesce(r.score, 0.0),
+  code: CASE WHEN r:PIN_RULE THEN 'pinned' ELSE 'trending' END,
   source: CASE WHEN r.rank IS NULL THEN toLower(type(r)) WHEN boost <> 1 THEN 'boost_rule' ELSE 'trending' END
 })) AS row ORDER BY place, p.id LIMIT toInteger($n)
-WITH collect(row) AS rows
+WITH shop, collect(row) AS rows
 UNWIND range(1, size(rows)) AS rank
-WITH rank, rows[rank - 1] AS row
-RETURN rank, row.p.id AS product_id, row.p.name AS name, row.score AS score, row.reason AS reason, row.source AS source,
-  row.p.price AS price, row.p.url AS url, row.p.image AS image
+WITH shop, rank, rows[rank - 1] AS row, rows[rank - 1].p AS p, rows[rank - 1].code AS code
+RETURN rank, p.id AS product_id, p.name AS name, row.score AS score,
+  replace(coalesce(shop['reason_' + code], {
+    trending: 'trending now', pinned: 'picked by the shop'
+  }[code]), '{product}', coalesce(row.about.name, row.about.id, p.name, p.id)) AS reason,
+  row.source AS source, p.price AS price, p.url AS url, p.image AS image,
+  code AS reason_code, row.about.id AS reason_product_id

@@ -1,5 +1,7 @@
 """Build the rows that `publish` writes as edges: a table for each node label that owns lists."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from cartgraph.core.data.array_ops import rank_in_group
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.data.id_index import Ids
 from cartgraph.core.model import Model
-from cartgraph.core.request import Request
+from cartgraph.core.request import Caps, Request
 from cartgraph.core.runtime.memory import require_memory
 from cartgraph.core.runtime.progress import spinner
 from cartgraph.core.settings.publish import PublishSettings
@@ -37,21 +39,28 @@ def require_publishing_memory(graph: Graph, settings: PublishSettings) -> None:
 
 
 def customer_table(
-    graph: Graph, model: Model, index: ProductIndex, settings: PublishSettings, shard: int = 0, shards: int = 1
+    graph: Graph,
+    model: Model,
+    index: ProductIndex,
+    settings: PublishSettings,
+    shard: int = 0,
+    shards: int = 1,
+    templates: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Rank the personal lists of one shard of the customers."""
+    """Rank the personal lists of one shard of the customers. `templates` are the shop's own for reasons."""
     request = Request(
         n=settings.list_length,
         not_bought=settings.not_bought,
         new_only=settings.new_only,
-        per_category=settings.per_category,
+        caps=Caps(settings.per_category, settings.max_repeats, settings.max_similar),
     )
     people = Ids(customers_to_publish(graph, model.products, settings)[shard::shards])
     products, control = Ids(graph.products[graph.catalogue.available]), Ids(control_group(people, settings.holdout))
     lists = for_people(model, index, graph.histories.of(people), products, request, control)
     with spinner("Arranging customers' lists"):
         own = lists[(lists.source == PERSONAL) | (lists.source == CONTROL)]
-        return pd.DataFrame(own.arrays(), copy=False).drop(columns="source").assign(type="RECOMMENDED")
+        table = pd.DataFrame(own.arrays(), copy=False).drop(columns="source")
+        return table.assign(type="RECOMMENDED", reason=own.reasons.texts(own.product, index, templates or {}))
 
 
 def product_and_top_list_tables(

@@ -1,4 +1,7 @@
-"""The one path to a list: take the best allowed products from each source in turn, until there are n."""
+"""Top-n selection with fallbacks: take the best allowed products from each source in turn, until a list has n.
+
+Backtests, publishing and live requests all rank through `fill`.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,37 +15,40 @@ from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.errors import ModelError
 from cartgraph.core.model import NO_FILTER, CandidateFilter, Model, Ranking
 from cartgraph.core.vocabulary import PURCHASE
+from cartgraph.lists.caps import GroupCap, VarietyCap
 from cartgraph.lists.sources import PersonalSource, RestrictedToPairs, Scorer, Source
 
-PERSONAL = "personal"
+PERSONAL = "personal"  # the source of the rows that the model chose
+DEEPER = 4  # by how many times a source is asked for more rows, when a cap has left a list short
 
 
 @dataclass(frozen=True, eq=False)
 class Lists(Ranking):
+    """A ranking whose rows may come from several sources."""
+
     source: np.ndarray  # str: the name of the source that gave each row
 
 
 @dataclass(frozen=True, eq=False)
-class GroupCap:
-    """At most `most` products of one group in a list."""
-
-    most: int
-    group: np.ndarray  # a number for each allowed product; negative where it has no group
-
-
-@dataclass(frozen=True, eq=False)
 class _Rows(Columns):
+    """The rows chosen so far, ordered by person and rank."""
+
     person: np.ndarray
     product: np.ndarray
     score: np.ndarray
     source: np.ndarray
 
 
+def purchases(histories: Histories) -> Pairs:
+    """Return each person's bought products."""
+    return histories.where(histories.events.kind == PURCHASE).pairs()
+
+
 def seen_exclusions(histories: Histories, not_bought: bool = False, new_only: bool = False) -> tuple[Pairs, ...]:
-    """What those two options leave out, for `CandidateFilter.excluded`."""
+    """Return the pairs that `not_bought` and `new_only` leave out, for `CandidateFilter.excluded`."""
     if new_only:
         return (histories.pairs(),)
-    return (histories.where(histories.events.kind == PURCHASE).pairs(),) if not_bought else ()
+    return (purchases(histories),) if not_bought else ()
 
 
 def personal_lists(
@@ -53,15 +59,19 @@ def personal_lists(
     fallbacks: Mapping[str, Scorer] | None = None,
     *,
     cap: GroupCap | None = None,
+    variety: VarietyCap | None = None,
     among: Pairs | None = None,
 ) -> Lists:
-    """The model's lists, in its own order. Any fallbacks fill short ones, and answer for people it knows nothing of."""
+    """Rank with the model. Any `fallbacks` fill short lists, and answer for people of whom it knows nothing.
+
+    `among` restricts each person to their own candidates.
+    """
     scorers: dict[str, Scorer] = dict(fallbacks or {})
     if model is not None:
         scorers = {PERSONAL: PersonalSource(model) if fallbacks else model, **scorers}
     sources = scorers if among is None else {name: RestrictedToPairs(scorer, among) for name, scorer in scorers.items()}
     products = allowed.products if allowed.products is not None else model.products if model else Ids(())
-    return fill(sources, histories, n, products, allowed.excluded, cap)
+    return fill(sources, histories, n, products, allowed.excluded, cap, variety)
 
 
 def fill(
@@ -71,43 +81,41 @@ def fill(
     products: Ids,
     excluded: tuple[Pairs, ...] = (),
     cap: GroupCap | None = None,
+    variety: VarietyCap | None = None,
 ) -> Lists:
-    """Up to `n` of `products` for each person. A source is asked only about the people whose lists are still short."""
-    allowed, people = CandidateFilter(products, excluded), histories.people
-    n = min(n, len(products) if cap is None else int(_within(cap.group, cap.most).sum()))
+    """Choose up to `n` of `products` for each person. A source is asked only about those whose lists are short."""
+    people = histories.people
+    n = min(n, len(products) if cap is None else cap.longest_list)
     nothing = np.empty(0, np.int64)
     rows, sizes = _Rows(nothing, nothing, np.empty(0), np.empty(0, object)), np.zeros(len(people), np.int64)
+
+    def as_pairs(some: _Rows) -> Pairs:
+        return Pairs(people, products, some.person, some.product)
+
     for name, source in sources.items():
-        short, depth = np.flatnonzero(sizes < n), n
+        short, depth = np.flatnonzero(sizes < n), n if variety is None else n * DEEPER
         while len(short):
             asked = histories if len(short) == len(people) else histories.of(Ids(people[short]))
-            ranking = source.top(asked, depth, allowed)
+            unwanted = excluded if variety is None else (*excluded, variety.used_up(as_pairs(rows)))
+            ranking = source.top(asked, depth, CandidateFilter(products, unwanted))
             if not np.isfinite(ranking.score).all():
                 raise ModelError("The model gave a score that is not a finite number; train it again.")
             offered = _Rows(*ranking.rows_in(people, products), ranking.score, np.full(len(ranking), name, object))
-            rows = _merged(rows, offered, n, len(products), cap)
+            rows = _appended(rows, offered)
+            if cap is not None:
+                rows = rows[cap.keeps(rows.person, rows.product)]
+            rows = rows[rank_in_group(rows.person) < n if variety is None else variety.keeps(as_pairs(rows), n)]
             sizes = np.bincount(rows.person, minlength=len(people))
             # Only a cap can leave a list short while its source has more; then look deeper.
             has_more = np.bincount(offered.person, minlength=len(people)) == depth
-            short, depth = np.flatnonzero((sizes < n) & has_more), depth * 4
+            short, depth = np.flatnonzero((sizes < n) & has_more), depth * DEEPER
     return Lists(people, products, rows.person, rows.product, rows.score, rows.source)
 
 
-def _merged(rows: _Rows, offered: _Rows, n: int, width: int, cap: GroupCap | None) -> _Rows:
-    """Each person's rows, and after them what was offered that is new and within the cap, up to `n`."""
-    if len(rows):
-        offered = offered[~is_in(offered.person * width + offered.product, rows.person * width + rows.product)]
-        offered = _Rows.joined([rows, offered])
-        offered = offered[np.argsort(offered.person, kind="stable")]
-    if cap is not None:
-        group = cap.group[offered.product]
-        offered = offered[_within(group << 32 | offered.person, cap.most)]  # negative stays negative
-    return offered[rank_in_group(offered.person) < n]
-
-
-def _within(group: np.ndarray, most: int) -> np.ndarray:
-    """Which rows are among the first `most` of their group, or have none."""
-    order = np.argsort(group, kind="stable")
-    within = group < 0
-    within[order[rank_in_group(group[order]) < most]] = True
-    return within
+def _appended(rows: _Rows, offered: _Rows) -> _Rows:
+    """Return each person's `rows`, followed by those `offered` that they do not have yet."""
+    if not len(rows):
+        return offered
+    new = offered[~is_in(offered.person << 32 | offered.product, rows.person << 32 | rows.product)]
+    both = _Rows.joined([rows, new])
+    return both[np.argsort(both.person, kind="stable")]

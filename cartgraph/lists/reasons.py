@@ -1,151 +1,198 @@
-"""A short reason for every row, made of facts in the graph. It names products and attributes, never a customer."""
+"""A reason for every row of a personal list: the most telling fact in the graph that ties the product to the person.
 
-from collections.abc import Callable
+A reason names products and attributes, never another customer. It does not describe the model's arithmetic.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
 from cartgraph.core.data.columns import Columns
 from cartgraph.core.data.histories import Histories
 from cartgraph.core.data.id_index import Ids
+from cartgraph.core.reason_templates import DEFAULT_TEMPLATES, EVENT_CLAUSES, PRODUCT, render
 from cartgraph.core.vocabulary import PURCHASE
 from cartgraph.lists.links import Links
-from cartgraph.lists.product_index import ProductIndex
+from cartgraph.lists.product_index import PHRASES, ProductIndex
 from cartgraph.lists.ranking import PERSONAL, Lists
 
-# for_you.cypher and the product lists word their rows in the same way.
-WORDING = {
-    "bought_with": "bought with ",
-    "viewed_with": "viewed with ",
-    "similar": "similar to ",
-    "trending": "trending now",
-    "best_seller": "a best seller",
-    "catalogue": "in the catalogue",
-}
-# By the kind of event.
-OWN = np.array(["you viewed this", "you put this in your cart", "you bought this before"], object)
-WHICH = np.array([", which you viewed", ", which you put in your cart", ", which you bought"], object)
+# By the kind of event: view, cart or purchase.
+OWN_EVENT_CODES = np.array(["viewed_before", "in_cart", "bought_before"], object)
+CLAUSES = np.array(EVENT_CLAUSES, object)
+# By the first word of an attribute's phrase, as in "by Acme".
+ATTRIBUTE_CODES = {PHRASES[label]: f"same_{label.lower()}" for label in ("Brand", "Category", "Tag")}
 
 OFTEN = 3  # shared baskets or sessions
-CHART_PLACES, CHART_SHARE = 100, 0.1  # how high in a chart a product must be for that to be its reason
+# How high in a top list a product must be for that to be its reason.
+TOP_PLACES, TOP_SHARE = 100, 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class _Touched(Columns):
-    """Each person's products, with their strongest kind of event. Of two, the stronger and then the later is last."""
+class Reasons(Columns):
+    """A reason for each row of some lists."""
+
+    code: np.ndarray  # str: a key of DEFAULT_TEMPLATES
+    template: np.ndarray  # str: the English wording, which may be more exact than the code's default
+    product: np.ndarray  # str: the product that the reason refers to, or None
+
+    @classmethod
+    def plain(cls, code: np.ndarray, product: str | None = None) -> Self:
+        """Make reasons with their codes' default wording. Those that refer to a product refer to `product`."""
+        template = [DEFAULT_TEMPLATES[one] for one in code]
+        return cls(code, _objects(template), _objects([product if PRODUCT in one else None for one in template]))
+
+    def texts(self, listed: np.ndarray, index: ProductIndex, templates: Mapping[str, str]) -> np.ndarray:
+        """Render the reasons of the products `listed`, with the index's names and the shop's own `templates`."""
+        about = np.where(self.product.astype(bool), self.product, listed)
+        rows = index.products.find(about)
+        names = np.where(rows < 0, about, index.names[rows])
+        return _objects(list(map(render, map(templates.get, self.code, self.template), names)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Interactions(Columns):
+    """Each person's distinct products, with their strongest kind of event, from the weakest and oldest up."""
 
     person: np.ndarray
     product: np.ndarray
     kind: np.ndarray
 
     @classmethod
-    def of(cls, histories: Histories) -> "_Touched":
+    def of(cls, histories: Histories) -> "_Interactions":
         events = histories.events
-        order = np.lexsort((events.time, events.kind, events.person))[::-1]
-        keys = (events.person * len(histories.products) + events.product)[order]
-        rows = order[np.sort(np.unique(keys, return_index=True)[1])][::-1]
+        strongest_first = np.lexsort((events.time, events.kind, events.person))[::-1]
+        _, first = np.unique(_key(events.person, events.product)[strongest_first], return_index=True)
+        rows = strongest_first[np.sort(first)][::-1]
         return cls(events.person[rows], events.product[rows], events.kind[rows])
 
 
-def reasons(lists: Lists, histories: Histories, evidence: ProductIndex) -> np.ndarray:
-    """A text for each row. A row that the model chose gets the most telling thing that is true of it."""
-    texts = np.full(len(lists), "", object)
-    for source in ("trending", "best_seller", "catalogue"):
-        texts[lists.source == source] = WORDING[source]
-    product = evidence.products.rows_of(lists.products)[lists.product]
-    texts[(lists.source == PERSONAL) & (product < 0)] = WORDING["catalogue"]
-    touched = _Touched.of(histories.reindex(evidence.products))
-    rows = np.flatnonzero(texts == "")
-    # Published links come first, because `explain` can show their edges.
-    near = [partial(_linked, source, links) for source, links in evidence.published.items()]
-    far = [partial(_linked, source, getattr(evidence, source)) for source in ("bought_with", "viewed_with")]
-    in_turn: list[Callable[..., Explained]] = [_own, *near, _shared_attribute, *far, _standing]
-    for reason in in_turn:
-        if not len(rows):
+# A finder takes rows, as their people and their products' rows in the index. It returns the positions of those that it
+# can explain, and their reasons.
+Found = tuple[np.ndarray, Reasons]
+Finder = Callable[[np.ndarray, np.ndarray, _Interactions, ProductIndex], Found]
+
+
+def find_reasons(lists: Lists, histories: Histories, index: ProductIndex) -> Reasons:
+    """Find each row's reason. A row from a top list has that as its reason, and any other the first that is true."""
+    fallback = np.isin(lists.source, ("trending", "best_seller", "catalogue"))
+    reasons = Reasons.plain(np.where(fallback, lists.source, "catalogue"))
+    product = index.products.rows_of(lists.products)[lists.product]
+    interactions = _Interactions.of(histories.reindex(index.products))
+    # Published links come before deeper ones, because `explain` can show their edges.
+    published = [partial(_linked, source, links) for source, links in index.published.items()]
+    deeper = [partial(_linked, source, getattr(index, source)) for source in ("bought_with", "viewed_with")]
+    finders: list[Finder] = [_own_event, *published, _shared_attribute, *deeper, _popularity]
+    unexplained = np.flatnonzero(~fallback & (product >= 0))
+    for finder in finders:
+        if not len(unexplained):
             break
-        explained, found = reason(lists.person[rows], product[rows], touched, evidence)
-        texts[rows[explained]] = found
-        rows = np.delete(rows, explained)
-        touched = touched[np.bincount(lists.person[rows], minlength=len(histories))[touched.person] > 0]
-    return texts
+        explained, found = finder(lists.person[unexplained], product[unexplained], interactions, index)
+        rows = unexplained[explained]
+        reasons.code[rows], reasons.template[rows], reasons.product[rows] = found.code, found.template, found.product
+        unexplained = np.delete(unexplained, explained)
+        still_needed = np.bincount(lists.person[unexplained], minlength=len(histories)) > 0
+        interactions = interactions[still_needed[interactions.person]]
+    return reasons
 
 
-def reason_for(history: Histories, product: str, evidence: ProductIndex) -> str:
-    """The reason that a product would have on one person's list."""
+def reason_of(history: Histories, product: str, index: ProductIndex) -> Reasons:
+    """Find the one reason that a product would have on one person's list."""
     first = np.zeros(1, np.int64)
-    row = Lists(history.people, Ids([product]), first, first, np.zeros(1), np.array([PERSONAL], object))
-    return reasons(row, history, evidence)[0]
+    row = Lists(history.people, Ids([product]), first, first, np.zeros(1), _objects([PERSONAL]))
+    return find_reasons(row, history, index)
+
+
+def reason_for(history: Histories, product: str, index: ProductIndex) -> str:
+    """Return the English text of `reason_of`."""
+    return reason_of(history, product, index).texts(_objects([product]), index, {})[0]
 
 
 def times_bought(lists: Lists, histories: Histories) -> np.ndarray:
-    """How many standing purchases of each row's product its person has."""
+    """Count, for each row, its person's purchases of its product that were not refunded."""
     events = histories.reindex(lists.products).events
-    width = len(lists.products)
-    bought = np.sort((events.person * width + events.product)[events.kind == PURCHASE])
-    keys = lists.person * width + lists.product
+    bought = np.sort(_key(events.person, events.product)[events.kind == PURCHASE])
+    keys = _key(lists.person, lists.product)
     return np.searchsorted(bought, keys, "right") - np.searchsorted(bought, keys)
 
 
-# Each reason takes rows, as their people and products, and gives the ones that it explains, with their texts.
-Explained = tuple[np.ndarray, np.ndarray]
-
-
-def _own(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: ProductIndex) -> Explained:
-    rows, found = _join(_key(person, product), _key(touched.person, touched.product))
-    return rows, OWN[touched.kind[found]]
+def _own_event(person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex) -> Found:
+    """Explain the products that the person has viewed, carted or bought themselves."""
+    rows, found = _join(_key(person, product), _key(interactions.person, interactions.product))
+    return rows, Reasons.plain(OWN_EVENT_CODES[interactions.kind[found]])
 
 
 def _linked(
-    source: str, links: Links, person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: ProductIndex
-) -> Explained:
-    """The strongest link, either way, between the product and one that the person touched."""
-    theirs, owner = links.of(touched.product)
-    row, link = _join(_key(person, product), _key(touched.person[owner], theirs.target), theirs.score)
-    its, its_row = links.of(product)
-    back, target = _join(_key(person[its_row], its.target), _key(touched.person, touched.product))
+    source: str, links: Links, person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex
+) -> Found:
+    """Explain a product by its strongest link, in either direction, with a product of the person's history."""
+    # Links from the history to the listed product.
+    outgoing, origin = links.of(interactions.product)
+    keys = _key(interactions.person[origin], outgoing.target)
+    forward_rows, forward_links = _join(_key(person, product), keys, outgoing.score)
+    # Links from the listed product to the history.
+    incoming, row_of_link = links.of(product)
+    keys = _key(person[row_of_link], incoming.target)
+    backward_links, target = _join(keys, _key(interactions.person, interactions.product))
 
-    def both(forwards: np.ndarray, backwards: np.ndarray) -> np.ndarray:
-        return np.concatenate([forwards, backwards])
+    row = np.concatenate([forward_rows, row_of_link[backward_links]])
+    interaction = np.concatenate([origin[forward_links], target])
+    matched = Links.joined([outgoing[forward_links], incoming[backward_links]])
+    strongest_first = np.argsort(-matched.score, kind="stable")
+    rows, first = np.unique(row[strongest_first], return_index=True)
+    best = strongest_first[first]
 
-    order = np.argsort(-both(theirs.score[link], its.score[back]), kind="stable")
-    rows, first = np.unique(both(row, its_row[back])[order], return_index=True)
-    often = both(theirs.shared[link], its.shared[back])[order[first]] >= OFTEN
-    words = np.array([WORDING[source], f"often {WORDING[source]}"], object)[often.astype(int)]
-    return rows, words + _naming(touched[both(owner[link], target)[order[first]]], evidence)
+    wordings = _objects([DEFAULT_TEMPLATES[source], f"often {DEFAULT_TEMPLATES[source]}"])
+    template = wordings[(matched.shared[best] >= OFTEN).astype(int)]
+    return rows, _about(np.full(len(rows), source, object), template, interactions[interaction[best]], index)
 
 
-def _shared_attribute(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: ProductIndex) -> Explained:
-    """The rarest attribute that the product shares with one that the person touched."""
-    theirs, anchor = evidence.attributes.of(touched.product)
-    its, row = evidence.attributes.of(product)
-    shared, found = _join(_key(person[row], its.target), _key(touched.person[anchor], theirs.target))
+def _shared_attribute(
+    person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex
+) -> Found:
+    """Explain a product by the rarest attribute that it shares with a product of the person's history."""
+    of_history, interaction = index.attributes.of(interactions.product)
+    of_listed, row = index.attributes.of(product)  # each product's rarest first
+    keys = _key(interactions.person[interaction], of_history.target)
+    shared, found = _join(_key(person[row], of_listed.target), keys)
     rows, rarest = np.unique(row[shared], return_index=True)
-    phrases = evidence.phrases[its.target[shared[rarest]]]
-    return rows, phrases + ", like " + _naming(touched[anchor[found[rarest]]], evidence)
+    phrases = index.phrases[of_listed.target[shared[rarest]]]
+    code = _objects([ATTRIBUTE_CODES.get(phrase.partition(" ")[0], "same_attribute") for phrase in phrases])
+    return rows, _about(code, phrases + f", like {PRODUCT}", interactions[interaction[found[rarest]]], index)
 
 
-def _standing(person: np.ndarray, product: np.ndarray, touched: _Touched, evidence: ProductIndex) -> Explained:
-    """What can be said of a product with no close tie to the person."""
-    texts = np.full(len(product), WORDING["catalogue"], object)
-    texts[evidence.likeness.popularity[product] > 0] = "has drawn other shoppers"
-    texts[evidence.buyers[product] > 0] = "bought by other customers"
-    high = min(CHART_PLACES, int(CHART_SHARE * len(evidence.products)))
-    for source, chart in reversed(evidence.top_lists.items()):
-        texts[np.isin(product, evidence.products.rows_of(chart.products)[:high])] = WORDING[source]
-    return np.arange(len(product)), texts
+def _popularity(person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex) -> Found:
+    """Explain every product, by how popular it is with other shoppers."""
+    code = np.full(len(product), "catalogue", object)
+    code[index.popularity[product] > 0] = "viewed_by_others"
+    code[index.buyers[product] > 0] = "bought_by_others"
+    places = min(TOP_PLACES, int(TOP_SHARE * len(index.products)))
+    for source, top_list in reversed(index.top_lists.items()):
+        code[np.isin(product, index.products.rows_of(top_list.products)[:places])] = source
+    return np.arange(len(product)), Reasons.plain(code)
 
 
-def _naming(touched: _Touched, evidence: ProductIndex) -> np.ndarray:
-    return evidence.names[touched.product] + WHICH[touched.kind]
+def _about(code: np.ndarray, template: np.ndarray, interactions: _Interactions, index: ProductIndex) -> Reasons:
+    """Make reasons that refer to these interactions' products, and say what the person did with them."""
+    return Reasons(code, template + CLAUSES[interactions.kind], index.products[interactions.product])
+
+
+def _objects(values: list[Any]) -> np.ndarray:
+    return np.array(values, object)
 
 
 def _key(person: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return person << 32 | other
+    """Pack pairs of row numbers into one integer each."""
+    return person.astype(np.int64) << 32 | other
 
 
 def _join(wanted: np.ndarray, keys: np.ndarray, weight: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The positions in `wanted` that occur in `keys`, and where: the heaviest occurrence, or else the last."""
+    """Sort-merge join: return the positions in `wanted` whose value occurs in `keys`, and its position there.
+
+    Of several occurrences it takes the one with the highest `weight`, or else the last.
+    """
     ordered = np.append(np.sort(wanted), -1)
     hits = np.flatnonzero(ordered[np.searchsorted(ordered[:-1], keys)] == keys)
     hits = hits[np.lexsort((hits if weight is None else weight[hits], keys[hits]))]

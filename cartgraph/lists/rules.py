@@ -1,87 +1,69 @@
-"""The merchandiser's say in a live list. The list queries do the same to a stored one."""
+"""Merchandising rules, applied to one ranked list. The generated Cypher queries do the same to stored lists."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from weakref import WeakKeyDictionary
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple, Self
 
-import numpy as np
-import pandas as pd
+from cartgraph.core.reason_templates import DEFAULT_TEMPLATES
+from cartgraph.core.rules import AppliedRule
 
-from cartgraph.core.data.array_ops import rank_in_group
-from cartgraph.core.data.histories import Histories
-from cartgraph.core.data.id_index import Ids, Pairs
-from cartgraph.core.model import CandidateFilter, Ranking
-from cartgraph.core.request import Request
-from cartgraph.core.rules import ActiveRules
-from cartgraph.lists.ranking import seen_exclusions
-from cartgraph.lists.recommendations import Recommendations
-from cartgraph.lists.sources import RestrictedToPairs, StaticRanking, first_allowed
-
-# From the products that qualify, and a length, to lists that know nothing of the rules.
-Lister = Callable[[Ids, int], Recommendations]
+# The kinds of list on which a rule holds when it names no placement. A block holds on all of them.
+DEFAULT_KINDS = {
+    "pin": {"for_you", "cart", "trending", "best_sellers"},
+    "pair": {"for_you", "cart", "together"},
+    "boost": {"for_you", "cart", "trending", "best_sellers", "similar", "together", "also_viewed"},
+}
 
 
-class Merchandiser:
-    def __init__(self, rules: ActiveRules) -> None:
-        self.blocked, pins = Ids(set(rules.blocks)), Ids(dict.fromkeys(rules.pins))
-        self.pins = StaticRanking(pins, -np.arange(len(pins), dtype=float))
-        self.pairs = pd.DataFrame(rules.pairs, columns=["anchor", "name", "partner"])
-        self.boosted, rows = Ids.encode([product for product, _ in rules.boosts])
-        self.boosts = np.ones(len(self.boosted) + 1)  # the last is everything else's
-        np.multiply.at(self.boosts, rows, [weight for _, weight in rules.boosts])
-        self._open: WeakKeyDictionary[Ids, Ids] = WeakKeyDictionary()
+class Candidate(NamedTuple):
+    """A ranked product, before it has its place on a list and its current details."""
 
-    def arrange(
-        self, lister: Lister, products: Ids, histories: Histories, carts: Histories | None, request: Request, reach: int
-    ) -> Recommendations:
-        """Pins, then the partners of what is in `carts`, then the rest. Boosts reorder the first `reach` rows."""
-        if products not in self._open:
-            self._open[products] = Ids(products[self.blocked.rows_of(products) < 0])
-        given = () if request.excluded_pairs is None else (request.excluded_pairs,)
-        allowed = CandidateFilter(
-            self._open[products], (*seen_exclusions(histories, request.not_bought, request.new_only), *given)
-        )
-        pins = self.pins if request.only_pairs is None else RestrictedToPairs(self.pins, request.only_pairs)
-        parts = [_placed(pins.top(histories, request.n, allowed), "pin_rule", "picked by the shop")]
-        if carts is not None and len(self.pairs):
-            parts.append(self._partners(carts, request, allowed))
-        if len(self.boosted):
-            # Ranks are taken before blocks, as in a stored list, which was published without knowing of them.
-            parts.append(self._boosted(lister(products, max(request.n, reach))))
-            if len(lists := _merged(parts, histories.people, request.n)) == request.n * len(histories):
-                return lists
-        return _merged([*parts, lister(self._open[products], request.n)], histories.people, request.n)
-
-    def _boosted(self, lists: Recommendations) -> Recommendations:
-        lists = lists[self.blocked.find(lists.product) < 0]
-        boost = self.boosts[self.boosted.find(lists.product)]
-        lists = replace(lists, source=np.where(boost == 1, lists.source, "boost_rule"))
-        return lists[np.lexsort((lists.rank, lists.rank / boost))]
-
-    def _partners(self, carts: Histories, request: Request, allowed: CandidateFilter) -> Recommendations:
-        """A partner of several products in a cart is there for the first rule that names it."""
-        rows = self.pairs.merge(carts.pairs().frame(), left_on="anchor", right_on="product_id")
-        rows = rows.drop(columns="product_id").rename(columns={"partner": "product_id"})
-        if request.only_pairs is not None:
-            rows = rows.merge(request.only_pairs.frame())
-        rows = rows.drop_duplicates(["customer_id", "product_id"]).sort_values("customer_id", kind="stable")
-        pairs = Pairs.from_ids(rows["customer_id"], rows["product_id"])
-        # Each row's score is its position, by which it finds its reason again.
-        kept = first_allowed(Ranking(**vars(pairs), score=np.arange(len(rows))), request.n, allowed)
-        return _placed(kept, "pair_rule", "goes with " + rows["name"].to_numpy(object)[kept.score])
+    product: str
+    score: float
+    source: str
+    reason_code: str
+    reason_template: str
+    reason_product: str | None
 
 
-def _placed(rows: Ranking, source: str, reason: str | np.ndarray) -> Recommendations:
-    size, named = len(rows), (rows.people[rows.person], rows.rank, rows.products[rows.product])
-    texts = np.full(size, reason, object), np.full(size, source, object)
-    return Recommendations(*named, np.zeros(size), *texts, np.zeros(size, np.int64))
+@dataclass(frozen=True, eq=False)
+class PlacementRules:
+    """The pins, pairs and boosts that hold on one placement now."""
 
+    pins: Sequence[str] = ()  # in order
+    pairs: dict[str, list[tuple[int, str]]] = field(default_factory=dict)  # each product's (place, partner)
+    boosts: dict[str, float] = field(default_factory=dict)
 
-def _merged(parts: list[Recommendations], people: Ids, n: int) -> Recommendations:
-    """Each person's first `n` products, taking the parts in turn."""
-    rows = Recommendations.joined(parts)
-    person = people.find(rows.owner)
-    first = np.sort(np.unique(person << 32 | Ids.encode(rows.product)[1], return_index=True)[1])
-    first = first[np.argsort(person[first], kind="stable")]
-    rank = rank_in_group(person[first]) + 1
-    return replace(rows[first], rank=rank)[rank <= n]
+    @classmethod
+    def select(cls, rules: Iterable[AppliedRule], placement: str, kind: str) -> Self:
+        """Pick the rules for a placement, whose list is of `kind`, from all those in force, which are in order."""
+        pins, pairs, boosts = [], defaultdict(list), dict[str, float]()
+        for place, rule in enumerate(rules):
+            if placement in rule.placements if rule.placements else kind in DEFAULT_KINDS.get(rule.action, ()):
+                match rule.action:
+                    case "pin":
+                        pins.append(rule.product)
+                    case "pair":
+                        pairs[rule.anchor].append((place, rule.product))
+                    case "boost":
+                        boosts[rule.product] = boosts.get(rule.product, 1) * rule.weight
+        return cls(pins, dict(pairs), boosts)
+
+    def placed(self, anchors: Iterable[str]) -> Iterator[Candidate]:
+        """Yield the rows that lead a list: the pins, and then the partners of `anchors`, by their rules' order."""
+        for product in self.pins:
+            yield Candidate(product, 0.0, "pin_rule", "pinned", DEFAULT_TEMPLATES["pinned"], None)
+        partners = [(*pair, anchor) for anchor in anchors for pair in self.pairs.get(anchor, ())]
+        for _, product, anchor in sorted(partners):
+            yield Candidate(product, 0.0, "pair_rule", "paired", DEFAULT_TEMPLATES["paired"], anchor)
+
+    def boosted(self, candidates: Sequence[Candidate], reach: int) -> Iterable[Candidate]:
+        """Reorder the first `reach` candidates by their rank divided by their boost."""
+        if not self.boosts:
+            return candidates
+        ranked = [(rank, self.boosts.get(row.product, 1), row) for rank, row in enumerate(candidates[:reach], 1)]
+        ranked.sort(key=lambda entry: entry[0] / entry[1])
+        head = (row if boost == 1 else row._replace(source="boost_rule") for _, boost, row in ranked)
+        return chain(head, candidates[reach:])

@@ -1,31 +1,35 @@
-"""Where a list's rows come from: a model, one order for everyone, or either of them among given pairs."""
+"""Candidate sources, from which a list's rows come: a model, one order for everyone, or rankings made earlier."""
 
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from cartgraph.core.data.array_ops import expand_ranges, is_in, rank_in_group, unique_sorted
+from cartgraph.core.data.array_ops import expand_ranges, find_sorted, is_in, rank_in_group, unique_sorted
 from cartgraph.core.data.histories import Histories
 from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.model import CandidateFilter, Model, Ranking
 
 
 class Source(Protocol):
+    """Something that ranks products for people."""
+
     def top(self, histories: Histories, n: int, allowed: CandidateFilter) -> Ranking:
-        """As `Model.top`, though it may have nothing to say of some people."""
+        """Return each person's best `n` allowed products. It may have none for some people."""
         ...
 
 
 class Scorer(Source, Protocol):
+    """A source that can also score given pairs."""
+
     def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
-        """A score for each pair, or minus infinity where it has nothing to say."""
+        """Return a score for each pair, or minus infinity where it has none."""
         ...
 
 
 @dataclass(frozen=True, eq=False)
 class PersonalSource:
-    """A model, for the people of whose products it knows at least one."""
+    """A model as a source. It ranks only for people whose history has a product that the model knows."""
 
     model: Model
 
@@ -50,29 +54,55 @@ class StaticRanking:
 
     @classmethod
     def by(cls, products: Ids, scores: np.ndarray) -> "StaticRanking":
-        """The products whose score is above 0."""
+        """Rank the products whose score is above 0."""
         rows = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
         return cls(Ids(products[rows]), scores[rows])
 
     def top(self, histories: Histories, n: int, allowed: CandidateFilter) -> Ranking:
-        rows, people = np.flatnonzero(_open(self.products, allowed)), histories.people
-        barred = _barred(people, self.products, allowed)
+        rows, people = np.flatnonzero(_product_mask(self.products, allowed)), histories.people
+        excluded = _excluded_keys(people, self.products, allowed)
         # Looking as many places further as a person has exclusions is enough to leave n.
-        depth = np.minimum(n + np.bincount(barred // len(self.products), minlength=len(people)), len(rows))
+        depth = np.minimum(n + np.bincount(excluded >> 32, minlength=len(people)), len(rows))
         starts = np.append(0, np.cumsum(depth))
         position, person = expand_ranges(starts, np.arange(len(people)))
         product = rows[position - starts[person]]
-        return _first(Ranking(people, self.products, person, product, self.scores[product]), n, barred)
+        return _first(Ranking(people, self.products, person, product, self.scores[product]), n, excluded)
 
     def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
-        return np.append(self.scores.astype(float), -np.inf)[
-            self.products.rows_of(candidates.products)[candidates.product]
-        ]
+        rows = self.products.rows_of(candidates.products)[candidates.product]
+        return np.append(self.scores.astype(float), -np.inf)[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class PrecomputedSource:
+    """Each person's own ranking, made earlier. A call for more than `depth` rows goes to `beyond`, if there is one."""
+
+    ranking: Ranking
+    depth: int = 0
+    beyond: Source | None = None
+
+    def top(self, histories: Histories, n: int, allowed: CandidateFilter) -> Ranking:
+        if self.beyond is not None and n > self.depth:
+            return self.beyond.top(histories, n, allowed)
+        ranking = self.ranking
+        person = histories.people.rows_of(ranking.people)[ranking.person]
+        rows = np.argsort(person, kind="stable")[np.count_nonzero(person < 0) :]
+        theirs = Ranking(histories.people, ranking.products, person[rows], ranking.product[rows], ranking.score[rows])
+        return first_allowed(theirs, n, allowed)
+
+    def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
+        ranking = self.ranking
+        keys = ranking.person << 32 | ranking.product
+        order = np.argsort(keys)
+        person, product = candidates.rows_in(ranking.people, ranking.products)
+        known = (person >= 0) & (product >= 0)
+        found = np.where(known, find_sorted(keys[order], (person << 32 | product) * known), -1)
+        return np.append(ranking.score[order].astype(float), -np.inf)[found]
 
 
 @dataclass(frozen=True, eq=False)
 class RestrictedToPairs:
-    """Another source, held to each person's own candidates."""
+    """Another source, restricted to each person's own candidates."""
 
     scorer: Scorer
     candidates: Pairs
@@ -88,23 +118,23 @@ class RestrictedToPairs:
 
 
 def first_allowed(ranking: Ranking, n: int, allowed: CandidateFilter) -> Ranking:
-    """Each person's first `n` rows that are allowed."""
-    barred = _barred(ranking.people, ranking.products, allowed)
-    return _first(ranking, n, barred, _open(ranking.products, allowed)[ranking.product])
+    """Return each person's first `n` rows that are allowed."""
+    excluded = _excluded_keys(ranking.people, ranking.products, allowed)
+    return _first(ranking, n, excluded, _product_mask(ranking.products, allowed)[ranking.product])
 
 
-def _open(products: Ids, allowed: CandidateFilter) -> np.ndarray:
+def _product_mask(products: Ids, allowed: CandidateFilter) -> np.ndarray:
     return np.ones(len(products), bool) if allowed.products is None else allowed.products.rows_of(products) >= 0
 
 
-def _barred(people: Ids, products: Ids, allowed: CandidateFilter) -> np.ndarray:
-    """The excluded pairs, each as one number."""
+def _excluded_keys(people: Ids, products: Ids, allowed: CandidateFilter) -> np.ndarray:
+    """Return each excluded pair as one number, with the person's row in the upper 32 bits."""
     known = [pairs.known_in(people, products) for pairs in allowed.excluded]
-    return np.concatenate([np.empty(0, np.int64), *(person * len(products) + product for person, product in known)])
+    return np.concatenate([np.empty(0, np.int64), *(person << 32 | product for person, product in known)])
 
 
-def _first(ranking: Ranking, n: int, barred: np.ndarray, among: np.ndarray | bool = True) -> Ranking:
-    """Each person's first `n` rows, of some, that are not barred."""
-    rows = np.flatnonzero(among & ~is_in(ranking.person * len(ranking.products) + ranking.product, barred))
+def _first(ranking: Ranking, n: int, excluded: np.ndarray, mask: np.ndarray | bool = True) -> Ranking:
+    """Return each person's first `n` rows that are in `mask` and whose keys are not `excluded`."""
+    rows = np.flatnonzero(mask & ~is_in(ranking.person << 32 | ranking.product, excluded))
     rows = rows[rank_in_group(ranking.person[rows]) < n]
     return Ranking(ranking.people, ranking.products, ranking.person[rows], ranking.product[rows], ranking.score[rows])

@@ -18,12 +18,9 @@ import psutil
 import uvicorn
 
 from cartgraph.core.errors import CartgraphError, InputError
-from cartgraph.core.request import Request
 from cartgraph.core.runtime.progress import log
 from cartgraph.core.settings.serve import ServeSettings
 from cartgraph.shop.api import Shop
-from cartgraph.shop.serving.recommend import answer
-from cartgraph.shop.serving.visitors import visitor_history
 from cartgraph.web import metrics
 from cartgraph.web.access import Credentials
 from cartgraph.web.app import create_app
@@ -141,6 +138,6 @@ def _serve_requests(setup: WorkerSetup, on_ready: Callable[[], None]) -> None:
 def _warm_up(shop: Shop) -> None:
     """Open the database and the model before a shopper waits for them. The server is of use without, too."""
     try:
-        answer(shop, Request(visitors=visitor_history(shop, [])))
+        shop.warm_up()
     except CartgraphError as error:
         log.warning("%s", error)

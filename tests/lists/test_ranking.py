@@ -12,8 +12,9 @@ from cartgraph.core.data.histories import Histories
 from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.errors import InputError, ModelError
 from cartgraph.core.model import CandidateFilter
-from cartgraph.core.request import Filters, Request
-from cartgraph.lists.ranking import GroupCap, fill, personal_lists, seen_exclusions
+from cartgraph.core.request import Caps, Filters, Request
+from cartgraph.lists.caps import GroupCap
+from cartgraph.lists.ranking import fill, personal_lists, seen_exclusions
 from cartgraph.lists.sources import RestrictedToPairs, StaticRanking
 from tests.lists.shops import ORDERS, events, fitted, graph_of
 
@@ -107,7 +108,7 @@ def test_a_score_that_is_not_finite_is_refused():
     [
         (lambda: Request(n=0), "from 1 to"),
         (lambda: Request(n=10**9), "from 1 to"),
-        (lambda: Request(per_category=0), "1 or more"),
+        (lambda: Request(caps=Caps(per_category=0)), "1 or more"),
         (lambda: Filters(min_price=5, max_price=2), "swap"),
         (lambda: Filters(max_price=float("nan")), "not a number"),
     ],

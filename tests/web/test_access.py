@@ -43,6 +43,13 @@ SHOP_ONLY = (401, 401, 403, 403, 403, 200)
 # Each endpoint that is open to more than the token, with a request to it. Every other is SHOP_ONLY.
 TABLE = {
     "GET /health": (ANYONE, {}),
+    "GET /api/recommend": (ANN_OR_SHOP, {"params": {"customer": "ann"}}),
+    "POST /api/page": (ANN_OR_SHOP, {"json": {"placements": ["buy_again"], "customer": "ann"}}),
+    "POST /api/rerank": (ANN_OR_SHOP, {"json": {"products": ["pot"], "customer": "ann"}}),
+    "POST /api/recommend/visitor": (ANY_KEY, {"json": {"events": []}}),
+    "GET /api/recommend/cart": (ANY_KEY, {}),
+    "GET /api/similar": (ANY_KEY, {"params": {"product": "pot"}}),
+    "GET /api/together": (ANY_KEY, {"params": {"product": "pot"}}),
     "POST /api/visitor": (ANY_KEY, {}),
     "POST /api/events": (ANN_OR_SHOP, {"json": {"events": [view("ann")]}}),
 }

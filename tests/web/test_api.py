@@ -100,7 +100,7 @@ def test_a_filter_never_reads_a_file_of_the_servers(client, tmp_path):
         ("recommend?customer=ann&min_price=9&max_price=1", "lowest price"),
         ("recommend?customer=ann&catgory=Garden", "catgory"),
         ("recommend?customer=ann&category=Gardn", "no category 'Gardn'; the nearest"),
-        ("recommend/cart?product=pott", "no product 'pott'"),
+        ("similar?product=pott", "no product 'pott'"),
         ("explain?customer=nobody&product=pot", "no customer 'nobody'"),
         ("neighbourhood?kind=Customer&id=ann&hops=9", "hops"),
         ("neighbourhood?kind=Customer&id=ann&relation=BOUGHT`]-()", "no relation"),

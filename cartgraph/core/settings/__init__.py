@@ -9,6 +9,7 @@ from pydantic import Field
 from cartgraph.core.errors import SettingsError
 from cartgraph.core.settings.database import DatabaseSettings
 from cartgraph.core.settings.load import LoadSettings
+from cartgraph.core.settings.placements import Placements, ReasonTemplates
 from cartgraph.core.settings.publish import PublishSettings
 from cartgraph.core.settings.section import Section
 from cartgraph.core.settings.serve import ServeSettings
@@ -21,6 +22,8 @@ class Settings(Section):
     train: TrainSettings = Field(default_factory=TrainSettings)
     publish: PublishSettings = Field(default_factory=PublishSettings)
     serve: ServeSettings = Field(default_factory=ServeSettings)
+    placements: Placements = Field(default_factory=dict)
+    reasons: ReasonTemplates = Field(default_factory=dict)
     # `[models.NAME]` tables. A model's settings are declared beside it, and checked when it is made.
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
 

@@ -1,7 +1,5 @@
-// What the rules in force ask of a live list. Pins and pairs are in the order in which the list queries place them.
-MATCH (start)-[r:`TYPES`]->(p:Product) WHERE r.from <= timestamp() < r.until
+// The rules in force, as [action, product, anchor, weight, placements] for each product that one applies to.
+// Pins and pairs are in the order in which the list queries place them.
+MATCH (start)-[r:`TYPES`]->(p:Product) WHERE coalesce(r.from, r.opens) <= timestamp() < coalesce(r.until, r.closes)
 WITH start, r, p ORDER BY r.place, COUNT { (p)<-[:BOUGHT]-() } DESC, p.id
-RETURN collect(CASE WHEN r:BLOCK_RULE THEN p.id END) AS blocks,
-  collect(CASE WHEN r:BOOST_RULE THEN [p.id, r.weight] END) AS boosts,
-  collect(CASE WHEN r:PIN_RULE THEN p.id END) AS pins,
-  collect(CASE WHEN r:PAIR_RULE THEN [start.id, coalesce(start.name, start.id), p.id] END) AS pairs
+RETURN collect([toLower(split(type(r), '_')[0]), p.id, start.id, r.weight, r.placements]) AS rules

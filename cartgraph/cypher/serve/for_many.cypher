@@ -1,10 +1,9 @@
-// for_you.cypher for many customers in one round trip. Its text takes the place of the marked line.
-UNWIND $customers AS asked
-CALL (asked) {
-  CALL (asked) {
-    // FOR_YOU
+// One of the list queries for many customers or products in one round trip. Its text replaces the marked line.
+UNWIND $requests AS request
+CALL (request) {
+  CALL (request) {
+    // LIST_QUERY
   }
-  RETURN collect([rank, product_id, name, score, reason, source, price, url, image]) AS rows
+  RETURN collect([rank, product_id, name, score, reason, source, price, url, image, reason_code, reason_product_id]) AS rows
 }
-OPTIONAL MATCH (c:Customer {id: asked.id})
-RETURN asked.id AS id, rows, c IS NOT NULL AND c.version IS NULL AND c.guest IS NULL AND c.control IS NULL AS unlisted
+RETURN request.id AS id, rows

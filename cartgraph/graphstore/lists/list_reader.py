@@ -1,6 +1,6 @@
-"""The reads behind a list: what is published, the stored lists, and which products qualify."""
+"""The reads behind a list: what is published, the stored lists, and the products and customers that they involve."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,7 +10,8 @@ from cartgraph.core.request import Filters
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store, pages
 
-CUSTOMERS_A_QUERY = 500
+LISTS_A_QUERY = 500
+NOT_PUBLISHED = "No lists have been published yet; run `cartgraph run`, or `cartgraph publish` after training."
 
 
 class ListRow(NamedTuple):
@@ -25,6 +26,27 @@ class ListRow(NamedTuple):
     price: float | None
     url: str | None
     image: str | None
+    reason_code: str | None  # None on a list that was published before reasons had codes
+    reason_product_id: str | None
+
+
+class ProductDetails(NamedTuple):
+    """What a list shows of a product."""
+
+    name: str | None
+    price: float | None
+    url: str | None
+    image: str | None
+
+
+class CustomerState(NamedTuple):
+    """Everything about one customer that their lists depend on. Equal states get equal lists."""
+
+    id: str
+    exists: bool = False
+    control: bool = False  # they are in the control group
+    version: int | None = None  # of their stored list
+    fingerprint: Hashable = None  # of their events
 
 
 @dataclass(frozen=True)
@@ -33,61 +55,89 @@ class Publication:
 
     model: str
     model_version: str
-    evidence: str  # a folder inside the model's, new at every publish
+    evidence: str  # the folder of the product index, inside the model's. It is new at every publish
     list_length: int
     not_bought: bool
     new_only: bool
     per_category: int | None
     holdout: float = 0
+    max_repeats: int | None = None
+    max_similar: int | None = None
 
 
-class State(NamedTuple):
-    publication: Publication
-    stock: list[Any] | None  # changes whenever the available products do
-    rules: list[Any] | None  # likewise for what the rules in force ask; None when there are none
+PUBLICATION_KEYS = [field.name for field in fields(Publication)]
 
 
-def published(store: Store, with_stock: bool = False) -> State:
-    """`stock` and `rules` are read only if asked for."""
-    for shop, stock, rules in store.read(query("serve/published"), stock=with_stock):
-        publication = Publication(*(shop.get(field.name) for field in fields(Publication)))
-        return State(publication, stock, rules and [*rules, shop.get("loaded")])
-    raise ModelError("No lists have been published yet; run `cartgraph run`, or `cartgraph publish` after training.")
+def published(store: Store) -> Publication:
+    """Read what is published, or raise if nothing is."""
+    for (values,) in store.read(query("serve/published"), keys=PUBLICATION_KEYS):
+        return Publication(*values)
+    raise ModelError(NOT_PUBLISHED)
 
 
-def stored_lists(store: Store, customers: Sequence[str], n: int) -> Iterator[tuple[str, list[ListRow], bool]]:
-    """Each customer, their rows from for_you.cypher, and whether they are in the graph with no list of their own."""
-    for page in pages(customers, CUSTOMERS_A_QUERY):
-        for id, rows, unlisted in store.read(_for_many(), customers=[{"id": id, "n": n} for id in page]):
-            yield id, list(map(ListRow._make, rows)), unlisted
+def stored_lists(store: Store, name: str, ids: Sequence[str], n: int) -> Iterator[tuple[str, list[ListRow]]]:
+    """Run the list query `name` for each of `ids`, which are customers for `for_you` and otherwise products."""
+    for page in pages(ids, LISTS_A_QUERY):
+        for id, rows in store.read(_for_many(name), requests=[{"id": id, "n": n} for id in page], n=n):
+            yield id, list(map(ListRow._make, rows))
 
 
 @cache
-def _for_many() -> str:
-    return query("serve/for_many").replace("// FOR_YOU", query("for_you").replace("$customer", "asked"))
+def _for_many(name: str) -> str:
+    text = query(name).replace("$customer", "request").replace("$product", "request.id")
+    return query("serve/for_many").replace("// LIST_QUERY", text)
+
+
+def result_edges(store: Store, label: str, type: str, owners: Sequence[str]) -> list[list[Any]]:
+    """Read these owners' current edges of one type, as [owner, product, score], with no rule or filter applied."""
+    return store.read(query("serve/edges", Label=label, TYPE=type), ids=owners)[0]["edges"]
+
+
+def customer_states(store: Store, ids: Sequence[str], fingerprint: bool) -> dict[str, CustomerState]:
+    """Read the state of the customer whom each id means, through any alias.
+
+    A fingerprint costs a pass over the customer's events. Without one, a state equals no other.
+    """
+    states = {}
+    for page in pages(ids):
+        [(rows,)] = store.read(query("serve/customer_states"), ids=page, fingerprint=fingerprint)
+        for id, canonical, exists, control, version, sums in rows:
+            states[id] = CustomerState(
+                canonical or id, exists, control, version, tuple(sums) if fingerprint else object()
+            )
+    return states
+
+
+def activity(store: Store, customers: Sequence[str]) -> dict[str, list[list[Any]]]:
+    """Read each customer's [product, kind of event, count], the latest first."""
+    return {id: rows for page in pages(customers) for id, rows in store.read(query("serve/activity"), ids=page)}
 
 
 def qualifying(store: Store, filters: Filters) -> list[str]:
+    """Read the ids of the available products that pass the filters, in order."""
     return sorted(store.read(query("serve/qualifying"), **vars(filters))[0]["ids"])
 
 
 def in_stock(store: Store, most: int) -> int:
+    """Count the available products, up to `most`."""
     return store.read(query("serve/in_stock"), most=most)[0]["count"]
 
 
-def details(store: Store, products: Sequence[str]) -> dict[str, list[Any]]:
-    """Each product's name, price, URL and image."""
-    return {id: rest for id, *rest in store.read(query("serve/details"), ids=products)[0]["products"]}
+def details(store: Store, products: Sequence[str]) -> dict[str, ProductDetails]:
+    """Read the details of those of `products` that exist."""
+    return {id: ProductDetails(*rest) for id, *rest in store.read(query("serve/details"), ids=products)[0]["products"]}
 
 
 def customers(store: Store) -> list[str]:
+    """Read the ids of all customers but the guests, in order."""
     return store.read(query("serve/customers"))[0]["ids"]
 
 
 def missing(store: Store, label: str, ids: Sequence[str]) -> list[str]:
+    """Return those of `ids` that no node with this label has."""
     return store.read(query("serve/missing", Label=label), ids=ids)[0]["ids"]
 
 
 def names(store: Store, label: str) -> dict[str, str]:
-    """The name of every node of a label, by its id."""
+    """Read the name of every node with this label, by its id."""
     return dict(zip(*store.read(query("serve/names", Label=label))[0], strict=True))

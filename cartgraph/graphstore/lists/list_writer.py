@@ -16,6 +16,7 @@ from cartgraph.core.runtime.progress import progress, spinner
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store, pages
 from cartgraph.graphstore.lists.list_reader import Publication
+from cartgraph.graphstore.lists.withholding import withhold_blocked
 
 # The labels that own lists, and the types of those lists.
 LIST_TYPES = {
@@ -26,6 +27,8 @@ LIST_TYPES = {
 }
 DERIVED_TYPES = {"BOUGHT_WITH": "ALSO_BOUGHT", "VIEWED_WITH": "ALSO_VIEWED"}
 DERIVED_PER_PRODUCT = 3
+
+REASON_COLUMNS = ["reason", "reason_code", "reason_template", "reason_product"]
 
 EDGES_PER_BATCH = 20_000
 OWNERS_PER_BATCH = 1000
@@ -47,9 +50,10 @@ def replace_lists(
 ) -> dict[str, Change]:
     """Publish each label's lists. Call it under the writers' lock.
 
-    A table has `owner`, `type`, `product`, `rank` and `score`, and a customer's also `reason` and `bought`. A list's
-    rows are adjacent and in order. The graph keeps the names of the last `remembered` models, for a rollback.
+    A table has `owner`, `type`, `product`, `rank` and `score`, and a customer's also `bought` and `REASON_COLUMNS`.
+    A list's rows are adjacent and in order. The graph keeps the last `remembered` models' names, for a rollback.
     """
+    withhold_blocked(store)
     if interrupted := store.write(query("publish/begin"))[0]["interrupted"]:
         time.sleep(pause)
         for label, types in LIST_TYPES.items():
@@ -116,7 +120,7 @@ def _batches(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for _, batch in rows.groupby(start // EDGES_PER_BATCH):
         starts = np.flatnonzero(batch["rank"] == 1)
         product, products = pd.factorize(batch["product"])
-        reason, reasons = pd.factorize(batch["reason"]) if "reason" in batch else (None, None)
+        reason, reasons = _distinct_reasons(batch) if "reason" in batch else (None, None)
         yield {
             "owners": batch["owner"].iloc[starts],
             "versions": batch["version"].iloc[starts],
@@ -128,6 +132,13 @@ def _batches(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
             "score": batch["score"],
             "bought": batch.get("bought"),
         }
+
+
+def _distinct_reasons(rows: pd.DataFrame) -> tuple[np.ndarray, list[list[str | None]]]:
+    """Dictionary-encode the rows' reasons. Only one that names a product needs its template."""
+    reason = rows.groupby(REASON_COLUMNS, sort=False, dropna=False).ngroup().to_numpy()
+    distinct = rows[REASON_COLUMNS].to_numpy(object)[np.unique(reason, return_index=True)[1]].tolist()
+    return reason, [one if isinstance(one[-1], str) else [*one[:2], None, None] for one in distinct]
 
 
 def _write_derived_facts(store: Store, products: Sequence[str]) -> None:

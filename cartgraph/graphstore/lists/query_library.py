@@ -11,8 +11,11 @@ from functools import cache
 from typing import Any
 
 from cartgraph.core.errors import InputError
+from cartgraph.core.reason_templates import DEFAULT_TEMPLATES
 from cartgraph.core.request import MOST_ROWS
 from cartgraph.cypher import FOLDER, query
+from cartgraph.graphstore import schema
+from cartgraph.graphstore.connection.store import Store
 
 # "// $n (integer, 10): how many rows". With no default it is required. "$customer.n" is a key of the map $customer.
 DECLARATION = re.compile(r"^// \$(?:(\w+)\.)?(\w+) \((\w+)(?:, (\w+))?\): (.+)$", re.MULTILINE)
@@ -21,6 +24,8 @@ KINDS = {"integer": f"a whole number from 1 to {MOST_ROWS:,}", "number": "a numb
 
 @dataclass(frozen=True)
 class Parameter:
+    """One parameter of a query, as its header declares it."""
+
     name: str
     kind: str  # text, texts, or one of KINDS
     required: bool
@@ -29,7 +34,7 @@ class Parameter:
     within: str  # the parameter of whose map this is a key, or ""
 
     def parsed(self, given: Any) -> Any:
-        """The value for Cypher, from a value or from its text. Of several, all but a list keep the last."""
+        """Convert a value, or its text, to this parameter's type. Of several values, only a list keeps all."""
         values = list(given) if isinstance(given, list | tuple) else [given]
         if self.kind == "texts":
             return list(map(str, values))
@@ -49,13 +54,15 @@ class Parameter:
 
 @dataclass(frozen=True)
 class NamedQuery:
+    """One query of the library."""
+
     name: str
     summary: str
     parameters: dict[str, Parameter]
     text: str
 
     def values(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """A checked value for every parameter."""
+        """Check the given values, and add the defaults of the other parameters."""
         for name in given.keys() - self.parameters.keys():
             raise InputError(f"{self.name} has no parameter {name}; it takes {', '.join(self.parameters)}.")
         values = {}
@@ -66,7 +73,7 @@ class NamedQuery:
         return values
 
     def arguments(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """The values as the query takes them, with options folded into their map."""
+        """Arrange the values as the query takes them, with options inside their map."""
         arguments = {name: value for name, value in values.items() if not self.parameters[name].within}
         for name, value in values.items():
             if within := self.parameters[name].within:
@@ -78,16 +85,34 @@ class NamedQuery:
 
 @cache
 def library() -> dict[str, NamedQuery]:
+    """Return every query that shops run, by its name."""
     return {path.stem: _read(path.stem) for path in sorted(FOLDER.glob("*.cypher"))}
 
 
 def named(name: str) -> NamedQuery:
+    """Return the query of this name, or raise with the nearest name."""
     plain = name.removesuffix(".cypher").replace("-", "_")
     if plain not in library():
         near = get_close_matches(plain, library(), n=1)
         hint = f"did you mean {near[0]}?" if near else "`cartgraph query` lists them."
         raise InputError(f"There is no query called {name}; {hint}")
     return library()[plain]
+
+
+def prepare_library(store: Store, reason_templates: Mapping[str, str]) -> None:
+    """Give the graph what the library's queries read besides lists: the shop's templates for reasons, and every name.
+
+    Neo4j sends a warning with each query that names a label, type or property that nothing has had yet, as in a shop
+    with no rules or aliases.
+    """
+    schema.mark(store, **{f"reason_{code}": reason_templates.get(code) for code in DEFAULT_TEMPLATES})
+    text = re.sub(r"//.*|'[^']*'", "", "\n".join(one.text for one in library().values()))
+    store.write(
+        query("serve/declare_tokens"),
+        labels=list(set(re.findall(r"[:|]([A-Z][a-z]\w*)", text))),
+        types=list(set(re.findall(r"[:|]([A-Z_]{2,})\b", text))),
+        properties=list(set(re.findall(r"\.([a-z_]+)\b", text))),
+    )
 
 
 def _read(name: str) -> NamedQuery:

@@ -5,7 +5,7 @@ from typing import Any
 
 from neo4j import ManagedTransaction
 
-from cartgraph.core.rules import ActiveRules, Rule
+from cartgraph.core.rules import AppliedRule, Rule
 from cartgraph.core.vocabulary import RULE_TYPES
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store
@@ -15,10 +15,12 @@ RuleEdge = tuple[str, int, str, str]
 
 
 def stored(store: Store) -> list[Rule]:
+    """Read every rule, in force or not, in the order of their lines."""
     return [Rule.from_properties(rule) for (rule,) in store.read(query("rules/all"))]
 
 
 def members(store: Store, label: str, ids: Sequence[str]) -> list[str]:
+    """Read the products of these brands, tags or categories, with the categories' subtrees."""
     return store.read(query("rules/members", Label=label), ids=ids)[0]["ids"]
 
 
@@ -44,5 +46,6 @@ def replace(store: Store, before: Sequence[Rule], rules: Sequence[Rule], edges: 
     return changed
 
 
-def in_force(store: Store) -> ActiveRules:
-    return ActiveRules(**store.read(query("rules/in_force", TYPES=RULE_TYPES))[0])
+def in_force(store: Store) -> list[AppliedRule]:
+    """Read the rules that hold now, once for each product that they apply to. Pins and pairs are in order."""
+    return list(map(AppliedRule._make, store.read(query("rules/in_force", TYPES=RULE_TYPES))[0]["rules"]))

@@ -16,7 +16,7 @@ from cartgraph.loaders.simulated import SimulatedShop, simulate
 from cartgraph.models.registry import DEFAULT_MODEL
 from cartgraph.shop.ingest.pipeline import load_customers, load_events, load_products
 from cartgraph.shop.model_store import ModelStore
-from cartgraph.shop.serving.recommend import recommend
+from cartgraph.shop.serving.api import ServingApi
 from cartgraph.shop.training.run import run
 from cartgraph.shop.workspace import Workspace
 
@@ -48,7 +48,7 @@ def demo(
     shop = simulate(events, seed, shape)
     if shop.customers.empty:
         raise InputError(f"Nobody buys anything in {events:,} simulated events; ask for more with --events.")
-    with Workspace(home or HOME, managed=True) as workspace, workspace.store.writing("demo"):
+    with ServingApi(home or HOME, managed=True) as workspace, workspace.store.writing("demo"):
         _replace_earlier_demo(workspace, f"{shape}, {events} events, seed {seed}")
         folder = workspace.home / "simulated"
         log.info("Writing a simulated shop's files to %s", folder)
@@ -59,7 +59,7 @@ def demo(
         result = run(workspace, options.pop("model", DEFAULT_MODEL), **options)
         log.info("Published %s, because %s.", result.trained.model, result.why)
         bought = _sample_customers(shop, count=3)
-        return Demo(workspace.home, folder, bought, recommend(workspace, list(bought), n=5, new_only=True))
+        return Demo(workspace.home, folder, bought, workspace.recommend(list(bought), n=5, new_only=True))
 
 
 def _replace_earlier_demo(workspace: Workspace, parameters: str) -> None:

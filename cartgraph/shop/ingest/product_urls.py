@@ -2,18 +2,10 @@
 
 from cartgraph.graphstore import schema
 from cartgraph.graphstore.connection.store import pages
-from cartgraph.graphstore.lists.list_reader import ListRow
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.graphstore.writers import nodes
 from cartgraph.loaders.products.product import Product
 from cartgraph.shop.workspace import Workspace
-
-
-def linked(workspace: Workspace, rows: list[ListRow]) -> list[ListRow]:
-    """The rows with the template's URLs, which the graph has only after the next load or publish."""
-    if all(row.url for row in rows) or not workspace.settings.load.product_url:
-        return rows
-    return [row._replace(url=row.url or workspace.settings.load.url_of(row.product_id)) for row in rows]
 
 
 def relink(workspace: Workspace) -> None:

@@ -1,103 +1,237 @@
 """Lists for customers, visitors and carts: stored where the published edges can answer, and live otherwise."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
-from cartgraph.core.request import Request
+from cartgraph.core.errors import InputError
+from cartgraph.core.ids import GUEST_PREFIX
+from cartgraph.core.request import Caps, Request
 from cartgraph.core.runtime.progress import log, progress_lines
-from cartgraph.graphstore.connection.store import Store
+from cartgraph.core.vocabulary import CART
 from cartgraph.graphstore.lists import list_reader
-from cartgraph.graphstore.lists.list_reader import ListRow
-from cartgraph.shop.ingest.product_urls import linked
+from cartgraph.graphstore.lists.list_reader import ListRow, Publication
+from cartgraph.shop.identity.resolve import product_ids
+from cartgraph.shop.serving.assembly import ListPlan, Scope, first_rows
+from cartgraph.shop.serving.batching import run_blocking
+from cartgraph.shop.serving.catalogue import StoredListKey
+from cartgraph.shop.serving.jobs import Event, PersonalJob, Shopper
 from cartgraph.shop.serving.mailing import wide_columns, wide_rows
-from cartgraph.shop.serving.requests import ListOptions, OneOrMany, Table, build_request, resolve_recipients
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.serving.requests import (
+    EventsLike,
+    OneOrMany,
+    Table,
+    Unknown,
+    as_list,
+    is_table,
+    known_products,
+    parse_events,
+    parse_options,
+)
+from cartgraph.shop.serving.service import ServingService, Snapshot
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from cartgraph.core.data.id_index import Pairs
 
 COLUMNS = ("customer_id", *ListRow._fields)
 CUSTOMERS_A_PAGE = 8192
 
 
-def recommend(
-    workspace: Workspace,
-    customers: "Table | OneOrMany | None" = None,
-    *,
-    everyone: bool = False,
-    visitors: "Table | None" = None,
-    cart: OneOrMany | None = None,
-    not_bought: bool = False,
-    new_only: bool = False,
-    wide: bool = False,
-    **options: Unpack[ListOptions],
-) -> "pd.DataFrame":
-    """A list for each person, with a reason and a source on every row.
+@dataclass(frozen=True)
+class ListAnswer:
+    """One list, with the ids that were passed over in making it."""
 
-    Name them in one way: `customers` (an id, ids, or a file or DataFrame with `customer_id`), `everyone`, `visitors`
-    (a file or DataFrame of their events) or `cart` (products' ids). `not_bought` leaves out what a person has bought,
-    and `new_only` also what they viewed or carted. The other options are `n`, `category`, `brand`, `tag`, `min_price`,
-    `max_price`, `only`, `exclude`, `per_category` and `live`. `wide` gives a row a person, for a mailing tool.
-    """
-    import pandas as pd
-
-    request = replace(build_request(workspace, **options), not_bought=not_bought, new_only=new_only)
-    columns, rows = table(workspace, *resolve_recipients(workspace, request, customers, everyone, visitors, cart), wide)
-    return pd.DataFrame(rows, columns=columns)
+    items: list[ListRow]
+    stored: bool  # it was read from the published edges, and not scored
+    unknown: Unknown
 
 
-def table(
-    workspace: Workspace, request: Request, people: dict[str, str], wide: bool
+async def one_list(
+    service: ServingService,
+    customer: str | int | None,
+    events: "EventsLike | None",
+    cart: OneOrMany | None,
+    follow_aliases: bool,
+    options: Mapping[str, Any],
+) -> ListAnswer:
+    """Make the list of one customer, one visitor's events or one cart."""
+    if [customer is None, events is None, cart is None].count(False) != 1:
+        raise InputError("Say whom the list is for, in one way: a customer, events or a cart.")
+    snapshot, unknown = await service.snapshot(), Unknown()
+    request = await parse_options(snapshot, options, None if cart is None else unknown)
+    if cart is not None:
+        shopper = Shopper.with_cart(await known_products(snapshot, cart, unknown))
+    elif events is not None:
+        shopper = Shopper(events=await parse_events(snapshot, events, unknown))
+    else:
+        [state] = await snapshot.customers([customer], follow_aliases)
+        shopper = Shopper(state)
+        if not state.exists:
+            unknown.add("customers", customer)
+    [(rows, stored)] = await personal_lists(snapshot, [shopper], request, "for_you" if cart is None else "cart")
+    return ListAnswer(rows, stored, unknown)
+
+
+async def personal_lists(
+    snapshot: Snapshot, shoppers: Sequence[Shopper], request: Request, kind: str = "for_you"
+) -> list[tuple[list[ListRow], bool]]:
+    """Return each shopper's rows, and whether they were stored. `kind` is for_you or cart."""
+    catalogue = snapshot.catalogue
+    stored: dict[Shopper, list[ListRow] | None] = {}
+    if request.plain and request.n <= catalogue.publication.list_length:
+        keys = {
+            shopper: StoredListKey("for_you", shopper.customer, request.n)
+            for shopper in shoppers
+            if shopper.customer and _has_stored_answer(shopper.customer)
+        }
+        found = await catalogue.stored_lists.many(keys.values())
+        stored = {shopper: found[key] for shopper, key in keys.items()}
+    others = [shopper for shopper in shoppers if stored.get(shopper) is None]
+    live = iter(await _live_lists(snapshot, others, request, kind) if others else ())
+    return [(next(live), False) if (rows := stored.get(shopper)) is None else (rows, True) for shopper in shoppers]
+
+
+def _has_stored_answer(customer: list_reader.CustomerState) -> bool:
+    """Whether for_you.cypher can answer as well as the model. It cannot for a customer who has no list yet."""
+    return (
+        not customer.exists or customer.version is not None or customer.control or customer.id.startswith(GUEST_PREFIX)
+    )
+
+
+def with_published_settings(request: Request, publication: Publication) -> Request:
+    """Fill in the options that the request leaves open from those of the last publish."""
+    published = (publication.per_category, publication.max_repeats, publication.max_similar)
+    if not publication.not_bought and not publication.new_only and published == (None, None, None):
+        return request
+    limits = [usual if given is None else given for given, usual in zip(request.caps, published, strict=False)]
+    return replace(
+        request,
+        not_bought=request.not_bought or publication.not_bought,
+        new_only=request.new_only or publication.new_only,
+        caps=Caps(limits[0], limits[1], limits[2]),
+    )
+
+
+async def _live_lists(
+    snapshot: Snapshot, shoppers: Sequence[Shopper], request: Request, kind: str
+) -> list[list[ListRow]]:
+    """Rank for each shopper with the model, from their events as they stand, and apply the rules."""
+    catalogue = snapshot.catalogue
+    request = with_published_settings(request, catalogue.publication)
+    scope = await Scope.of(catalogue, kind, kind, request.filters, request.caps)
+    # Ranking as deep as a publish did gives the stored order, and lets requests of several lengths share a result.
+    depth, new_only = max(request.n, catalogue.publication.list_length), request.new_only or kind == "cart"
+    plans = [
+        ListPlan(PersonalJob(shopper, depth, request.not_bought, new_only, request.caps), scope, reach=depth)
+        for shopper in shoppers
+    ]
+    if scope.rules.pins or scope.rules.pairs:
+        # The ranking leaves out what a shopper must not get. Pinned and paired products must be held to the same.
+        activities = await snapshot.activities(shoppers if new_only or request.not_bought else ())
+        for at, (plan, shopper) in enumerate(zip(plans, shoppers, strict=True)):
+            had = () if not activities else activities[at].seen if new_only else activities[at].bought
+            plan.left_out, plan.only = {*had, *shopper.excluded}, shopper.only
+            plan.anchors = {event.product for event in shopper.events if event.kind == CART}
+    return await catalogue.rows(await first_rows(snapshot, plans, request.n))
+
+
+def recommendation_table(
+    service: ServingService,
+    customers: "Table | OneOrMany | None",
+    everyone: bool,
+    visitors: "Table | None",
+    cart: OneOrMany | None,
+    wide: bool,
+    options: Mapping[str, Any],
 ) -> tuple[Sequence[str], Iterator[Sequence[Any]]]:
-    """The answer's columns and rows."""
-    if wide:
-        return wide_columns(request.n), wide_rows(_echoed(workspace, request, people), request.n)
-    return COLUMNS, _echoed(workspace, request, people)
+    """Return the columns and rows of many people's lists. People are named and ordered as the caller gave them.
 
-
-def _echoed(workspace: Workspace, request: Request, people: dict[str, str]) -> Iterator[tuple[Any, ...]]:
-    """The answer as rows of `COLUMNS`, with people named and ordered as the caller gave them.
-
-    Customers are answered a page at a time, so that `--all` streams. A mistake is raised before any row is given.
+    Customers are answered a page at a time, so that the rows stream. A mistake is raised before any row is given.
     """
-    named = list(people.items())
-    size = CUSTOMERS_A_PAGE if request.visitors is None else max(len(named), 1)
-    advance = progress_lines("Listing customers", len(named))  # a bar would be drawn over the rows
+    if [customers is not None, everyone, visitors is not None, cart is not None].count(True) != 1:
+        raise InputError(
+            "Say whom the list is for, in one way: customers' ids, --customers, --all, --visitors or --cart."
+        )
+    snapshot = run_blocking(service.snapshot())
+    request = run_blocking(parse_options(snapshot, options))
+    columns = wide_columns(request.n) if wide else COLUMNS
+    people: Mapping[str, Shopper | str]
+    if cart is not None:
+        people = {"cart": Shopper.with_cart(tuple(product_ids(snapshot.workspace, as_list(cart))))}
+    else:
+        people = _read_visitors(snapshot, visitors) if visitors is not None else _customers(snapshot, customers)
+    rows = _paged_rows(service, list(people.items()), request, "for_you" if cart is None else "cart")
+    return columns, wide_rows(rows, request.n) if wide else rows
 
-    def page(first: int) -> list[tuple[Any, ...]]:
-        some = named[first : first + size]
-        lists = answer(workspace, replace(request, customers=list(dict.fromkeys(id for _, id in some))))
-        if empty := [typed for typed, id in some if not lists.get(id)]:
+
+def _paged_rows(
+    service: ServingService, people: Sequence[tuple[str, Shopper | str]], request: Request, kind: str
+) -> Iterator[tuple[Any, ...]]:
+    """Yield rows of `COLUMNS`. Each person is a name as typed, with a shopper or a customer's id."""
+    only, excluded = _by_person(request.only_pairs), _by_person(request.excluded_pairs)
+    advance = progress_lines("Listing customers", len(people))  # a bar would be drawn over the rows
+
+    def with_own_filters(shopper: Shopper) -> Shopper:
+        name = shopper.customer.id if shopper.customer else shopper.name or "cart"
+        own = None if request.only_pairs is None else only.get(name, ())
+        return shopper._replace(only=own, excluded=excluded.get(name, ()))
+
+    async def page(first: int) -> list[tuple[Any, ...]]:
+        snapshot, some = await service.snapshot(), people[first : first + CUSTOMERS_A_PAGE]
+        states = iter(await snapshot.customers([one for _, one in some if isinstance(one, str)]))
+        shoppers = [with_own_filters(Shopper(next(states)) if isinstance(one, str) else one) for _, one in some]
+        lists = await personal_lists(snapshot, shoppers, request, kind)
+        if empty := [typed for (typed, _), (rows, _) in zip(some, lists, strict=True) if not rows]:
             log.warning("No product qualifies for %s%s.", empty[0], f" and {len(empty) - 1:,} more" * (len(empty) > 1))
-        if len(named) > size:
+        if len(people) > CUSTOMERS_A_PAGE:
             advance(len(some))
-        return [(typed, *row) for typed, id in some for row in lists.get(id, ())]
+        return [(typed, *row) for (typed, _), (rows, _) in zip(some, lists, strict=True) for row in rows]
 
-    return chain(page(0), chain.from_iterable(map(page, range(size, len(named), size))))
-
-
-def answer(workspace: Workspace, request: Request) -> dict[str, list[ListRow]]:
-    """Each person's rows, by their stored id. Someone for whom no product qualifies may be missing."""
-    lists: dict[str, list[ListRow]] = {}
-    if stored := request.plain and request.n <= list_reader.published(workspace.store).publication.list_length:
-        lists = _stored(workspace.store, request)
-        request = replace(request, customers=[id for id in request.customers if id not in lists])
-    if request.customers or not stored:
-        # Imported late, because a stored list needs neither torch nor pandas.
-        from cartgraph.shop.serving.live import live_lists
-
-        lists |= live_lists(workspace, request)
-    return {id: linked(workspace, rows) for id, rows in lists.items()}
+    later = (run_blocking(page(first)) for first in range(CUSTOMERS_A_PAGE, len(people), CUSTOMERS_A_PAGE))
+    return chain(run_blocking(page(0)), chain.from_iterable(later))
 
 
-def _stored(store: Store, request: Request) -> dict[str, list[ListRow]]:
-    """The lists that the model could not better: not those of customers who have none yet, nor any that ran short."""
-    lists = {
-        id: rows for id, rows, unlisted in list_reader.stored_lists(store, request.customers, request.n) if not unlisted
+def _by_person(pairs: "Pairs | None") -> dict[str, tuple[str, ...]]:
+    found = defaultdict(list)
+    if pairs is not None:
+        for person, product in zip(pairs.people[pairs.person], pairs.products[pairs.product], strict=True):
+            found[person].append(product)
+    return {person: tuple(products) for person, products in found.items()}
+
+
+def _customers(snapshot: Snapshot, given: "Table | OneOrMany | None") -> dict[str, str]:
+    """Return each customer's id by the form that the caller used. None means every customer."""
+    if given is None:
+        return {id: id for id in list_reader.customers(snapshot.catalogue.store)}
+    if not is_table(given):
+        return {id: id for id in map(str, as_list(given))}
+    from cartgraph.shop.ingest.input_tables import read_table
+
+    table = read_table(snapshot.workspace, given, ["customer_id"])
+    return dict(zip(table["typed_customer_id"], table["customer_id"], strict=True))
+
+
+def _read_visitors(snapshot: Snapshot, table: Table) -> dict[str, Shopper]:
+    """Read a table of events, and return its people by the ids that it gave them."""
+    from cartgraph.core.data.histories import Histories
+    from cartgraph.shop.ingest.input_tables import read_events
+
+    frame = read_events(snapshot.workspace, table)
+    histories = Histories.from_frame(frame)
+    stored, starts = histories.events, histories.starts.tolist()
+    columns = (
+        histories.products[stored.product],
+        stored.kind,
+        stored.time,
+        stored.session,
+        stored.quantity,
+        stored.price,
+    )
+    events = list(map(Event, *(column.tolist() for column in columns)))
+    shoppers = {
+        name: Shopper(events=tuple(events[starts[at] : starts[at + 1]]), name=name)
+        for at, name in enumerate(histories.people)
     }
-    if all(len(rows) == request.n for rows in lists.values()):
-        return lists
-    possible = list_reader.in_stock(store, request.n)
-    return {id: rows for id, rows in lists.items() if len(rows) >= possible}
+    return {typed: shoppers[id] for typed, id in frame[["typed_id", "customer_id"]].drop_duplicates().to_numpy()}

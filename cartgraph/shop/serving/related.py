@@ -1,51 +1,86 @@
 """Lists about a product: its alternatives, and what is bought with it."""
 
-from typing import TYPE_CHECKING, Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.request import Request
-from cartgraph.cypher import query
+from cartgraph.core.runtime.progress import log
 from cartgraph.graphstore.lists.list_reader import ListRow
 from cartgraph.shop.identity.resolve import product_ids
-from cartgraph.shop.ingest.product_urls import linked
-from cartgraph.shop.serving.requests import ListOptions, build_request
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.serving.assembly import ListPlan, Scope, first_rows
+from cartgraph.shop.serving.batching import in_thread, run_blocking
+from cartgraph.shop.serving.catalogue import StoredListKey
+from cartgraph.shop.serving.jobs import SourceJob
+from cartgraph.shop.serving.recommend import ListAnswer
+from cartgraph.shop.serving.requests import (
+    OneOrMany,
+    Table,
+    Unknown,
+    is_table,
+    parse_options,
+    resolve_products,
+    typed_products,
+)
+from cartgraph.shop.serving.service import ServingService, Snapshot
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-# For each list, the query that reads it when stored, and the sources that make it live.
-LISTS = {
-    "similar": ("similar", ("similar", "viewed_with")),
-    "together": ("bought_together", ("bought_with", "viewed_with", "similar")),
-}
-
-
-def similar(workspace: Workspace, product: str | int, **options: Unpack[ListOptions]) -> "pd.DataFrame":
-    """Alternatives to a product. It takes `recommend`'s `n` and filters."""
-    return _frame(related(workspace, "similar", product, build_request(workspace, **options)))
-
-
-def together(workspace: Workspace, product: str | int, **options: Unpack[ListOptions]) -> "pd.DataFrame":
-    """What is bought with a product. It takes `recommend`'s `n` and filters."""
-    return _frame(related(workspace, "together", product, build_request(workspace, **options)))
+STORED_QUERIES = {"similar": "similar", "together": "bought_together"}
 
 
-def related(workspace: Workspace, kind: str, product: str | int, request: Request) -> list[ListRow]:
-    """The rows of one of `LISTS`: the published edges if they are enough, or else live."""
+async def related_lists(
+    service: ServingService, kind: str, products: "Table | OneOrMany", options: Mapping[str, Any], strict: bool
+) -> dict[str, ListAnswer]:
+    """Make the list of one `kind` for each product, by its id as typed.
+
+    An unknown product is an error if `strict`, and otherwise has an empty list that names it.
+    """
+    snapshot = await service.snapshot()
+    request = await parse_options(snapshot, options)
     if request.only_pairs is not None or request.excluded_pairs is not None:
         raise InputError("A product's list is for no one customer; give --only and --exclude no customer_id column.")
-    [id], (stored, sources) = product_ids(workspace, [product]), LISTS[kind]
+    typed = await typed_products(snapshot, products)
+    anchors = await resolve_products(snapshot, typed)
+    if strict and None in anchors:
+        await in_thread(product_ids, snapshot.workspace, typed)  # raises, with the nearest names
+    known = list(dict.fromkeys(filter(None, anchors)))
+    stored: dict[str, list[ListRow]] = {}
     if request.plain:
-        records = workspace.store.read(query(stored), product=id, n=request.n)
-        if len(records) == request.n:
-            return linked(workspace, list(map(ListRow._make, records)))
-    from cartgraph.shop.serving.live import live_product_list
+        keys = [StoredListKey(STORED_QUERIES[kind], anchor, request.n) for anchor in known]
+        found = await snapshot.catalogue.stored_lists.many(keys)
+        stored = {anchor: rows for anchor, key in zip(known, keys, strict=True) if (rows := found[key]) is not None}
+    others = [anchor for anchor in known if anchor not in stored]
+    lists = stored | await _live_lists(snapshot, kind, others, request) if others else stored
 
-    return linked(workspace, live_product_list(workspace, id, sources, request))
+    answers = {}
+    for id, anchor in zip(typed, anchors, strict=True):
+        answers[id] = ListAnswer(lists[anchor] if anchor else [], anchor in stored, Unknown())
+        if anchor is None:
+            answers[id].unknown.add("products", id)
+    return answers
 
 
-def _frame(rows: list[ListRow]) -> "pd.DataFrame":
-    import pandas as pd
+async def _live_lists(
+    snapshot: Snapshot, kind: str, anchors: Sequence[str], request: Request
+) -> dict[str, list[ListRow]]:
+    """Rank from the product index, which goes deeper than the edges, and apply the rules."""
+    scope = await Scope.of(snapshot.catalogue, kind, kind, request.filters, request.caps)
+    index = await in_thread(getattr, snapshot.rankings.published, "index")
+    depth = max(request.n, index.length)
+    plans = [
+        ListPlan(SourceJob(kind, depth, request.caps, anchor), scope, depth, anchors=[anchor], left_out=[anchor])
+        for anchor in anchors
+    ]
+    return dict(zip(anchors, await snapshot.catalogue.rows(await first_rows(snapshot, plans, request.n)), strict=True))
 
-    return pd.DataFrame(rows, columns=ListRow._fields)
+
+def related_table(
+    service: ServingService, kind: str, products: "Table | OneOrMany", options: Mapping[str, Any]
+) -> tuple[Sequence[str], list[Sequence[Any]]]:
+    """Return the columns and rows for one product. For a collection or a table of them, rows start with `anchor_id`."""
+    if isinstance(products, str | int) and not is_table(products):
+        [answer] = run_blocking(related_lists(service, kind, [products], options, strict=True)).values()
+        return ListRow._fields, list(answer.items)
+    answers = run_blocking(related_lists(service, kind, products, options, strict=False))
+    if unknown := [id for id, answer in answers.items() if answer.unknown["products"]]:
+        log.warning("There is no product %r%s.", unknown[0], f", nor {len(unknown) - 1:,} more" * (len(unknown) > 1))
+    return ("anchor_id", *ListRow._fields), [(id, *row) for id, answer in answers.items() for row in answer.items]

@@ -1,28 +1,34 @@
-"""From a caller's ids, files and options to a `Request`."""
+"""Parsing: from a caller's options, ids, events and files to values in their stored form."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import replace
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import stored_ids
-from cartgraph.core.request import Filters, Request
-from cartgraph.graphstore import aliases
-from cartgraph.graphstore.lists import list_reader
-from cartgraph.shop.identity.resolve import attribute_ids, customer_ids, product_ids
-from cartgraph.shop.workspace import Workspace
+from cartgraph.core.request import NO_FILTERS, Caps, Filters, Request
+from cartgraph.core.times import milliseconds
+from cartgraph.core.vocabulary import CART, EVENT_NAMES, UNDATED
+from cartgraph.shop.identity.resolve import attribute_ids, plain
+from cartgraph.shop.serving.batching import in_thread
+from cartgraph.shop.serving.jobs import Event
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from cartgraph.core.data.id_index import Pairs
+    from cartgraph.shop.serving.service import Snapshot
 
 Table: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 OneOrMany: TypeAlias = str | int | Iterable[str | int]
+# Each is a product's id, which stands for a view, or a mapping with `product_id` and an optional `event` and `time`.
+EventsLike: TypeAlias = "Iterable[str | int | Mapping[str, Any]] | os.PathLike[str] | pd.DataFrame"
 
-CART = "cart"  # the person of a cart's list
+REMOVE_FROM_CART = "remove_from_cart"
+ATTRIBUTE_FILTERS = {"category": "categories", "brand": "brands", "tag": "tags"}
 
 
 class ListOptions(TypedDict, total=False):
@@ -32,108 +38,210 @@ class ListOptions(TypedDict, total=False):
     category: OneOrMany | None
     brand: OneOrMany | None
     tag: OneOrMany | None
+    where: Mapping[str, OneOrMany] | str | Iterable[str] | None  # {"colour": "red"}, or "colour=red"
     min_price: float | None
     max_price: float | None
     only: "Table | OneOrMany | None"
     exclude: "Table | OneOrMany | list[Table] | None"
     per_category: int | None
+    max_repeats: int | None
+    max_similar: int | None
     live: bool
 
 
-def build_request(workspace: Workspace, **options: Unpack[ListOptions]) -> Request:
-    """A request that is still for nobody."""
-    if unknown := sorted(set(options) - set(ListOptions.__annotations__)):
-        raise TypeError(f"There is no option {unknown[0]}; a list takes {', '.join(ListOptions.__annotations__)}.")
+class PersonOptions(ListOptions, total=False):
+    """What a list for a person takes besides."""
 
-    def attribute(label: str, typed: OneOrMany | None) -> list[str] | None:
-        return attribute_ids(workspace, label, names) if (names := as_list(typed)) else None
+    not_bought: bool
+    new_only: bool
 
-    only, only_pairs = _selection(workspace, options.get("only"))
-    exclude, excluded_pairs = _selection(workspace, options.get("exclude"))
-    filters = Filters(
-        category=attribute("Category", options.get("category")),
-        brand=attribute("Brand", options.get("brand")),
-        tag=attribute("Tag", options.get("tag")),
-        min_price=options.get("min_price"),
-        max_price=options.get("max_price"),
-        only=only,
-        exclude=exclude or None,
-    )
+
+FILTER_OPTIONS = frozenset(Filters.__dataclass_fields__)
+
+
+class Unknown(dict[str, list[str]]):
+    """The ids that a request named and that were passed over, by their kind."""
+
+    def __init__(self) -> None:
+        super().__init__(products=[], customers=[], categories=[])
+
+    def add(self, kind: str, typed: object) -> None:
+        if str(typed) not in self.setdefault(kind, []):
+            self[kind].append(str(typed))
+
+
+async def parse_options(snapshot: "Snapshot", options: Mapping[str, Any], unknown: Unknown | None = None) -> Request:
+    """Check `PersonOptions`, and resolve the ids and names in them.
+
+    An unknown category, brand or tag is an error, unless there is an `unknown` to add it to.
+    """
+    if misspelt := options.keys() - PersonOptions.__annotations__.keys():
+        raise TypeError(f"There is no option {min(misspelt)}; a list takes {', '.join(PersonOptions.__annotations__)}.")
+    filters, only_pairs, excluded_pairs = NO_FILTERS, None, None
+    if not FILTER_OPTIONS.isdisjoint(options):
+        only, only_pairs = await _selection(snapshot, options.get("only"))
+        exclude, excluded_pairs = await _selection(snapshot, options.get("exclude"))
+        filters = Filters(
+            category=await _attributes(snapshot, "category", options.get("category"), unknown),
+            brand=await _attributes(snapshot, "brand", options.get("brand"), unknown),
+            tag=await _attributes(snapshot, "tag", options.get("tag"), unknown),
+            where=await _column_values(snapshot, options.get("where")),
+            min_price=options.get("min_price"),
+            max_price=options.get("max_price"),
+            only=only,
+            exclude=exclude or None,
+        )
     return Request(
         n=options.get("n", 10),
+        not_bought=options.get("not_bought", False),
+        new_only=options.get("new_only", False),
         filters=filters,
         only_pairs=only_pairs,
         excluded_pairs=excluded_pairs,
-        per_category=options.get("per_category"),
+        caps=Caps(options.get("per_category"), options.get("max_repeats"), options.get("max_similar")),
         live=options.get("live", False),
     )
 
 
-def resolve_recipients(
-    workspace: Workspace,
-    request: Request,
-    customers: "Table | OneOrMany | None" = None,
-    everyone: bool = False,
-    visitors: "Table | None" = None,
-    cart: OneOrMany | None = None,
-) -> tuple[Request, dict[str, str]]:
-    """The request with its people, and each one's stored id by the form that the caller used."""
-    if sum([customers is not None, everyone, visitors is not None, cart is not None]) != 1:
-        raise InputError(
-            "Say whom the list is for, in one way: customers' ids, --customers, --all, --visitors or --cart."
-        )
-    if cart is not None:
-        from cartgraph.shop.serving.live import cart_history
+async def resolve_products(snapshot: "Snapshot", typed: Iterable[object]) -> list[str | None]:
+    """Return the product that each id means, or None."""
+    ids = stored_ids(typed)
+    found = await snapshot.catalogue.product_ids.many(ids)
+    return [found[id] for id in ids]
 
-        history = cart_history(CART, product_ids(workspace, as_list(cart)))
-        return replace(request, visitors=history, new_only=True), {CART: CART}
-    if visitors is not None:
-        from cartgraph.core.data.histories import Histories
-        from cartgraph.shop.ingest.input_tables import read_events
 
-        events = read_events(workspace, visitors)
-        people = dict(events[["typed_id", "customer_id"]].drop_duplicates().to_numpy())
-        return replace(request, visitors=Histories.from_frame(events)), people
-    if everyone:
-        people = {id: id for id in list_reader.customers(workspace.store)}
-    elif _is_table(customers):
-        table = _read(workspace, customers, ["customer_id"])
-        people = dict(zip(table["typed_customer_id"], table["customer_id"], strict=True))
-    else:
-        typed = list(map(str, as_list(customers)))
-        people = dict(zip(typed, customer_ids(workspace, typed), strict=True))
-    return replace(request, customers=list(dict.fromkeys(people.values()))), people
+async def known_products(snapshot: "Snapshot", given: OneOrMany | None, unknown: Unknown) -> tuple[str, ...]:
+    """Return the distinct products that some ids mean, and add the other ids to `unknown`."""
+    typed = as_list(given)
+    found = await resolve_products(snapshot, typed) if typed else []
+    for id, product in zip(typed, found, strict=True):
+        if product is None:
+            unknown.add("products", id)
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+async def parse_events(snapshot: "Snapshot", given: "EventsLike | None", unknown: Unknown) -> tuple[Event, ...]:
+    """Parse the events of one session, and order them by time.
+
+    Equal ones are one, and unknown products are passed over. A `remove_from_cart` cancels earlier cart events.
+    """
+    if is_table(given):
+        given = await in_thread(_event_records, snapshot, given)
+    rows = [row if isinstance(row, Mapping) else {"product_id": row} for row in as_list(given)]
+    if not rows:
+        return ()
+    if any(row.get("product_id") is None for row in rows):
+        raise InputError("An event has no product_id; give one in each.")
+    products = await resolve_products(snapshot, [row["product_id"] for row in rows])
+    events: dict[Event, None] = {}
+    for row, product in sorted(zip(rows, products, strict=True), key=lambda pair: _time(pair[0].get("time"))):
+        name = row.get("event") or "view"
+        if name not in (*EVENT_NAMES, REMOVE_FROM_CART):
+            raise InputError(f"There is no event {name!r}; give {', '.join(EVENT_NAMES)} or {REMOVE_FROM_CART}.")
+        if product is None:
+            unknown.add("products", row["product_id"])
+        elif name == REMOVE_FROM_CART:
+            events = {event: None for event in events if (event.product, event.kind) != (product, CART)}
+        else:
+            events[Event(product, EVENT_NAMES.index(name), _time(row.get("time")))] = None
+    return tuple(events)
+
+
+def _event_records(snapshot: "Snapshot", table: Any) -> list[dict[str, Any]]:
+    """Read one shopper's events from a file or DataFrame."""
+    from cartgraph.shop.ingest.input_tables import read_table
+
+    frame = read_table(snapshot.workspace, table, ["product_id"], others=True)
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+async def typed_products(snapshot: "Snapshot", given: "Table | OneOrMany") -> list[str]:
+    """Return products' ids as the caller typed them, from ids or from a table with `product_id`."""
+    if not is_table(given):
+        return list(map(str, as_list(given)))
+    from cartgraph.shop.ingest.input_tables import read_table
+
+    return (await in_thread(read_table, snapshot.workspace, given, ["product_id"]))["typed_product_id"].tolist()
+
+
+def _time(given: datetime | str | None) -> int:
+    return UNDATED if not given else milliseconds(given, "The time")
 
 
 def as_list(given: Any) -> list[Any]:
+    """Return one value, several or None as a list."""
     if given is None:
         return []
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else [given]
 
 
-def _is_table(given: Any) -> bool:
-    """A DataFrame or a path. Text is an id, unless it names a file with an extension."""
+def is_table(given: Any) -> bool:
+    """Whether it is a DataFrame or a path. Text is an id, unless it names a file with an extension."""
     if isinstance(given, str):
         return bool(Path(given).suffix) and os.path.isfile(given)  # noqa: PTH113 (no error for an overlong name)
     return isinstance(given, os.PathLike) or hasattr(given, "columns")
 
 
-def _read(workspace: Workspace, table: Any, required: list[str]) -> "pd.DataFrame":
-    from cartgraph.shop.ingest.input_tables import read_table
+async def _attributes(
+    snapshot: "Snapshot", option: str, given: OneOrMany | None, unknown: Unknown | None
+) -> tuple[str, ...] | None:
+    """Resolve categories, brands or tags. A name stands for every node that has it, in whatever case."""
+    typed, label = stored_ids(as_list(given)), option.title()
+    spellings = await snapshot.catalogue.spellings.one(label) if typed else {}
+    found: list[str] = []
+    for text in typed:
+        if ids := spellings.get(plain(text)):
+            found += [text] if text in ids else ids
+        elif unknown is None:
+            found += await in_thread(attribute_ids, snapshot.workspace, label, [text])  # raises, with the nearest names
+        else:
+            unknown.add(ATTRIBUTE_FILTERS[option], text)
+    return tuple(sorted(set(found))) or None
 
-    return read_table(workspace, table, required)
+
+async def _column_values(snapshot: "Snapshot", given: Any) -> tuple[tuple[str, ...], ...] | None:
+    """Resolve `where` to each column's tags. A value that no product has matches nothing: it may be a new market."""
+    if not (wanted := where_values(given)):
+        return None
+    spellings, groups = await snapshot.catalogue.spellings.one("Tag"), []
+    for column, values in sorted(wanted.items()):
+        tags = {id for value in values for id in spellings.get(plain(f"{column}:{value}"), ())}
+        if not tags and not any(spelling.startswith(f"{plain(column)}:") for spelling in spellings):
+            raise InputError(
+                f"No product has a column {column!r}; add it to keep_columns under [load] and load the catalogue."
+            )
+        groups.append(tuple(sorted(tags)))
+    return tuple(groups)
 
 
-def _selection(workspace: Workspace, given: Any) -> "tuple[list[str] | None, Pairs | None]":
-    """Products, for everyone; and, from tables that name customers, pairs. Text is a path, unless in a list."""
+def where_values(given: Any) -> dict[str, list[str]]:
+    """Parse `where`, from a mapping or from texts such as "colour=red", to each column's allowed values."""
+    if isinstance(given, Mapping):
+        pairs = [[column, value] for column, values in given.items() for value in as_list(values)]
+    else:
+        pairs = [re.split("[=:]", text, maxsplit=1) for text in as_list(given)]
+    wanted: dict[str, list[str]] = {}
+    for pair in pairs:
+        if len(pair) < 2:
+            raise InputError(f"{pair[0]!r} is not a column and its value; write it like colour=red.")
+        wanted.setdefault(pair[0].strip().casefold(), []).append(str(pair[1]))
+    return wanted
+
+
+async def _selection(snapshot: "Snapshot", given: Any) -> "tuple[tuple[str, ...] | None, Pairs | None]":
+    """Parse `only` or `exclude` to products for everyone and, from tables that name customers, to pairs.
+
+    Text is a path, unless it is in a list.
+    """
     if given is None:
         return None, None
-    parts = [given] if isinstance(given, str) or _is_table(given) else as_list(given)
-    tables = parts if isinstance(given, str) else [one for one in parts if not isinstance(one, str) and _is_table(one)]
+    parts = [given] if isinstance(given, str) or is_table(given) else as_list(given)
+    tables = parts if isinstance(given, str) else [one for one in parts if not isinstance(one, str) and is_table(one)]
     if not tables:
-        return aliases.resolve(workspace.store, "product", stored_ids(parts)), None
+        return tuple(sorted(set(filter(None, await resolve_products(snapshot, parts))))), None
     if len(tables) < len(parts):
         raise InputError("only and exclude take products' ids, or tables, and not both at once; give one kind.")
     from cartgraph.shop.ingest.input_tables import read_selection
 
-    return read_selection(workspace, tables)
+    products, pairs = await in_thread(read_selection, snapshot.workspace, tables)
+    return None if products is None else tuple(products), pairs

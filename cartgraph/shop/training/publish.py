@@ -17,8 +17,9 @@ from cartgraph.core.runtime import torchrun
 from cartgraph.graphstore import schema
 from cartgraph.graphstore.graph_reader import read_graph
 from cartgraph.graphstore.lists import control_marks, list_reader
-from cartgraph.graphstore.lists.list_reader import Publication
+from cartgraph.graphstore.lists.list_reader import PUBLICATION_KEYS, Publication
 from cartgraph.graphstore.lists.list_writer import Change, replace_associations, replace_lists
+from cartgraph.graphstore.lists.query_library import prepare_library
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.lists.edge_tables import customer_table, product_and_top_list_tables, require_publishing_memory
 from cartgraph.lists.product_index import ProductIndex
@@ -70,9 +71,10 @@ def publish_model(workspace: Workspace, trained: ModelRecord, model: Model, grap
     _check_compatible(model, graph)
     require_publishing_memory(graph, settings)
     index = ProductIndex.build(graph, model, settings.product_list_length)
-    lists = pd.concat(
-        torchrun.all_gather(customer_table(graph, model, index, settings, torchrun.rank(), torchrun.world_size()))
+    shard = customer_table(
+        graph, model, index, settings, torchrun.rank(), torchrun.world_size(), workspace.settings.reasons
     )
+    lists = pd.concat(torchrun.all_gather(shard))
     tables = {"Customer": lists, **product_and_top_list_tables(graph, index, settings)}
     changes = _write(workspace, trained, graph, index, tables) if torchrun.is_leader() else {}
     return PublishResult(
@@ -93,13 +95,14 @@ def _write(
     settings, store, model_store = workspace.settings.publish, workspace.store, ModelStore(workspace.home)
     rules = category_rules(graph, make_model("rules", workspace.settings.models.get("rules")).settings)
     folder = model_store.folder / trained.version / f"evidence-{time.time_ns()}"
-    list_settings = settings.model_dump(include={"list_length", "not_bought", "new_only", "per_category", "holdout"})
+    list_settings = settings.model_dump(include=set(PUBLICATION_KEYS))
     with store.writing("publish"):
         anonymise_forgotten(workspace, trained.version)
         relink(workspace)
         index.save(folder)
         leaving = _choose_control_group(workspace)
         publication = Publication(trained.model, trained.version, folder.name, **list_settings)
+        prepare_library(store, workspace.settings.reasons)
         replace_associations(store, rules)
         changes = replace_lists(store, tables, publication, settings.pause, settings.models_kept)
         control_marks.mark(store, leaving, control=False)

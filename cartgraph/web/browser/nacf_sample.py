@@ -18,9 +18,8 @@ from cartgraph.graphstore.sampler import CypherSampler
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.registry import make_model
 from cartgraph.models.sampling.neighbourhood import Neighbourhood
+from cartgraph.shop.api import Shop
 from cartgraph.shop.exploring.neighbourhood import node_keys
-from cartgraph.shop.serving.live import current
-from cartgraph.shop.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -35,33 +34,33 @@ class Sample:
 class SampleViewer:
     """Draws NACF's samples for one shop, and keeps the sampler until the next publication."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, shop: Shop) -> None:
+        self._shop = shop
         self._lock = threading.Lock()
         self._cached: tuple[Publication, CypherSampler] | None = None
 
     def sample(self, id: str, kind: str, seed: int, max_nodes: int) -> Sample:
         """Draw one sample around a node, as each round of training does. Nodes beyond `max_nodes` are left out."""
-        [key] = node_keys(self._workspace, [id], kind)
+        [key] = node_keys(self._shop, [id], kind)
         label, _, stored_id = key.partition(":")
-        opened = current(self._workspace).opened
-        sampler = self._sampler(opened.publication)
+        published = self._shop.service.published_model()
+        sampler = self._sampler(published.publication)
         first_row, ids = sampler.graph.labelled[label]
         if (row := ids.find([stored_id])[0]) < 0:
             raise InputError(
                 f"The {kind.lower()} {id!r} is newer than the published model; run `cartgraph run` to draw it."
             )
-        walk = self._walk(getattr(opened.model, "settings", None), label)
+        walk = self._walk(getattr(published.model, "settings", None), label)
         edges, complete = _draw(sampler, first_row + row, walk, seed)
         keys = list(dict.fromkeys([key, *(end for edge in edges for end in (edge.source, edge.target))]))
-        vertices = read_vertices(self._workspace.store, keys[:max_nodes])
+        vertices = read_vertices(self._shop.store, keys[:max_nodes])
         shown = {vertex.key for vertex in vertices}
         edges = [edge for edge in edges if {edge.source, edge.target} <= shown]
         return Sample(Subgraph(vertices, edges, full=len(keys) > max_nodes), walk, complete)
 
     def _sampler(self, publication: Publication) -> CypherSampler:
         """A draw depends on the nodes' row numbers, so the graph is read, once for each publication."""
-        store = self._workspace.store
+        store = self._shop.store
         with self._lock:
             if not self._cached or self._cached[0] != publication:
                 graph = read_graph(store)
@@ -76,7 +75,7 @@ class SampleViewer:
         """Return the hops of the published model, or of the NACF inside it, or else those that `nacf` would take."""
         settings = getattr(model_settings, "nacf", model_settings)
         if not hasattr(settings, "walk"):
-            settings = make_model("nacf", self._workspace.settings.models.get("nacf")).settings
+            settings = make_model("nacf", self._shop.settings.models.get("nacf")).settings
         walk = settings.walk
         # The tuned NACF describes a product by its facts alone, so it skips the first hop, which follows events.
         return walk[1:] if label != "Customer" and isinstance(settings, NacfSettings) else walk

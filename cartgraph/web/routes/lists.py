@@ -1,73 +1,96 @@
-"""Lists for a customer, a visitor, a cart or a product, and explanations."""
+"""The endpoints that give lists: for a whole page, a customer, a visitor, a cart or a product, and explanations."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pandas as pd
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
+from pydantic_core import to_json
 
-from cartgraph.core.request import Request
+from cartgraph.core.settings.placements import MOST_PLACEMENT_ROWS
 from cartgraph.graphstore.lists.list_reader import ListRow
-from cartgraph.shop.ingest.input_tables import read_selection
-from cartgraph.shop.serving.explain import Explanation, explain
-from cartgraph.shop.serving.recommend import answer, table
-from cartgraph.shop.serving.related import related
-from cartgraph.shop.serving.requests import ListOptions, build_request, resolve_recipients
-from cartgraph.shop.serving.visitors import visitor_history
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
+from cartgraph.shop.serving.api import DEFAULT_WEIGHT
+from cartgraph.shop.serving.explain import Explanation
+from cartgraph.shop.serving.page import MOST_OFFSET, MOST_PLACEMENTS, count_fallbacks
+from cartgraph.shop.serving.recommend import ListAnswer
+from cartgraph.web.access import PUBLIC, caller_of
+from cartgraph.web.metrics import count_rows
 from cartgraph.web.routes import CurrentShop, Id, Parameters
 from cartgraph.web.routes.events import MAX_EVENTS, Time
 
-MOST_ROWS, MOST_CUSTOMERS = 200, 1000
+MOST_CUSTOMERS, MOST_ANCHORS = 1000, 100
 
 router = APIRouter(tags=["lists"])
 
 Ids = Annotated[list[Id], Field(max_length=1000)]
+Cap = Annotated[int, Field(ge=1, le=MOST_PLACEMENT_ROWS)]
 
 
 class ListParameters(Parameters):
-    # `ListOptions`, under the same names. `only` and `exclude` must stay lists: to `build_request`, text names a file.
-    n: int = Field(default=10, ge=1, le=MOST_ROWS)
+    """The options of every list. Each has the name that the methods of `Shop` give it."""
+
+    n: Cap = 10
     category: Ids = Field(default=[], description="Only these categories, by path or name, with their subtrees")
     brand: Ids = Field(default=[], description="Only these brands")
     tag: Ids = Field(default=[], description="Only products with one of these tags")
+    where: Ids = Field(default=[], description="Only these values of catalogue columns, each like `colour=red`")
     min_price: float | None = None
     max_price: float | None = None
+    # These two must stay lists: `Shop` takes a single text for the name of a file.
     only: Ids | None = Field(default=None, description="Only these products")
     exclude: Ids | None = Field(default=None, description="Not these products")
-    per_category: int | None = Field(
-        default=None, ge=1, le=MOST_ROWS, description="At most this many rows from one category"
-    )
-
-    def request(self, workspace: Workspace) -> Request:
-        return build_request(workspace, **self.model_dump(include=set(ListOptions.__annotations__)))
+    per_category: Cap | None = Field(default=None, description="At most this many rows from one category")
+    max_repeats: int | None = Field(default=None, ge=0, le=10_000, description="At most this many already bought")
+    max_similar: Cap | None = Field(default=None, description="At most this many near-duplicates of each other")
 
 
 class PersonParameters(ListParameters):
+    """The options of a list for a person."""
+
     not_bought: bool = Field(default=False, description="Leave out what they have bought")
     new_only: bool = Field(default=False, description="And also what they have viewed or carted")
-
-    def request(self, workspace: Workspace) -> Request:
-        return replace(super().request(workspace), not_bought=self.not_bought, new_only=self.new_only)
 
 
 class ForCustomer(PersonParameters):
     customer: Id = Field(description="An unknown one gets what is trending")
-    live: bool = Field(
-        default=True, description="False reads the stored list, which is quicker and misses the newest events"
-    )
+    live: bool = Field(default=True, description="False reads the stored list, which misses the newest events")
 
 
-class Seen(Parameters):
+class GivenEvent(Parameters):
+    """An event that counts for this request alone, and is not stored."""
+
     product_id: Id
-    event: Literal["view", "cart", "purchase"] = "view"
+    event: Literal["view", "cart", "purchase", "remove_from_cart"] = "view"
     time: Time | None = None
 
 
+GivenEvents = Annotated[list[GivenEvent], Field(max_length=MAX_EVENTS)]
+
+
 class ForVisitor(PersonParameters):
-    events: list[Seen] = Field(max_length=MAX_EVENTS)
+    events: GivenEvents
+
+
+class ForPage(PersonParameters):
+    """A page's placements and context. Any option of a list overrides that of every placement."""
+
+    placements: list[Id] = Field(min_length=1, max_length=MOST_PLACEMENTS, examples=[["for_you", "trending"]])
+    customer: Id | None = None
+    events: GivenEvents | None = None
+    product: Id | None = Field(default=None, description="The product whose page it is")
+    cart: Ids | None = None
+    category: Id | Ids | None = Field(default=None, description="The category whose page it is")  # type: ignore[assignment]
+    where: dict[Id, Id | Ids] | Ids = Field(default=[], description='Such as `{"market": "de"}`')  # type: ignore[assignment]
+    offset: int = Field(default=0, ge=0, le=MOST_OFFSET, description="Skip this many rows of each list")
+
+
+class ForRerank(Parameters):
+    products: Ids
+    customer: Id | None = None
+    events: GivenEvents | None = None
+    weight: float = Field(default=DEFAULT_WEIGHT, ge=0, le=1, description="0 keeps the given order; 1 is the model's")
 
 
 class Sent(Parameters):
@@ -84,14 +107,17 @@ class ForCart(ListParameters):
     product: Ids = Field(default=[], description="Once for each product in the cart")
 
 
-class ForProduct(ListParameters):
-    product: Id
+class ForProducts(ListParameters):
+    product: list[Id] = Field(min_length=1, max_length=MOST_ANCHORS, description="Repeat it for several lists")
 
 
 class ForPair(Parameters):
     customer: Id
     product: Id
     paths: int = Field(default=3, ge=1, le=20, description="The most paths of each kind")
+
+
+# The answers' models only document them. Validating a list would cost more than making it from the caches.
 
 
 class Item(BaseModel):
@@ -104,63 +130,139 @@ class Item(BaseModel):
     price: float | None
     url: str | None
     image: str | None
+    reason_code: str | None
+    reason_product_id: str | None = Field(description="The product that the reason refers to")
+
+
+class AnchoredItem(Item):
+    anchor_id: str | None = Field(default=None, description="The product whose list it is, when there are several")
+
+
+Unknown = Annotated[dict[str, list[str]], Field(description="The products, customers and categories passed over")]
 
 
 class Items(BaseModel):
     items: list[Item]
+    stored: bool = Field(description="Whether it was read from the published edges, and not scored")
+    unknown: Unknown
 
 
-@router.get("/recommend")
-def for_customer(shop: CurrentShop, asked: Annotated[ForCustomer, Query()]) -> Items:
+class ProductItems(BaseModel):
+    items: list[AnchoredItem]
+    stored: bool
+    unknown: Unknown
+
+
+class PlacementItems(BaseModel):
+    placement: str
+    recommendation_id: str = Field(description="Send it with a view, to count a click on this list")
+    items: list[Item]
+
+
+class PageLists(BaseModel):
+    lists: list[PlacementItems]
+    unknown: Unknown
+
+
+@router.get("/recommend", response_model=Items, openapi_extra=PUBLIC)
+async def for_customer(request: Request, asked: Annotated[ForCustomer, Query()]) -> Response:
     """A customer's list, from their events as they stand."""
-    return _one_list(shop, resolve_recipients(shop, asked.request(shop), customers=[asked.customer])[0])
+    follow = caller_of(request).authorise(asked.customer)
+    options: dict[str, Any] = _given(asked) | {"live": asked.live}
+    return _one_list(request, "for_you", await _shop(request).recommend_async(follow_aliases=follow, **options))
 
 
-@router.post("/recommend/visitor")
-def for_visitor(shop: CurrentShop, asked: ForVisitor) -> Items:
+@router.get("/similar", response_model=ProductItems, openapi_extra=PUBLIC)
+async def similar(request: Request, asked: Annotated[ForProducts, Query()]) -> Response:
+    """Alternatives to a product."""
+    return await _product_lists(request, "similar", asked)
+
+
+@router.post("/page", response_model=PageLists, openapi_extra=PUBLIC)
+async def page(request: Request, asked: ForPage) -> Response:
+    """Fill several placements, with no product twice, and none of the page's own product or cart."""
+    follow = caller_of(request).authorise(asked.customer)
+    filled = await _shop(request).page_async(follow_aliases=follow, **_given(asked))
+    count_rows(request, sum(len(one.items) for one in filled.lists), sum(one.fallback_rows for one in filled.lists))
+    lists = [
+        {"placement": one.placement, "recommendation_id": one.recommendation_id, "items": _items(one.items)}
+        for one in filled.lists
+    ]
+    return _json({"lists": lists, "unknown": filled.unknown})
+
+
+@router.get("/recommend/cart", response_model=Items, openapi_extra=PUBLIC)
+async def for_cart(request: Request, asked: Annotated[ForCart, Query()]) -> Response:
+    """What goes with a cart."""
+    answer = await _shop(request).recommend_async(cart=asked.product, **_given(asked, "product"))
+    return _one_list(request, "cart", answer)
+
+
+@router.get("/together", response_model=ProductItems, openapi_extra=PUBLIC)
+async def together(request: Request, asked: Annotated[ForProducts, Query()]) -> Response:
+    """What is bought with a product."""
+    return await _product_lists(request, "together", asked)
+
+
+@router.post("/recommend/visitor", response_model=Items, openapi_extra=PUBLIC)
+async def for_visitor(request: Request, asked: ForVisitor) -> Response:
     """A list from the events of someone who is not in the graph. Nothing is stored."""
-    events = [(one.product_id, one.event, one.time) for one in asked.events]
-    return _one_list(shop, replace(asked.request(shop), visitors=visitor_history(shop, events)))
+    return _one_list(request, "for_you", await _shop(request).recommend_async(**_given(asked)))
+
+
+@router.post("/rerank", response_model=Items, openapi_extra=PUBLIC)
+async def rerank(request: Request, asked: ForRerank) -> Response:
+    """Put a category page or search results in one shopper's order. Unknown, unavailable and blocked ids go last."""
+    follow = caller_of(request).authorise(asked.customer)
+    answer = await _shop(request).rerank_async(follow_aliases=follow, **_given(asked))
+    return _json({"items": _items(answer.items), "stored": False, "unknown": answer.unknown})
 
 
 @router.post("/recommend/mailing")
 def for_mailing(shop: CurrentShop, asked: ForMailing) -> list[dict[str, str | None]]:
     """A row a customer, as `recommend --wide` gives."""
-    request = asked.request(shop)
+    options = _given(asked, "sent")
     if asked.sent:
-        _, sent = read_selection(shop, [pd.DataFrame([pair.model_dump() for pair in asked.sent])])
-        request = replace(request, excluded_pairs=sent)
-    columns, rows = table(shop, *resolve_recipients(shop, request, customers=asked.customers), wide=True)
+        sent = pd.DataFrame([pair.model_dump() for pair in asked.sent])
+        options["exclude"] = [sent, *([pd.DataFrame({"product_id": asked.exclude})] if asked.exclude else [])]
+    columns, rows = shop.recommend_rows(wide=True, **options)
     return [dict(zip(columns, row, strict=True)) for row in rows]
-
-
-@router.get("/recommend/cart")
-def for_cart(shop: CurrentShop, asked: Annotated[ForCart, Query()]) -> Items:
-    """What goes with a cart."""
-    return _one_list(shop, resolve_recipients(shop, asked.request(shop), cart=asked.product)[0])
-
-
-@router.get("/similar")
-def similar(shop: CurrentShop, asked: Annotated[ForProduct, Query()]) -> Items:
-    """Alternatives to a product."""
-    return _items(related(shop, "similar", asked.product, asked.request(shop)))
-
-
-@router.get("/together")
-def together(shop: CurrentShop, asked: Annotated[ForProduct, Query()]) -> Items:
-    """What is bought with a product."""
-    return _items(related(shop, "together", asked.product, asked.request(shop)))
 
 
 @router.get("/explain")
 def explanation(shop: CurrentShop, asked: Annotated[ForPair, Query()]) -> Explanation:
     """The paths, attention weights and signals behind a customer's score for a product."""
-    return explain(shop, asked.customer, asked.product, asked.paths)
+    return shop.explain(asked.customer, asked.product, asked.paths)
 
 
-def _one_list(workspace: Workspace, request: Request) -> Items:
-    return _items(next(iter(answer(workspace, request).values()), []))
+async def _product_lists(request: Request, kind: Literal["similar", "together"], asked: ForProducts) -> Response:
+    answers = await _shop(request).related_async(kind, asked.product, **_given(asked, "product"))
+    if len(asked.product) == 1:
+        return _one_list(request, kind, *answers.values())
+    rows = [row for answer in answers.values() for row in answer.items]
+    count_rows(request, len(rows), count_fallbacks(kind, rows))
+    items = [{"anchor_id": id, **item} for id, answer in answers.items() for item in _items(answer.items)]
+    unknown = {"products": [id for id, answer in answers.items() if answer.unknown["products"]]}
+    return _json({"items": items, "stored": all(answer.stored for answer in answers.values()), "unknown": unknown})
 
 
-def _items(rows: Sequence[ListRow]) -> Items:
-    return Items(items=[Item(**row._asdict()) for row in rows])
+def _shop(request: Request) -> Shop:
+    return request.app.state.shop
+
+
+def _given(asked: Parameters, *but: str) -> dict[str, Any]:
+    """Return the parameters that the caller sent, as keyword arguments."""
+    return asked.model_dump(exclude_unset=True, exclude_none=True, exclude=set(but) or None)
+
+
+def _one_list(request: Request, kind: str, answer: ListAnswer) -> Response:
+    count_rows(request, len(answer.items), count_fallbacks(kind, answer.items))
+    return _json({"items": _items(answer.items), "stored": answer.stored, "unknown": answer.unknown})
+
+
+def _items(rows: Sequence[ListRow]) -> list[dict[str, Any]]:
+    return [row._asdict() for row in rows]
+
+
+def _json(body: dict[str, Any]) -> Response:
+    return Response(to_json(body, inf_nan_mode="null"), media_type="application/json")

@@ -25,7 +25,7 @@ class Health:
 @router.get("/health", openapi_extra=OPEN)
 def health(shop: CurrentShop) -> Health:
     """200 when Neo4j answers and lists are published, and 503 otherwise. It needs no token."""
-    publication = published(shop.store).publication
+    publication = published(shop.store)
     return Health("ok", publication.model, publication.model_version)
 
 

@@ -10,9 +10,6 @@ from click.testing import CliRunner
 
 from cartgraph.cli import main
 from cartgraph.cypher import query
-from cartgraph.shop.serving.explain import explain
-from cartgraph.shop.serving.recommend import recommend
-from cartgraph.shop.serving.related import similar, together
 from tests.lists.shops import FIVE_LINES, simulated_shop
 
 
@@ -27,20 +24,18 @@ def shop(module_shop):
 
 def test_straight_after_a_publish_stored_lists_equal_live_ones(shop):
     people = [*shop.events["customer_id"].unique(), "stranger"]
-    stored = recommend(shop, people, n=20)
+    stored = shop.recommend(people, n=20)
     assert len(stored) == 20 * len(people)
-    pd.testing.assert_frame_equal(stored, recommend(shop, people, n=20, live=True), atol=1e-4)
+    pd.testing.assert_frame_equal(stored, shop.recommend(people, n=20, live=True), atol=1e-4)
     for product in shop.products.index[::20]:
-        for related in (similar, together):
-            pd.testing.assert_frame_equal(
-                related(shop, product, n=2), related(shop, product, n=2, live=True), atol=1e-4
-            )
+        for related in (shop.similar, shop.together):
+            pd.testing.assert_frame_equal(related(product, n=2), related(product, n=2, live=True), atol=1e-4)
 
 
 def test_a_longer_list_than_was_published_continues_the_stored_one(shop):
-    longer = recommend(shop, shop.regulars[0], n=30)
+    longer = shop.recommend(shop.regulars[0], n=30)
     assert (longer["source"] == "personal").sum() == 30
-    assert longer["product_id"][:10].tolist() == recommend(shop, shop.regulars[0])["product_id"].tolist()
+    assert longer["product_id"][:10].tolist() == shop.recommend(shop.regulars[0])["product_id"].tolist()
 
 
 def test_the_five_line_query_returns_what_recommend_prints(shop):
@@ -82,10 +77,10 @@ def test_filters_agree_with_brute_force(shop, seed):
     }
     good = {p.Index for p in products.itertuples() if p.available and all(passes[k](p, v) for k, v in filters.items())}
 
-    everything = recommend(shop, customer, n=len(products))["product_id"].tolist()
+    everything = shop.recommend(customer, n=len(products))["product_id"].tolist()
     expected = [product for product in everything if product in good][:n]
     assert len(expected) == min(n, len(good))
-    assert recommend(shop, customer, n=n, **filters)["product_id"].tolist() == expected
+    assert shop.recommend(customer, n=n, **filters)["product_id"].tolist() == expected
 
     if "only" not in filters:
         rows = shop.store.read(query("for_you"), customer={"id": customer, "n": n, **filters})
@@ -98,9 +93,9 @@ def test_filters_agree_with_brute_force(shop, seed):
 
 
 def test_a_cap_keeps_the_best_of_each_category(shop):
-    everything = recommend(shop, shop.regulars[0], n=len(shop.products))["product_id"]
+    everything = shop.recommend(shop.regulars[0], n=len(shop.products))["product_id"]
     expected = everything[everything.groupby(everything.map(shop.products["category"])).cumcount() < 2][:25]
-    assert recommend(shop, shop.regulars[0], n=25, per_category=2)["product_id"].tolist() == expected.tolist()
+    assert shop.recommend(shop.regulars[0], n=25, per_category=2)["product_id"].tolist() == expected.tolist()
 
 
 def test_every_reason_is_true_of_the_shops_own_files(shop):
@@ -132,7 +127,7 @@ def test_every_reason_is_true_of_the_shops_own_files(shop):
         column = {"by": "brand", "in": "category", "tagged": "tags"}[word]
         return all(value in products[column][id] for id in (product, other))
 
-    lists = recommend(shop, everyone=True)
+    lists = shop.recommend(everyone=True)
     assert [row for row in lists.itertuples() if not true(row.customer_id, row.product_id, row.reason)] == []
     assert lists["reason"].str.contains("which you").mean() > 0.5
 
@@ -140,8 +135,8 @@ def test_every_reason_is_true_of_the_shops_own_files(shop):
 def test_every_path_in_an_explanation_exists_and_passes_no_other_customer(shop):
     facts = {tuple(record) for record in shop.store.read("MATCH (a)-[r]->(b) RETURN a.id, type(r), b.id")}
     kinds = set()
-    for row in recommend(shop, shop.regulars[::10], n=5).itertuples():
-        found = explain(shop, row.customer_id, row.product_id)
+    for row in shop.recommend(shop.regulars[::10], n=5).itertuples():
+        found = shop.explain(row.customer_id, row.product_id)
         assert (found.rank, found.reason) == (row.rank, row.reason)
         assert found.attention and sum(map(abs, found.shares.values())) == pytest.approx(1)
         for link in found.paths:

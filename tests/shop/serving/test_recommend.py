@@ -11,10 +11,6 @@ import pytest
 
 from cartgraph.core.errors import InputError
 from cartgraph.graphstore.lists import list_reader
-from cartgraph.shop.ingest.pipeline import load_events, load_products
-from cartgraph.shop.serving.recommend import recommend
-from cartgraph.shop.serving.related import similar, together
-from cartgraph.shop.serving.score import score
 from tests.lists.shops import events, tea_shop
 
 ODD = 'o"dd`$ =1+1\n🫖'
@@ -29,59 +25,59 @@ def rows(result):
     return list(csv.DictReader(io.StringIO(result.stdout)))
 
 
-def test_what_sold_out_or_was_bought_since_leaves_the_list_and_it_is_filled_again(workspace, store):
-    tea_shop(workspace, list_length=3, not_bought=True)
-    first, second, third = ids(recommend(workspace, "hal", n=3))
-    assert ids(recommend(workspace, "hal", n=3, live=True)) == [first, second, third]
+def test_what_sold_out_or_was_bought_since_leaves_the_list_and_it_is_filled_again(shop, store):
+    tea_shop(shop, list_length=3, not_bought=True)
+    first, second, third = ids(shop.recommend("hal", n=3))
+    assert ids(shop.recommend("hal", n=3, live=True)) == [first, second, third]
 
     store.write("MATCH (p:Product {id: $id}) SET p.available = false", id=first)
-    load_events(workspace, events({"hal": second}, day=9))
+    shop.load_events(events({"hal": second}, day=9))
     for live in (False, True):
-        after = recommend(workspace, "hal", n=3, live=live)
+        after = shop.recommend("hal", n=3, live=live)
         assert after["rank"].tolist() == [1, 2, 3]
         assert not {first, second, "pot"} & set(ids(after))
-    after = recommend(workspace, "hal", n=3)
+    after = shop.recommend("hal", n=3)
     assert ids(after)[0] == third
     assert [source == "personal" for source in after["source"]] == [True, False, False]
-    assert first not in ids(together(workspace, "pot", n=2))
+    assert first not in ids(shop.together("pot", n=2))
 
     store.write("MATCH (p:Product {id: $id}) SET p.available = true", id=first)
-    assert first in ids(recommend(workspace, "hal", n=3, live=True))
+    assert first in ids(shop.recommend("hal", n=3, live=True))
 
 
-def test_a_repeat_stays_on_the_list_until_it_is_bought_once_more(workspace, store):
-    tea_shop(workspace, list_length=8)
+def test_a_repeat_stays_on_the_list_until_it_is_bought_once_more(shop, store):
+    tea_shop(shop, list_length=8)
     assert store.read("MATCH ({id: 'ann'})-[r:RECOMMENDED]->(p) WHERE r.repeat RETURN p.id ORDER BY p.id") == [
         ("bag",), ("pot",), ("tea",),
     ]  # fmt: skip
-    assert "tea" in ids(recommend(workspace, "ann", n=7))
-    load_events(workspace, events({"ann": "tea"}, day=9))
-    assert "tea" not in ids(recommend(workspace, "ann", n=7))
+    assert "tea" in ids(shop.recommend("ann", n=7))
+    shop.load_events(events({"ann": "tea"}, day=9))
+    assert "tea" not in ids(shop.recommend("ann", n=7))
 
 
-def test_newcomers_strangers_and_new_products_get_an_answer(workspace):
-    tea_shop(workspace)
-    load_events(workspace, events({"newcomer": "hoe"}, "view", day=9))
-    load_products(workspace, pd.DataFrame({"product_id": ["rake"], "category": ["Garden"]}))
+def test_newcomers_strangers_and_new_products_get_an_answer(shop):
+    tea_shop(shop)
+    shop.load_events(events({"newcomer": "hoe"}, "view", day=9))
+    shop.load_products(pd.DataFrame({"product_id": ["rake"], "category": ["Garden"]}))
 
-    assert recommend(workspace, "newcomer", n=1)[["product_id", "source"]].to_numpy().tolist() == [["seed", "personal"]]
-    stranger = recommend(workspace, "stranger", n=2)
+    assert shop.recommend("newcomer", n=1)[["product_id", "source"]].to_numpy().tolist() == [["seed", "personal"]]
+    stranger = shop.recommend("stranger", n=2)
     assert stranger[["product_id", "source"]].to_numpy().tolist() == [["bag", "trending"], ["pot", "trending"]]
-    assert len(recommend(workspace, "stranger")) == 9
+    assert len(shop.recommend("stranger")) == 9
 
-    garden = recommend(workspace, "ann", category="garden")
+    garden = shop.recommend("ann", category="garden")
     assert garden["source"].tolist() == ["personal", "personal", "catalogue"]
     assert ids(garden)[-1] == "rake"
-    assert set(ids(similar(workspace, "pot3", n=2))) == {"pot", "pot2"}
-    assert together(workspace, "rake", n=2)["source"].tolist() == ["trending", "trending"]
+    assert set(ids(shop.similar("pot3", n=2))) == {"pot", "pot2"}
+    assert shop.together("rake", n=2)["source"].tolist() == ["trending", "trending"]
 
-    cart = recommend(workspace, cart=["pot", "bag"])
+    cart = shop.recommend(cart=["pot", "bag"])
     assert ids(cart)[0] == "tea"
     assert len(cart) == 7 and not {"pot", "bag"} & set(ids(cart))
 
 
-def test_files_go_in_and_ids_come_back_as_they_were_typed(workspace, cli, tmp_path, monkeypatch):
-    tea_shop(workspace, events({"Ida@Example.com": "hoe", "007": "pot", ODD: "hoe"}))
+def test_files_go_in_and_ids_come_back_as_they_were_typed(shop, cli, tmp_path, monkeypatch):
+    tea_shop(shop, events({"Ida@Example.com": "hoe", "007": "pot", ODD: "hoe"}))
 
     def file(name, **columns):
         pd.DataFrame(columns).to_csv(tmp_path / name, index=False)
@@ -97,7 +93,7 @@ def test_files_go_in_and_ids_come_back_as_they_were_typed(workspace, cli, tmp_pa
     assert first("--customers", asked, "--new-only") == [("007", "tea"), ("IDA@example.com", "seed"), (ODD, "seed")]
     assert first("ida@example.com", "--new-only") == [("ida@example.com", "seed")]
     monkeypatch.setattr("cartgraph.shop.serving.recommend.CUSTOMERS_A_PAGE", 4)
-    assert [customer for customer, _ in first("--all")] == list_reader.customers(workspace.store)
+    assert [customer for customer, _ in first("--all")] == list_reader.customers(shop.store)
     assert first("--customers", file("nobody.csv", customer_id=[])) == []
     assert first("ann", "stranger", "--min-price", 1000) == []
     mixed = file("mixed.csv", customer_id=["ann", ""], product_id=["tea", "bag"])
@@ -124,11 +120,11 @@ def test_files_go_in_and_ids_come_back_as_they_were_typed(workspace, cli, tmp_pa
     ]
     cup, seed, again, unknown = (float(row["score"]) for row in scored)
     assert 0 < cup == again < seed < 1 and 0 < unknown < 1
-    assert score(workspace, pd.read_csv(pairs))["score"].tolist() == [cup, seed, again, unknown]
+    assert shop.score(pd.read_csv(pairs))["score"].tolist() == [cup, seed, again, unknown]
 
 
-def test_mistakes_get_one_sentence_with_the_nearest_names(workspace, cli):
-    tea_shop(workspace)
+def test_mistakes_get_one_sentence_with_the_nearest_names(shop, cli):
+    tea_shop(shop)
     for arguments, expected in [
         (
             ["recommend", "ann", "--category", "Teapts"],
@@ -149,11 +145,11 @@ def test_mistakes_get_one_sentence_with_the_nearest_names(workspace, cli):
         assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1), arguments
         assert any(option in result.stderr for option in expected.split("|")), result.stderr
     with pytest.raises(InputError, match="no one customer"):
-        similar(workspace, "pot", exclude=events({"ann": "tea"}))
+        shop.similar("pot", exclude=events({"ann": "tea"}))
 
 
-def test_a_stored_list_imports_neither_torch_nor_pandas(workspace):
-    tea_shop(workspace)
+def test_a_stored_list_imports_neither_torch_nor_pandas(shop):
+    tea_shop(shop)
     script = """
 import sys
 from cartgraph.cli import main

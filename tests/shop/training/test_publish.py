@@ -15,7 +15,6 @@ from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.graph_reader import read_graph
 from cartgraph.shop.ingest.pipeline import load_events, load_triples
 from cartgraph.shop.model_store import ModelStore
-from cartgraph.shop.serving.recommend import recommend
 from cartgraph.shop.training.publish import publish, publish_model
 from tests.lists.shops import FIVE_LINES, ORDERS, archived, configure, events, fitted, graph_of, tea_shop
 
@@ -85,10 +84,10 @@ def test_a_reader_polling_during_publishes_sees_only_whole_lists(workspace, stor
 
 
 @pytest.mark.parametrize("step", ["Turn readers to the new lists", "Delete these owners' edges"])
-def test_a_publish_that_died_leaves_whole_lists_and_the_next_clears_up(workspace, store, monkeypatch, step):
-    tea_shop(workspace)
+def test_a_publish_that_died_leaves_whole_lists_and_the_next_clears_up(shop, store, monkeypatch, step):
+    tea_shop(shop)
     old, write = stored(store, "eve"), Store.write
-    archived(workspace, "popular")
+    archived(shop, "popular")
 
     def dying(self, cypher, /, **parameters):
         if step in cypher:
@@ -97,16 +96,16 @@ def test_a_publish_that_died_leaves_whole_lists_and_the_next_clears_up(workspace
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Store, "write", dying)
-        publish(workspace)
+        publish(shop)
     meanwhile = stored(store, "eve")
-    assert recommend(workspace, "eve", live=True)["product_id"].tolist() == meanwhile
+    assert shop.recommend("eve", live=True)["product_id"].tolist() == meanwhile
     assert len(edges(store)) == 2 * 8 * len(ORDERS)
 
-    publish(workspace)
+    publish(shop)
     assert stored(store, "eve")[0] == "bag" != old[0]
     assert meanwhile in (old, stored(store, "eve"))
     assert len(edges(store)) == 8 * len(ORDERS)
-    assert len(list(workspace.home.glob("models/*/evidence-*"))) == 1
+    assert len(list(shop.home.glob("models/*/evidence-*"))) == 1
 
 
 def test_a_score_that_is_not_finite_stops_the_publish_and_the_old_lists_stay(workspace, store):
@@ -119,19 +118,19 @@ def test_a_score_that_is_not_finite_stops_the_publish_and_the_old_lists_stay(wor
     assert edges(store) == before
 
 
-def test_settings_shape_stored_and_live_lists_alike(workspace, store):
+def test_settings_shape_stored_and_live_lists_alike(shop, store):
     guest = events({"": "pot tea"}).assign(session_id="order-9")
     clicks = events({"old": "hoe"}, "view", 2), events({"new": "hoe"}, "view", 3)
-    tea_shop(workspace, guest, *clicks)
+    tea_shop(shop, guest, *clicks)
     assert {edge[0] for edge in edges(store)} == {*ORDERS, "old", "new"}
 
-    configure(workspace, list_length=3, not_bought=True, per_category=1, one_click_lists=1)
-    publish(workspace)
+    configure(shop, list_length=3, not_bought=True, per_category=1, one_click_lists=1)
+    publish(shop)
     assert {edge[0] for edge in edges(store)} == {*ORDERS, "new"}
     assert len(stored(store, "ann")) == 3
     assert not {"pot", "tea", "bag"} & set(stored(store, "ann"))
     assert not {"pot2", "pot3"} <= set(stored(store, "ann"))
-    assert recommend(workspace, "ann", n=3, live=True)["product_id"].tolist() == stored(store, "ann")
+    assert shop.recommend("ann", n=3, live=True)["product_id"].tolist() == stored(store, "ann")
 
     # The visitor with no list is answered from the edges of the product that they viewed.
     [first] = store.read(query("for_you"), customer={"id": "old", "n": 1})
@@ -163,17 +162,17 @@ def test_derived_facts_follow_the_events_and_leave_loaded_ones_alone(workspace, 
     }
 
 
-def test_a_model_trained_elsewhere_is_published_from_its_folder(workspace, store, cli, tmp_path):
+def test_a_model_trained_elsewhere_is_published_from_its_folder(shop, store, cli, tmp_path):
     assert "cartgraph run" in cli("publish").stderr
     assert "cartgraph run" in cli("recommend", "ann").stderr
-    tea_shop(workspace)
-    assert recommend(workspace, cart="hoe", n=1)["product_id"].tolist() == ["seed"]
+    tea_shop(shop)
+    assert shop.recommend(cart="hoe", n=1)["product_id"].tolist() == ["seed"]
 
     fitted("popular", read_graph(store)).save(tmp_path / "theirs")
     assert json.loads(cli("publish", tmp_path / "theirs", "--format", "json").stdout)["model"] == "popular"
     assert stored(store, "eve")[:2] == ["bag", "pot"]
-    # The workspace that had the old model open needs no restart.
-    assert recommend(workspace, cart="hoe", n=1)["product_id"].tolist() == ["bag"]
+    # The shop that had the old model open needs no restart.
+    assert shop.recommend(cart="hoe", n=1)["product_id"].tolist() == ["bag"]
 
     strange = events({"x": "other"})
     fitted("popular", graph_of(strange, products=strange[:0])).save(tmp_path / "strange")

@@ -1,0 +1,12 @@
+// What a customer has viewed and could still buy, the latest first.
+//
+// $customer (text): the customer's id
+// $n (integer, 10): the most rows
+//
+// Generated from scripts/list_queries.jinja; make changes there.
+OPTIONAL MATCH (alias:Alias {id: 'customer:' + $customer})
+MATCH (:Customer {id: coalesce(alias.means, $customer)})-[r:VIEWED]->(p) WHERE r.count > 0 AND p.available
+  AND NOT EXISTS { (p)<-[b:BLOCK_RULE]-() WHERE b.from <= timestamp() < b.until }
+WITH r, p ORDER BY r.times[-1] DESC, p.id LIMIT toInteger($n)
+RETURN p.id AS product_id, p.name AS name, r.count AS times_viewed, r.last AS last_viewed,
+  p.price AS price, p.url AS url, p.image AS image

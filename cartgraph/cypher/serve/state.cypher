@@ -1,0 +1,11 @@
+// What a server's caches depend on: the publication (the properties $keys), the last change to the catalogue or the
+// rules, the number of products, and the next time at which a rule starts or ends.
+MATCH (shop:Cartgraph {id: 'shop'}) WHERE shop.model_version IS NOT NULL
+RETURN [key IN $keys | shop[key]] AS publication,
+  toString(coalesce(shop.catalogue_changed, shop.loaded)) AS changed,
+  COUNT { (:Product) } AS products,
+  COLLECT {
+    MATCH (rule:Rule) UNWIND [rule.from, rule.until] AS time
+    WITH time WHERE time > timestamp()
+    RETURN min(time)
+  }[0] AS next_rule_change

@@ -1,0 +1,64 @@
+"""Change detection for servers that keep lists in memory.
+
+Neo4j's bookmark names the last transaction that was committed, by any process. One trivial query therefore shows
+whether anything has been written, and writers need not announce themselves.
+"""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from neo4j import Bookmarks
+
+from cartgraph.core.errors import DatabaseError, ModelError
+from cartgraph.core.vocabulary import NEVER
+from cartgraph.cypher import query
+from cartgraph.graphstore.connection.store import Store
+from cartgraph.graphstore.lists.list_reader import NOT_PUBLISHED, PUBLICATION_KEYS, Publication
+
+
+class Position(NamedTuple):
+    """Where the database stands: its last transaction, and its clock."""
+
+    bookmarks: Bookmarks | None  # None when they are not known
+    now: int
+
+    @property
+    def transaction(self) -> Hashable:
+        """A value that stays the same for as long as nothing is written."""
+        return self.bookmarks.raw_values if self.bookmarks else object()
+
+
+class CatalogueState(NamedTuple):
+    """What the products' details, the rules in force and the stored lists depend on."""
+
+    publication: Publication
+    changed: str | None  # when a load last changed products or rules
+    products: int
+    next_rule_change: int  # when a rule next starts or ends
+
+
+def read_position(store: Store) -> Position:
+    """Ask for the last transaction in a single round trip.
+
+    A failure is not retried here: it counts as a change, and `read_catalogue_state` then retries or reports it.
+    """
+    try:
+        with store.session(default_access_mode="READ") as session:
+            [now] = session.run(query("serve/clock")).value()
+            return Position(session.last_bookmarks(), now)
+    except DatabaseError:
+        return Position(None, 0)
+
+
+def read_catalogue_state(store: Store, position: Position) -> CatalogueState:
+    """Read the state, once the transaction at `position` is visible. It may have been committed but not yet applied."""
+    with store.session(bookmarks=position.bookmarks) as session:
+        records = session.execute_read(lambda tx: list(tx.run(query("serve/state"), keys=PUBLICATION_KEYS)))
+    for publication, changed, products, next_rule_change in records:
+        return CatalogueState(Publication(*publication), changed, products, next_rule_change or NEVER)
+    raise ModelError(NOT_PUBLISHED)
+
+
+def read_unavailable(store: Store) -> frozenset[str]:
+    """Read the ids of the products that are off sale."""
+    return frozenset(store.read(query("serve/unavailable"))[0]["ids"])

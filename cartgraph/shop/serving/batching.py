@@ -1,0 +1,127 @@
+"""Request coalescing, in the DataLoader pattern: concurrent coroutines that need the same kind of value share one call.
+
+The serving code is written once, as coroutines. An event loop runs many of them at a time, and their blocking calls go
+to threads. `run_blocking` runs one to its end in the caller's thread, with no loop.
+"""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any, Generic, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+
+_blocking = ContextVar("blocking", default=False)
+
+
+def run_blocking(coroutine: Coroutine[Any, Any, V]) -> V:
+    """Run a coroutine that awaits nothing but this module's functions. It works inside a running loop too."""
+    token = _blocking.set(True)
+    try:
+        coroutine.send(None)
+    except StopIteration as finished:
+        return finished.value
+    finally:
+        _blocking.reset(token)
+    raise RuntimeError("A serving coroutine waited for an event loop.")
+
+
+async def in_thread(function: Callable[..., V], *arguments: Any) -> V:
+    """Call a blocking function without holding up the event loop."""
+    return function(*arguments) if _blocking.get() else await asyncio.to_thread(function, *arguments)
+
+
+class Batcher(Generic[K, V]):
+    """Calls `fetch` once for the keys of all who are waiting. One call runs at a time, and whoever arrives during it
+    waits for the next, so every caller gets values that were read after it asked."""
+
+    def __init__(self, fetch: Callable[[list[K]], Mapping[K, V]]) -> None:
+        self._fetch = fetch
+        self._waiting: dict[asyncio.AbstractEventLoop, list[tuple[Sequence[K], asyncio.Future[Mapping[K, V]]]]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()  # a loop keeps only weak references to its tasks
+
+    async def load(self, keys: Sequence[K]) -> Mapping[K, V]:
+        """Return the values of `keys`, and perhaps of others."""
+        if _blocking.get():
+            return self._fetch(list(dict.fromkeys(keys)))
+        loop = asyncio.get_running_loop()
+        if loop not in self._waiting:
+            self._waiting[loop] = []
+            self._tasks.add(task := loop.create_task(self._serve(loop)))
+            task.add_done_callback(self._tasks.discard)
+        self._waiting[loop].append((keys, result := loop.create_future()))
+        return await result
+
+    async def _serve(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Answer batch after batch, until nobody is waiting."""
+        try:
+            while batch := self._waiting[loop]:
+                self._waiting[loop] = []
+                keys = list(dict.fromkeys(key for some, _ in batch for key in some))
+                await asyncio.wait([call := loop.run_in_executor(None, self._fetch, keys)])
+                error = call.exception()
+                for _, result in batch:
+                    if not result.cancelled():
+                        result.set_exception(error) if error else result.set_result(call.result())
+        finally:
+            del self._waiting[loop]
+
+
+class LruCache(Generic[K, V]):
+    """A mapping that forgets the least recently used of more than `size` entries. Threads may share it."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self.entries = size, OrderedDict[K, V]()
+
+    def get(self, key: K) -> V:
+        """Return the key's value, or raise KeyError."""
+        self.entries.move_to_end(key)
+        return self.entries[key]
+
+    def put(self, key: K, value: V) -> None:
+        self.entries[key] = value
+        if len(self.entries) > self._size:
+            with suppress(KeyError):
+                self.entries.popitem(last=False)
+
+
+class CachedLoader(Generic[K, V]):
+    """A `Batcher` behind an `LruCache`. `fetch` must return a value for every key."""
+
+    def __init__(self, fetch: Callable[[list[K]], Mapping[K, V]], size: int) -> None:
+        self._fetch, self.cache, self._batcher = fetch, LruCache[K, V](size), Batcher(self.blocking)
+
+    async def one(self, key: K) -> V:
+        try:
+            return self.cache.get(key)
+        except KeyError:
+            pass
+        return (await self._batcher.load([key]))[key]
+
+    async def many(self, keys: Iterable[K]) -> dict[K, V]:
+        found, missing = self._cached(keys)
+        if missing:
+            fetched = await self._batcher.load(missing)
+            found.update((key, fetched[key]) for key in missing)
+        return found
+
+    def blocking(self, keys: Iterable[K]) -> dict[K, V]:
+        """As `many`, for code that is in a thread already."""
+        found, missing = self._cached(keys)
+        for key, value in self._fetch(missing).items() if missing else ():
+            self.cache.put(key, value)
+            found[key] = value
+        return found
+
+    def _cached(self, keys: Iterable[K]) -> tuple[dict[K, V], list[K]]:
+        """Return the values that are in the cache, and the distinct keys that are not."""
+        found, missing, get = {}, dict[K, None](), self.cache.get
+        for key in keys:
+            try:
+                found[key] = get(key)
+            except KeyError:
+                missing[key] = None
+        return found, list(missing)

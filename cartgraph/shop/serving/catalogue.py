@@ -1,0 +1,192 @@
+"""The in-memory catalogue: products' details, the rules in force, candidate pools and stored lists.
+
+Each value is read from Neo4j when it is first needed. The service replaces the whole cache when any may have changed.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from cartgraph.core.reason_templates import render
+from cartgraph.core.request import NO_FILTERS, Filters
+from cartgraph.core.rules import AppliedRule
+from cartgraph.graphstore.lists import list_reader, rules
+from cartgraph.graphstore.lists.changes import CatalogueState
+from cartgraph.graphstore.lists.list_reader import CustomerState, ListRow, ProductDetails
+from cartgraph.lists.rules import Candidate, PlacementRules
+from cartgraph.shop.identity.resolve import by_spelling
+from cartgraph.shop.serving.batching import CachedLoader
+from cartgraph.shop.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cartgraph.core.data.id_index import Ids
+    from cartgraph.shop.identity.product_resolver import ProductResolver
+
+PRODUCTS_KEPT, STORED_LISTS_KEPT, POOLS_KEPT = 300_000, 30_000, 64
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """A candidate pool: the products that a list may hold.
+
+    A pool that has only lost products keeps its `generation`. A ranking made from the earlier pool is then still
+    right, unless it holds one of those, so a product that sells out does not make every customer's list stale.
+    """
+
+    members: frozenset[str]
+    generation: object
+
+    @cached_property
+    def ids(self) -> "Ids":
+        from cartgraph.core.data.id_index import Ids
+
+        return Ids(sorted(self.members))
+
+
+class PoolKey(NamedTuple):
+    filters: Filters
+    with_blocked: bool  # keep blocked products in the pool
+
+
+class StoredListKey(NamedTuple):
+    query: str  # the name of a list query
+    owner: CustomerState | str  # a customer, or a product's id
+    n: int
+
+
+class RulesInForce:
+    """The merchandising rules that hold now."""
+
+    def __init__(self, applied: Sequence[AppliedRule]) -> None:
+        self.blocked = frozenset(rule.product for rule in applied if rule.action == "block")
+        others = [rule for rule in applied if rule.action != "block"]
+        # From a placement's name and its kind of list.
+        self.of_placement: Callable[[str, str], PlacementRules] = cache(
+            lambda name, kind: PlacementRules.select(others, name, kind)
+        )
+
+
+class CatalogueCache:
+    """What serving knows of the catalogue for as long as `state`, the stock and the settings stay the same."""
+
+    def __init__(
+        self, workspace: Workspace, state: CatalogueState, unavailable: frozenset[str], before: "CatalogueCache | None"
+    ) -> None:
+        self.store, self.settings, self.state, self.unavailable = (
+            workspace.store,
+            workspace.settings,
+            state,
+            unavailable,
+        )
+        self.publication = state.publication
+        self.details = CachedLoader(self._read_details, PRODUCTS_KEPT)
+        self.product_ids = CachedLoader(self._resolve_products, PRODUCTS_KEPT)
+        self.spellings = CachedLoader(self._read_spellings, 3)
+        self.pools = CachedLoader(self._read_pools, POOLS_KEPT)
+        self.stored_lists = CachedLoader(self._read_stored_lists, STORED_LISTS_KEPT)
+        self._rules = CachedLoader[None, RulesInForce](lambda _: {None: RulesInForce(rules.in_force(self.store))}, 1)
+        # Fewer products means a merge or an unload, which may change any history, so then nothing is carried over.
+        self._earlier_pools: dict[PoolKey, Pool] = {}
+        self._available: frozenset[str] | None = None
+        if before and before.state.products <= state.products:
+            recent = before._earlier_pools | dict(before.pools.cache.entries.copy())
+            self._earlier_pools = dict(list(recent.items())[-POOLS_KEPT:])
+            if before.state.products == state.products and before.state.changed == state.changed:
+                self._available = before._available if before.unavailable == unavailable else None
+
+    async def rules(self) -> RulesInForce:
+        return await self._rules.one(None)
+
+    async def rows(self, lists: Sequence[Sequence[Candidate]], first_rank: int = 1) -> list[list[ListRow]]:
+        """Give each candidate its rank, its product's current details and the text of its reason."""
+        named = {id for rows in lists for row in rows for id in (row.product, row.reason_product) if id}
+        details, templates = await self.details.many(named), self.settings.reasons
+
+        def finished(candidates: Iterable[Candidate]) -> list[ListRow]:
+            rows: list[ListRow] = []
+            for product, score, source, code, template, about in candidates:
+                if shown := details[product]:  # a load may just have merged it into another
+                    reason = render(templates.get(code, template), _name(about or product, details))
+                    name, price, url, image = shown
+                    rank = first_rank + len(rows)
+                    rows.append(ListRow(rank, product, name, score, reason, source, price, url, image, code, about))
+            return rows
+
+        return list(map(finished, lists))
+
+    def _read_details(self, ids: list[str]) -> dict[str, ProductDetails | None]:
+        found = list_reader.details(self.store, ids)
+        return dict.fromkeys(ids) | {id: one._replace(url=self._url(id, one.url)) for id, one in found.items()}
+
+    def _url(self, product: str, stored: str | None) -> str | None:
+        """Fall back on the settings' template, whose URLs the graph has only after the next load or publish."""
+        return stored or (self.settings.load.url_of(product) if self.settings.load.product_url else None)
+
+    def _resolve_products(self, ids: list[str]) -> dict[str, str | None]:
+        """Find the product that each id means, if any. As in a load, an alias, a variant or a SKU means its product."""
+        found = {id: id if details else None for id, details in self.details.blocking(ids).items()}
+        unknown = [id for id in ids if not found[id]]
+        return found | self._resolver.find_any(unknown) if unknown else found
+
+    @cached_property
+    def _resolver(self) -> "ProductResolver":
+        from cartgraph.shop.identity.product_resolver import ProductResolver  # slow to import, and seldom needed
+
+        return ProductResolver(self.store)
+
+    def _read_spellings(self, labels: list[str]) -> dict[str, dict[str, list[str]]]:
+        """For categories, brands or tags: the ids that each normalised id or name stands for."""
+        return {label: by_spelling(list_reader.names(self.store, label)) for label in labels}
+
+    def _read_pools(self, keys: list[PoolKey]) -> dict[PoolKey, Pool]:
+        return {key: self._pool(key) for key in keys}
+
+    def _pool(self, key: PoolKey) -> Pool:
+        if key.filters:
+            members = frozenset(list_reader.qualifying(self.store, key.filters))
+        else:
+            members = self._available = self._available or frozenset(list_reader.qualifying(self.store, NO_FILTERS))
+        if not key.with_blocked and (blocked := self._rules.blocking([None])[None].blocked):
+            members -= blocked
+        earlier = self._earlier_pools.get(key)
+        if earlier is None or not members <= earlier.members:
+            return Pool(members, object())
+        return earlier if len(members) == len(earlier.members) else Pool(members, earlier.generation)
+
+    def _read_stored_lists(self, keys: list[StoredListKey]) -> dict[StoredListKey, list[ListRow] | None]:
+        """Run the list queries. A list that ran short is None, because a live one can be longer."""
+        groups = defaultdict(list)
+        for key in keys:
+            groups[key.query, key.n].append(key)
+        found: dict[StoredListKey, list[ListRow] | None] = {}
+        for (name, n), group in groups.items():
+            owners = [key.owner if isinstance(key.owner, str) else key.owner.id for key in group]
+            lists = dict(list_reader.stored_lists(self.store, name, list(dict.fromkeys(owners)), n))
+            is_short = any(len(rows) < n for rows in lists.values())
+            possible = list_reader.in_stock(self.store, n) if is_short else n
+            lists = self._with_current_settings({id: rows for id, rows in lists.items() if len(rows) >= possible})
+            found |= {key: lists.get(owner) for key, owner in zip(group, owners, strict=True)}
+        return found
+
+    def _with_current_settings(self, lists: dict[str, list[ListRow]]) -> dict[str, list[ListRow]]:
+        """Apply the reasons' templates and the URLs' template, which the graph has as of the last publish."""
+        templates = self.settings.reasons
+        if not templates and not self.settings.load.product_url:
+            return lists
+        named = {row.reason_product_id or row.product_id for rows in lists.values() for row in rows}
+        details = self.details.blocking(named if templates else ())
+
+        def current(row: ListRow) -> ListRow:
+            if row.reason_code in templates:
+                name = _name(row.reason_product_id or row.product_id, details)
+                row = row._replace(reason=render(templates[row.reason_code], name))
+            return row._replace(url=self._url(row.product_id, row.url))
+
+        return {id: list(map(current, rows)) for id, rows in lists.items()}
+
+
+def _name(product: str, details: Mapping[str, ProductDetails | None]) -> str:
+    found = details[product]
+    return (found and found.name) or product

@@ -1,0 +1,77 @@
+"""Ranking jobs for the published model. A job holds all that its result depends on, so it is also a cache key."""
+
+from typing import NamedTuple
+
+from cartgraph.core.request import NO_CAPS, Caps
+from cartgraph.core.vocabulary import CART, UNDATED
+from cartgraph.graphstore.lists.list_reader import CustomerState
+from cartgraph.lists.rules import Candidate
+
+# For each kind of list that needs no model, the sources of its own rows, in order. The top lists fill it up.
+OWN_SOURCES = {
+    "similar": ("similar", "viewed_with"),
+    "together": ("bought_with", "viewed_with", "similar"),
+    "also_viewed": ("viewed_with", "similar"),
+    "buy_again": ("buy_again",),
+    "recently_viewed": ("recently_viewed",),
+    "trending": ("trending",),
+    "best_sellers": ("best_seller",),
+}
+
+
+class Event(NamedTuple):
+    """An event that came with a request, and is not in the graph."""
+
+    product: str
+    kind: int  # VIEW, CART or PURCHASE
+    time: int = UNDATED
+    session: int = 0
+    quantity: float = 1.0
+    price: float | None = None
+
+
+class Shopper(NamedTuple):
+    """The person whom a list is for: a customer in the graph, some events that came with the request, or both."""
+
+    customer: CustomerState | None = None
+    events: tuple[Event, ...] = ()
+    only: tuple[str, ...] | None = None  # this person's own candidates
+    excluded: tuple[str, ...] = ()  # and products that this person must not get
+    name: str | None = None  # a visitor's id in a file of events
+
+    @classmethod
+    def with_cart(cls, products: tuple[str, ...]) -> "Shopper":
+        """Make an anonymous shopper who has just put these products in their cart."""
+        return cls(events=tuple(Event(product, CART) for product in sorted(set(products))))
+
+
+class PersonalJob(NamedTuple):
+    """Rank the best `depth` products for a shopper with the model."""
+
+    shopper: Shopper
+    depth: int
+    not_bought: bool = False
+    new_only: bool = False
+    caps: Caps = NO_CAPS
+    with_preferences: bool = False
+
+
+class SourceJob(NamedTuple):
+    """Take `depth` products from the sources of one kind of list."""
+
+    kind: str  # a key of OWN_SOURCES
+    depth: int
+    caps: Caps = NO_CAPS
+    anchor: str | None = None  # the product that the list is about
+    own: tuple[str, ...] = ()  # the rows of `buy_again` or `recently_viewed`, in order
+    bought: tuple[str, ...] = ()  # what `max_repeats` counts
+
+
+Job = PersonalJob | SourceJob
+
+
+class Ranked(NamedTuple):
+    """The result of a job."""
+
+    candidates: list[Candidate]
+    preferences: tuple[str, ...] = ()  # a longer ranking by the model, with no caps or reasons

@@ -1,0 +1,46 @@
+"""The published model and its product index, each opened from the home when it is first needed."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cartgraph.core.errors import ModelError
+from cartgraph.core.runtime.progress import log
+from cartgraph.graphstore.lists.list_reader import Publication
+from cartgraph.shop.model_store import ModelStore
+
+if TYPE_CHECKING:
+    from cartgraph.core.model import Model
+    from cartgraph.lists.product_index import ProductIndex
+
+
+class PublishedModel:
+    """The files of one publication."""
+
+    def __init__(self, home: Path, publication: Publication) -> None:
+        self._models, self.publication = ModelStore(home), publication
+
+    @cached_property
+    def model(self) -> "Model":
+        """The model. It raises a `ModelError` if this version of cartgraph cannot score with it."""
+        return self._models.open(self.publication.model_version)
+
+    @cached_property
+    def usable_model(self) -> "Model | None":
+        """The model, or None if it cannot score, in which case live lists come from the stored edges."""
+        try:
+            return self.model
+        except ModelError as error:
+            log.warning("%s Until then, live lists come from the stored ones.", error)
+            return None
+
+    @cached_property
+    def index(self) -> "ProductIndex":
+        """What the publish worked out about products: their links, top lists and attributes."""
+        from cartgraph.lists.product_index import ProductIndex
+
+        name = self.publication.evidence
+        folder = self._models.folder / self._models.record(self.publication.model_version).version
+        if not (folder / name).exists():
+            raise ModelError(f"{folder} lacks {name}; run `cartgraph publish` to make it again.")
+        return ProductIndex.load(folder / name)

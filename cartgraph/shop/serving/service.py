@@ -1,0 +1,158 @@
+"""The serving state of one `Shop`: the open model, and caches that are checked against Neo4j for every request.
+
+There are three caches, from the shortest-lived to the longest:
+
+- A `Snapshot` holds customers' states, until anything at all is written.
+- Its `CatalogueCache` holds products, rules and stored lists, until one of those changes.
+- Its `RankingCache` holds the model's rankings, until the next publish. They are keyed by the customer's state and the
+  candidate pool, so a customer is scored again only when their history or the pool has changed.
+"""
+
+import threading
+import time
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from cartgraph.core.ids import key_of, stored_ids
+from cartgraph.core.vocabulary import PURCHASE, VIEW
+from cartgraph.graphstore.lists import changes, list_reader
+from cartgraph.graphstore.lists.list_reader import CustomerState, Publication
+from cartgraph.shop.serving.batching import Batcher, CachedLoader, LruCache, run_blocking
+from cartgraph.shop.serving.catalogue import CatalogueCache, Pool
+from cartgraph.shop.serving.jobs import Job, Ranked, Shopper
+from cartgraph.shop.serving.published_model import PublishedModel
+from cartgraph.shop.workspace import Workspace
+
+CUSTOMERS_KEPT, RANKINGS_KEPT, ACTIVITIES_KEPT = 100_000, 30_000, 5000
+# A request for more customers than this is an export, which is not worth their fingerprints.
+MOST_FINGERPRINTS = 200
+# Stock that is set with Cypher, and not by a load, is found by reading the unavailable products after every write.
+# When there are more than this many, they are read at most once in so many seconds.
+FEW_UNAVAILABLE, STOCK_SECONDS = 2000, 10
+
+
+class Activity(NamedTuple):
+    """The products that a shopper has met."""
+
+    bought: tuple[str, ...]  # the most often bought first
+    viewed: tuple[str, ...]  # the latest first
+    seen: frozenset[str]  # viewed, carted or bought
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence]) -> "Activity":
+        """Summarise rows of a product, a kind of event and a count, which come the latest first."""
+        purchases = sorted((row for row in rows if row[1] == PURCHASE), key=lambda row: -row[2])
+        bought = dict.fromkeys(product for product, _, _ in purchases)
+        viewed = dict.fromkeys(product for product, kind, _ in rows if kind == VIEW)
+        return cls(tuple(bought), tuple(viewed), frozenset(product for product, _, _ in rows))
+
+
+class RankingCache:
+    """Runs jobs on one published model, concurrent ones in one batch, and remembers their results."""
+
+    def __init__(self, workspace: Workspace, publication: Publication) -> None:
+        self._workspace, self.published = workspace, PublishedModel(workspace.home, publication)
+        self._results = LruCache[tuple[Job, object], Ranked](RANKINGS_KEPT)
+        self._batcher = Batcher(self._run)
+
+    async def rank(self, jobs: Sequence[tuple[Job, Pool]]) -> list[Ranked]:
+        """Return the result of each job within its pool."""
+        known = [self._remembered(*job) for job in jobs]
+        missing = [job for job, result in zip(jobs, known, strict=True) if result is None]
+        computed = await self._batcher.load(missing) if missing else {}
+        return [result or computed[job] for job, result in zip(jobs, known, strict=True)]
+
+    def _remembered(self, job: Job, pool: Pool) -> Ranked | None:
+        with suppress(KeyError):
+            result = self._results.get((job, pool.generation))
+            if pool.members.issuperset([candidate.product for candidate in result.candidates]):
+                return result
+        return None
+
+    def _run(self, jobs: list[tuple[Job, Pool]]) -> dict[tuple[Job, Pool], Ranked]:
+        from cartgraph.shop.serving.scoring import run_jobs  # imports torch
+
+        results = {job: result for job in jobs if (result := self._remembered(*job))}  # from the batch before
+        computed = run_jobs(self._workspace.store, self.published, [job for job in jobs if job not in results])
+        for (job, pool), result in computed.items():
+            self._results.put((job, pool.generation), result)
+        return results | computed
+
+
+class Snapshot:
+    """The shop as of one transaction. A request takes one snapshot, and reads everything through it."""
+
+    def __init__(
+        self, workspace: Workspace, transaction: Hashable, catalogue: CatalogueCache, rankings: RankingCache
+    ) -> None:
+        self.workspace, self.transaction, self.catalogue, self.rankings = workspace, transaction, catalogue, rankings
+        self._key = key_of(workspace.home)
+        self._states = CachedLoader(self._read_states, CUSTOMERS_KEPT)
+        self._activity = CachedLoader(partial(list_reader.activity, catalogue.store), ACTIVITIES_KEPT)
+
+    async def customers(self, typed: Iterable[object], follow_aliases: bool = True) -> list[CustomerState]:
+        """Return the state of the customer whom each id means. An alias that is not followed means nobody."""
+        ids = stored_ids(typed, self._key)
+        states = await self._states.many(ids)
+        return [states[id] if follow_aliases or states[id].id == id else CustomerState("") for id in ids]
+
+    async def activities(self, shoppers: Sequence[Shopper]) -> list[Activity]:
+        """Return what each shopper has met, in the graph and in the events of their request."""
+        stored = await self._activity.many(one.customer.id for one in shoppers if one.customer and one.customer.exists)
+
+        def rows(shopper: Shopper) -> list[Sequence]:
+            given = [(event.product, event.kind, 1) for event in reversed(shopper.events)]
+            return [*given, *(stored.get(shopper.customer.id, ()) if shopper.customer else ())]
+
+        return [Activity.of(rows(shopper)) for shopper in shoppers]
+
+    def _read_states(self, ids: list[str]) -> dict[str, CustomerState]:
+        return list_reader.customer_states(self.catalogue.store, ids, fingerprint=len(ids) <= MOST_FINGERPRINTS)
+
+
+class ServingService:
+    """Keeps a `Snapshot` current. Threads and event loops may share it."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._lock = workspace, threading.Lock()
+        self._snapshot: Snapshot | None = None
+        self._stock_read = 0.0  # when, on the monotonic clock
+        self._checks = Batcher[None, Snapshot](lambda _: {None: self._check()})
+
+    async def snapshot(self) -> Snapshot:
+        """Return a snapshot that has every write acknowledged so far. Concurrent callers share one check."""
+        return (await self._checks.load((None,)))[None]
+
+    def published_model(self) -> PublishedModel:
+        """Return the model that is published now."""
+        return run_blocking(self.snapshot()).rankings.published
+
+    def _check(self) -> Snapshot:
+        """Ask Neo4j whether anything was written, and replace the caches that may be out of date."""
+        with self._lock:
+            workspace, old = self._workspace, self._snapshot
+            position = changes.read_position(workspace.store)
+            transaction, catalogue = position.transaction, old.catalogue if old else None
+            if catalogue and (catalogue.store is not workspace.store or catalogue.settings is not workspace.settings):
+                catalogue = None
+            if old and catalogue and transaction == old.transaction and position.now < catalogue.state.next_rule_change:
+                return old
+
+            state = changes.read_catalogue_state(workspace.store, position)
+            unavailable = self._unavailable(catalogue if catalogue and catalogue.state == state else None)
+            if not catalogue or catalogue.state != state or catalogue.unavailable != unavailable:
+                catalogue = CatalogueCache(workspace, state, unavailable, catalogue)
+            same_model = old and old.rankings.published.publication == state.publication
+            rankings = old.rankings if old and same_model else RankingCache(workspace, state.publication)
+            self._snapshot = Snapshot(workspace, transaction, catalogue, rankings)
+            return self._snapshot
+
+    def _unavailable(self, unchanged: CatalogueCache | None) -> frozenset[str]:
+        """Read the products that are off sale, unless they are many, were read lately and no load has changed any."""
+        recent = time.monotonic() - self._stock_read < STOCK_SECONDS
+        if unchanged and recent and len(unchanged.unavailable) > FEW_UNAVAILABLE:
+            return unchanged.unavailable
+        self._stock_read = time.monotonic()
+        return changes.read_unavailable(self._workspace.store)
