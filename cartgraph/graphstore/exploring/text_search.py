@@ -15,9 +15,9 @@ SPECIAL_LETTERS = {"ss": "ß", "ae": "æ", "oe": "œ", "o": "ø", "l": "ł", "d"
 INDEXED_LETTERS = 8
 
 
-def search_keys(store: Store, text: str, customer: str, n: int) -> list[str]:
-    """Return the keys of up to `n` matching nodes of each kind. `customer` is the text as a customer's stored id."""
-    records = {"Customer": store.read(query("browse/customers"), id=customer, prefixes=_case_variants(customer), n=n)}
+def search_keys(store: Store, text: str, n: int) -> list[str]:
+    """Return the keys of up to `n` matching nodes of each kind."""
+    records = {"Customer": store.read(query("browse/customers"), id=text, prefixes=_case_variants(text), n=n)}
     for label in NAMED_LABELS:
         cypher = query("browse/search", Label=label)
         records[label] = store.read(cypher, id=text, pattern=words_pattern(text), n=n, scan=SCAN_LIMIT)
@@ -30,11 +30,14 @@ def suggested_keys(store: Store, n: int) -> list[str]:
     return [f"Customer:{id}" for id in record["customers"]] + [f"Product:{id}" for id in record["products"]]
 
 
-def words_pattern(text: str) -> str:
+def words_pattern(text: str) -> str | None:
     """Build a Java regular expression for any text, in Unicode's NFKD form, that contains every word of `text`.
 
     Cypher has no function that strips accents, so the pattern allows combining marks after every letter.
+    Blank text gives None, which stands for no filter.
     """
+    if not text.strip():
+        return None
     folded = "".join(c for c in unicodedata.normalize("NFKD", text).casefold() if unicodedata.category(c)[0] != "M")
     for typed, special in SPECIAL_LETTERS.items():
         folded = folded.replace(special, typed)

@@ -1,4 +1,4 @@
-"""What the graph browser draws."""
+"""The endpoints behind the graph browser."""
 
 from typing import Annotated, Literal
 
@@ -10,8 +10,18 @@ from cartgraph.graphstore.exploring.traversal import relation_types
 from cartgraph.shop.administration.status import Status
 from cartgraph.shop.exploring.graphml import graphml
 from cartgraph.shop.exploring.neighbourhood import read_neighbourhood
-from cartgraph.web.browser import search as browse
+from cartgraph.web.browser.catalogue import (
+    CataloguePage,
+    ProductDetails,
+    ProductLookup,
+    look_up_products,
+    read_catalogue,
+    read_product,
+)
+from cartgraph.web.browser.history import History, read_history
 from cartgraph.web.browser.nacf_sample import Sample, SampleViewer
+from cartgraph.web.browser.search import search as search_nodes
+from cartgraph.web.browser.shop_info import ShopInfo, read_shop_info
 from cartgraph.web.routes import CurrentShop, Id, Parameters
 
 MAX_NODES = 400  # more are slow to lay out, and cannot be read
@@ -41,12 +51,30 @@ class SearchParameters(Parameters):
     n: int = Field(default=6, ge=1, le=50, description="The most of each kind")
 
 
-class HistoryParameters(Parameters):
+class PageParameters(Parameters):
+    q: str = Field(default="", max_length=300, description="Only products whose name or id has these words")
+    offset: int = Field(default=0, ge=0, lt=2**30, description="The products to skip")
+    n: int = Field(default=100, ge=1, le=1000, description="The most products")
+
+
+class HistoryParameters(PageParameters):
     customer: Id
-    n: int = Field(default=100, ge=1, le=1000)
 
 
-class Drawing(Parameters):
+class CatalogueParameters(PageParameters):
+    kind: Literal["Category", "Brand", "Tag", "PriceRange"] = "Category"
+    id: Id | None = Field(default=None, description="By default, the whole catalogue")
+
+
+class ProductParameters(Parameters):
+    product: Id
+
+
+class LookupParameters(Parameters):
+    product: list[str] = Field(default=[], max_length=1000)
+
+
+class GraphmlBody(Parameters):
     nodes: list[Vertex]
     edges: list[Edge]
 
@@ -65,6 +93,12 @@ def shop_status(shop: CurrentShop) -> Status:
     return shop.status()
 
 
+@router.get("/shop")
+def shop_info(shop: CurrentShop) -> ShopInfo:
+    """Whether the shop has products, events and lists, and its time zone."""
+    return read_shop_info(shop)
+
+
 @router.get("/relations")
 def relations(shop: CurrentShop) -> list[str]:
     """The relationship types in use."""
@@ -72,40 +106,58 @@ def relations(shop: CurrentShop) -> list[str]:
 
 
 @router.get("/search")
-def search(shop: CurrentShop, parameters: Annotated[SearchParameters, Query()]) -> list[Vertex]:
+def search(shop: CurrentShop, query: Annotated[SearchParameters, Query()]) -> list[Vertex]:
     """Customers, products, categories, brands and tags. With no text, some good places to start."""
-    return browse.search(shop, parameters.q, parameters.n)
+    return search_nodes(shop, query.q, query.n)
 
 
 @router.get("/history")
-def history(shop: CurrentShop, parameters: Annotated[HistoryParameters, Query()]) -> browse.History:
+def history(shop: CurrentShop, query: Annotated[HistoryParameters, Query()]) -> History:
     """What a customer viewed, carted, bought and returned, the newest first."""
-    return browse.history(shop, parameters.customer, parameters.n)
+    return read_history(shop, query.customer, query.q, query.offset, query.n)
+
+
+@router.get("/catalogue")
+def catalogue(shop: CurrentShop, query: Annotated[CatalogueParameters, Query()]) -> CataloguePage:
+    """A page of the products of a category, brand, tag or price range, or of the whole shop."""
+    return read_catalogue(shop, query.kind, query.id, query.q, query.offset, query.n)
+
+
+@router.get("/catalogue/product")
+def product_details(shop: CurrentShop, query: Annotated[ProductParameters, Query()]) -> ProductDetails:
+    """One product, with its categories, brands, tags and rules."""
+    return read_product(shop, query.product)
+
+
+@router.get("/catalogue/lookup")
+def product_lookup(shop: CurrentShop, query: Annotated[LookupParameters, Query()]) -> ProductLookup:
+    """The products that some ids stand for, and the ids that are unknown."""
+    return look_up_products(shop, query.product)
 
 
 @router.get("/neighbourhood")
-def neighbourhood(shop: CurrentShop, parameters: Annotated[NeighbourhoodParameters, Query()]) -> Subgraph:
+def neighbourhood(shop: CurrentShop, query: Annotated[NeighbourhoodParameters, Query()]) -> Subgraph:
     """The graph around some nodes. `sampled` names those that have more edges than it holds."""
     return read_neighbourhood(
         shop,
-        parameters.id,
-        parameters.kind,
-        hops=parameters.hops,
-        neighbours=parameters.neighbours,
-        relations=parameters.relation,
+        query.id,
+        query.kind,
+        hops=query.hops,
+        neighbours=query.neighbours,
+        relations=query.relation,
         most=MAX_NODES,
     )
 
 
 @router.get("/sample")
 def nacf_sample(
-    viewer: Annotated[SampleViewer, Depends(_sample_viewer)], parameters: Annotated[SampleParameters, Query()]
+    viewer: Annotated[SampleViewer, Depends(_sample_viewer)], query: Annotated[SampleParameters, Query()]
 ) -> Sample:
     """The sample that NACF draws around a node in training."""
-    return viewer.sample(parameters.id, parameters.kind, parameters.seed, MAX_NODES)
+    return viewer.sample(query.id, query.kind, query.seed, MAX_NODES)
 
 
 @router.post("/graphml", response_class=Response, responses={200: {"content": {GRAPHML: {}}}})
-def as_graphml(drawing: Drawing) -> Response:
+def as_graphml(body: GraphmlBody) -> Response:
     """The nodes and edges that you send, as GraphML."""
-    return Response("".join(graphml(drawing.nodes, drawing.edges)), media_type=GRAPHML)
+    return Response("".join(graphml(body.nodes, body.edges)), media_type=GRAPHML)

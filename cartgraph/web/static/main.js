@@ -1,88 +1,94 @@
-// Shows the place that the address names.
+// Renders the view that the route names.
 //
-// A view takes the place and gives {title, subtitle, picture, starts, panel}, and may add {lit, hops, canSample}.
+// A view is an async function of a context, {route, get, shop, relations}. It changes nothing, so one that is overtaken
+// by a later step can simply be dropped. It returns:
+//
+//   title, subtitle, panel    what to show; `tabTitle` replaces the title in the browser's history
+//   graph                     what to draw, if anything, as graph/stage.js describes
+//   corrections               changes to the route, such as the stored form of an id
 
-import { forget, get, post } from "./api.js";
-import { card, controls, notice } from "./controls.js";
-import { byId, el, fill, keepingPlace } from "./dom.js";
-import { Drawing } from "./drawing.js";
-import { legend } from "./look.js";
-import { EMPTY, expanded } from "./picture.js";
-import { cart, change, here } from "./place.js";
+import { SLOW_MESSAGE, createClient } from "./api.js";
+import { byId, el, fill, preservingFocus, preservingState, withCode } from "./dom.js";
+import { withExpansions } from "./graph/expansion.js";
+import { Stage } from "./graph/stage.js";
+import { correctRoute, currentRoute, startRouter, subjectOf } from "./router.js";
 import { startSearch } from "./search.js";
+import { storedCart } from "./session.js";
 import { cartView } from "./views/cart.js";
+import { catalogueView, productGroupView } from "./views/catalogue.js";
 import { customerView } from "./views/customer.js";
 import { nodeView } from "./views/node.js";
 import { overview } from "./views/overview.js";
 import { productView } from "./views/product.js";
 
-const VIEWS = { undefined: overview, cart: cartView, Customer: customerView, Product: productView };
+const RETRY_MS = 3000;
+const VIEWS = new Map([
+  [undefined, overview],
+  ["cart", cartView],
+  ["catalogue", catalogueView],
+  ["Customer", customerView],
+  ["Product", productView],
+  ...["Category", "Brand", "Tag", "PriceRange"].map((kind) => [kind, productGroupView]),
+]);
 
-let picture = EMPTY;
-let subject = null;
-let turn = 0;
+const stage = new Stage(showError);
+let latestRender = new AbortController();
+let shownSubject = null;
 
-const drawing = new Drawing(byId("graph"), {
-  onChoose(key) {
-    fill(byId("card"), card(picture, key));
-    fill(byId("notice"), notice(picture, key));
-  },
-  onExpand(key) {
-    const { open, draw, why } = here();
-    // A sample and an explanation are whole as they are.
-    if (draw === undefined && why === undefined && !open.includes(key)) change({ open: [...open, key] });
-  },
-});
-
-async function show() {
-  const [place, mine] = [here(), ++turn];
-  const moved = subject !== (subject = JSON.stringify([place.view, place.id]));
-  if (moved) {
-    forget();
-    drawing.clear();
-  }
+/** Reads everything that the current route shows, and cancels the render before it. */
+async function render() {
+  latestRender.abort();
+  const { signal } = (latestRender = new AbortController());
+  const { get } = createClient({ signal, onSlow: () => showError(new Error(SLOW_MESSAGE), render) });
+  const route = currentRoute();
+  showCartCount();
   document.body.setAttribute("aria-busy", true);
   try {
-    const [view, relations] = await Promise.all([(VIEWS[place.view] ?? nodeView)(place), get("relations")]);
-    const whole = await expanded(place, view.picture);
-    if (mine === turn) present(place, { ...view, picture: whole }, relations);
+    const [shop, relations] = await Promise.all([get("shop"), get("relations")]);
+    const context = { route, get, shop, relations };
+    const view = await (VIEWS.get(route.view) ?? nodeView)(context);
+    const graph = view.graph && (await withExpansions(context, view.graph));
+    signal.throwIfAborted();
+    correctRoute(view.corrections);
+    byId("error").hidden = true;
+    byId("simulated").hidden = !shop.simulated;
+    show({ ...view, graph }, relations);
   } catch (error) {
-    if (mine !== turn) return;
-    if (moved) present(place, { title: "Nothing to show", picture: EMPTY, starts: [] }, []);
-    complain(error);
-  } finally {
-    if (mine === turn) document.body.setAttribute("aria-busy", false);
+    if (signal.aborted) return;
+    latestRender.abort(); // the view's other requests are of no use now
+    if (subjectOf(route) !== shownSubject) show({ title: "Nothing to show" }, []);
+    showError(error, !error.isInvalidInput && render);
+    if (error.isTemporary) setTimeout(() => latestRender.signal === signal && render(), RETRY_MS);
   }
+  document.body.setAttribute("aria-busy", false);
 }
 
-function present(place, view, relations) {
-  picture = view.picture;
-  document.title = `${view.title} · cartgraph`;
-  byId("error").hidden = true;
-  keepingPlace(() => {
+function show(view, relations) {
+  const route = currentRoute();
+  const isNewSubject = subjectOf(route) !== shownSubject;
+  shownSubject = subjectOf(route);
+  document.title = `${view.tabTitle ?? view.title} · cartgraph`;
+  const replaceContent = () => {
     fill(byId("title"), view.title);
     fill(byId("subtitle"), view.subtitle);
-    fill(byId("controls"), controls(place, view, relations));
-    fill(byId("legend"), legend(picture));
-    fill(byId("notice"), notice(picture));
     fill(byId("panel"), view.panel);
-  });
-  fill(byId("cart"), "Cart", cart.get().length > 0 && el("span.badge", {}, cart.get().length));
-  byId("cart").href = cart.link();
-  drawing.show(picture, view.starts, view.lit);
-  if (view.lit) byId("graph").scrollIntoView({ block: "nearest" }); // in a narrow window, it is above the lists
+    stage.show(view.graph, route, relations);
+  };
+  preservingFocus(() => (isNewSubject ? replaceContent() : preservingState(replaceContent)));
+  showCartCount();
+  if (isNewSubject) scrollTo(0, 0);
 }
 
-function complain(error) {
-  fill(byId("error"), error.message);
+function showCartCount() {
+  const count = storedCart().length;
+  fill(byId("cart"), "Cart", count > 0 && el("span.badge", {}, count));
+}
+
+/** Shows an error above the page, with a button that calls `retry` if that is given. */
+function showError(error, retry) {
+  const button = retry && el("button", { onclick: retry, "data-key": "retry" }, "Try again");
+  preservingFocus(() => fill(byId("error"), el("p", {}, withCode(error.message)), button));
   byId("error").hidden = false;
-}
-
-async function download() {
-  const response = await post("graphml", { nodes: picture.nodes, edges: picture.edges });
-  const href = URL.createObjectURL(await response.blob());
-  el("a", { href, download: `cartgraph-${(here().view ?? "overview").toLowerCase()}.graphml` }).click();
-  URL.revokeObjectURL(href);
 }
 
 async function copyLink({ target }) {
@@ -93,10 +99,6 @@ async function copyLink({ target }) {
   setTimeout(() => (target.textContent = "Copy link"), 1500);
 }
 
-byId("fit").onclick = () => drawing.fit();
-byId("copy").onclick = (event) => copyLink(event).catch(complain);
-byId("export").onclick = () => download().catch(complain);
-addEventListener("hashchange", show);
-startSearch(complain);
-show();
-get("status").then((status) => (byId("simulated").hidden = !status.simulated), complain);
+byId("copy").onclick = (event) => copyLink(event).catch(showError);
+startSearch();
+startRouter(render);

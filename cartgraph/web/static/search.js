@@ -1,70 +1,114 @@
-// The search box. In the cart, choosing a product adds it.
+// The search box, an ARIA combobox. In the cart, choosing a product adds it.
 
-import { get } from "./api.js";
-import { byId, el, fill, listed, words } from "./dom.js";
-import { swatch } from "./look.js";
-import { nameOf } from "./picture.js";
-import { cart, here, linkTo } from "./place.js";
+import { SLOW_MESSAGE, createClient } from "./api.js";
+import { byId, el, fill, withCode } from "./dom.js";
+import { counted, dotted, words } from "./format.js";
+import { swatch } from "./graph/style.js";
+import { displayName, otherId } from "./graph/subgraph.js";
+import { cartLink, currentRoute, link, linkTo, navigate } from "./router.js";
+import { rememberAddress } from "./session.js";
 
-const PAUSE_MS = 120;
+const DEBOUNCE_MS = 120;
+const MATCHES_PER_KIND = 6;
 
-export function startSearch(onError) {
-  const [input, list] = [byId("search"), byId("matches")];
-  let [matches, active, timer] = [[], 0, null];
+/** Returns the options for some text, each as its `content` and the link, `href`, that it goes to. */
+async function findOptions(get, text) {
+  const nodes = await get("search", { q: text, n: MATCHES_PER_KIND });
+  if (nodes[0]?.kind === "Customer") rememberAddress(nodes[0].id, text);
+  const options = nodes.map((node) => ({
+    href: currentRoute().view === "cart" && node.kind === "Product" ? cartLink({ add: node.id }) : linkTo(node),
+    content: [
+      swatch(node.kind),
+      el("span.name", {}, displayName(node)),
+      el("small", {}, dotted(words(node.kind), otherId(node))),
+    ],
+  }));
+  const mayHaveMore = (kind) => nodes.filter((node) => node.kind === kind).length === MATCHES_PER_KIND;
+  if (text.trim() && ["Product", "Category", "Brand", "Tag"].some(mayHaveMore)) {
+    const { total } = await get("catalogue", { q: text, n: 1 });
+    const content = el("span.all", {}, `Show all matches, with ${counted(total, "product")}`);
+    options.push({ href: link({ view: "catalogue", q: text }), content });
+  }
+  return options;
+}
 
-  async function find() {
-    clearTimeout(timer);
-    const q = input.value;
-    const found = await get("search", { q }).catch(onError);
-    if (!found || q !== input.value || document.activeElement !== input) return false;
-    if (found !== matches) [matches, active] = [found, 0];
-    const option = (node, i) =>
-      el(
-        "li",
-        { role: "option", id: `match-${i}`, onclick: () => go(node) },
-        swatch(node.kind),
-        el("span.name", {}, nameOf(node)),
-        el("small", {}, listed(words(node.kind), nameOf(node) !== node.id && node.id)),
-      );
-    fill(list, matches.length ? matches.map(option) : el("li.none", {}, "Nothing matches."));
+export function startSearch() {
+  const [input, listbox] = [byId("search"), byId("matches")];
+  let options = [];
+  let optionsText = null; // the text that the options are for
+  let activeIndex = 0;
+  let debounceTimer = null;
+  let latestSearch = new AbortController();
+
+  function cancelSearch() {
+    clearTimeout(debounceTimer);
+    latestSearch.abort();
+  }
+
+  /** Searches for the text in the box, and returns whether its options are now shown. */
+  async function search() {
+    cancelSearch();
+    const { signal } = (latestSearch = new AbortController());
+    const { get } = createClient({ signal, onSlow: () => showOptions([], null, SLOW_MESSAGE) });
+    const text = input.value;
+    try {
+      const found = await findOptions(get, text);
+      signal.throwIfAborted();
+      showOptions(found, text, "Nothing matches.");
+      return true;
+    } catch (error) {
+      if (!signal.aborted) showOptions([], null, error.message);
+      return false;
+    }
+  }
+
+  function showOptions(found, text, messageIfNone) {
+    [options, optionsText] = [found, text];
+    const item = (option, i) =>
+      el("li", { role: "option", id: `match-${i}`, onclick: () => choose(option) }, option.content);
+    fill(listbox, options.length ? options.map(item) : el("li", {}, el("span", {}, withCode(messageIfNone))));
     setOpen(true);
-    mark(active);
-    return true;
+    activate(0);
   }
 
-  function mark(i) {
-    if (!matches.length) return input.removeAttribute("aria-activedescendant");
-    active = (i + matches.length) % matches.length;
-    [...list.children].forEach((option, at) => option.setAttribute("aria-selected", at === active));
-    input.setAttribute("aria-activedescendant", `match-${active}`);
-    list.children[active].scrollIntoView({ block: "nearest" });
+  function activate(index) {
+    if (!options.length) return input.removeAttribute("aria-activedescendant");
+    activeIndex = (index + options.length) % options.length;
+    [...listbox.children].forEach((item, i) => item.setAttribute("aria-selected", i === activeIndex));
+    input.setAttribute("aria-activedescendant", `match-${activeIndex}`);
+    listbox.children[activeIndex].scrollIntoView({ block: "nearest" });
   }
 
-  function setOpen(open) {
-    list.hidden = !open;
-    input.setAttribute("aria-expanded", open);
+  function setOpen(isOpen) {
+    if (!isOpen) cancelSearch();
+    listbox.hidden = !isOpen;
+    input.setAttribute("aria-expanded", isOpen);
   }
 
-  function go(node) {
-    location.hash = here().view === "cart" && node.kind === "Product" ? cart.linkWith(node.id) : linkTo(node);
+  function choose(option) {
     input.value = "";
-    byId("graph").focus({ preventScroll: true });
+    byId("title").focus({ preventScroll: true });
+    navigate(option.href);
   }
 
-  input.addEventListener("focus", find);
+  input.addEventListener("focus", search);
   input.addEventListener("blur", () => setOpen(false));
   input.addEventListener("input", () => {
-    clearTimeout(timer);
-    timer = setTimeout(find, PAUSE_MS);
+    cancelSearch();
+    debounceTimer = setTimeout(search, DEBOUNCE_MS);
   });
   input.addEventListener("keydown", async (event) => {
+    const areOptionsCurrent = !listbox.hidden && optionsText === input.value && options.length > 0;
     if (event.key === "Escape") setOpen(false);
     else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       event.preventDefault();
-      mark(active + (event.key === "ArrowDown" ? 1 : -1));
-    } else if (event.key === "Enter" && (await find()) && matches.length) go(matches[active]);
+      if (listbox.hidden) search();
+      else activate(activeIndex + (event.key === "ArrowDown" ? 1 : -1));
+    } else if (event.key === "Enter" && (areOptionsCurrent || (await search())) && options.length) {
+      choose(options[activeIndex]);
+    }
   });
-  list.addEventListener("mousedown", (event) => event.preventDefault()); // which would take the focus, and close it
+  listbox.addEventListener("mousedown", (event) => event.preventDefault()); // which would take the focus, and close it
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.matches("input")) return;
     event.preventDefault();

@@ -1,59 +1,44 @@
 // A cart that the user builds, and the list that goes with it.
 
-import { get } from "../api.js";
-import { el, price } from "../dom.js";
-import { EMPTY, around, keyOf, merged, nameOf, productOf } from "../picture.js";
-import { cart, link, linkTo, toggled } from "../place.js";
-import { columns, empty, rankedList, section } from "./parts.js";
+import { el } from "../dom.js";
+import { keyOf, readNeighbourhood, union } from "../graph/subgraph.js";
+import { cartAction, columns, hint, priceAndStock, productRow, rankedList, readList, section } from "./components.js";
+import { listSubgraph, ranksOf } from "./list-graph.js";
 
-export async function cartView(place) {
-  const answer = get("recommend/cart", { product: place.id });
-  const [list, picture] = await Promise.all([
-    rankedList(answer),
-    place.id.length ? around(place, "Product", place.id, place.hops ?? 1) : EMPTY,
+const DEFAULT_HOPS = 1;
+
+export async function cartView(context) {
+  const { route, get } = context;
+  const { products, unknown } = await get("catalogue/lookup", { product: route.id.filter(Boolean) });
+  const ids = products.map((product) => product.id);
+  const [list, neighbourhood] = await Promise.all([
+    readList(context, "recommend/cart", { product: ids }),
+    readNeighbourhood(context, "Product", ids, route.hops ?? DEFAULT_HOPS),
   ]);
-  const products = picture.nodes.slice(0, place.id.length);
-  cart.set(products.map((product) => product.id));
-  const { items } = await answer;
+  const starts = products.map(keyOf);
+  const attributes = neighbourhood.nodes.filter((node) => node.kind !== "Product").map(keyOf);
+  const row = (product) =>
+    productRow(product, { details: el("small", {}, priceAndStock(product)), action: cartAction("remove", product) });
   return {
     title: "Cart",
     subtitle: "Add products with + or from the search box, and the list follows.",
-    picture: await withList(place, picture, items),
-    starts: products.map(keyOf),
-    hops: 1,
+    corrections: { id: ids.length ? ids : [""] },
+    graph: {
+      subgraph: union(neighbourhood, await listSubgraph(context, list.items, [...starts, ...attributes])),
+      starts,
+      ranks: ranksOf(list.items),
+      isExpandable: true,
+      defaultHops: DEFAULT_HOPS,
+    },
     panel: columns(
-      section("In the cart", null, products.length ? el("ul.rows", {}, products.map(line)) : empty("Nothing yet.")),
-      section("Goes with it", null, list),
+      section(
+        "In the cart",
+        {},
+        unknown.length > 0 &&
+          el("p.hint", {}, `Left out, because the shop has no such product: ${unknown.join(", ")}.`),
+        products.length ? el("ul.rows", {}, products.map(row)) : hint("Nothing yet."),
+      ),
+      section("Goes with it", { state: ids }, rankedList(list)),
     ),
   };
-}
-
-/** Adds the list's products, with those of their published edges that stay inside the picture. */
-async function withList(place, picture, items) {
-  if (!items.length) return picture;
-  const theirs = await around(
-    { ...place, k: 60 },
-    "Product",
-    items.map((row) => row.product_id),
-    1,
-  );
-  const nodes = [...picture.nodes, ...items.map(productOf)];
-  const inCart = new Set(cart.get().map((id) => `Product:${id}`));
-  const inside = new Set(nodes.filter((node) => node.kind !== "Product").map(keyOf));
-  const listedKeys = new Set(items.map(productOf).map(keyOf));
-  const edges = theirs.edges.filter(
-    (edge) => listedKeys.has(edge.source) && (inCart.has(edge.target) || inside.has(edge.target)),
-  );
-  return merged(picture, { ...EMPTY, nodes, edges });
-}
-
-function line(product) {
-  const text = el("div", {}, el("span.name", {}, nameOf(product)), el("small", {}, price(product.price)));
-  const without = link({ view: "cart", id: toggled(cart.get(), product.id) });
-  return el(
-    "li",
-    {},
-    el("a.row", { href: linkTo(product) }, text),
-    el("a.mark", { href: without, title: "Remove", "aria-label": `Remove ${nameOf(product)}` }, "×"),
-  );
 }

@@ -1,51 +1,151 @@
-// A customer's history and list, side by side.
+// A customer: their list and their history, side by side and as a picture.
 
-import { get } from "../api.js";
-import { day, el, listed, whole, words } from "../dom.js";
-import { merged, nameOf, productOf } from "../picture.js";
-import { change, link, linkTo } from "../place.js";
+import { el } from "../dom.js";
+import { ago, counted, day, dayAndTime, number, words } from "../format.js";
+import { displayName, kOf, keyOf, productOf, readNeighbourhood, union } from "../graph/subgraph.js";
+import { link, updateRoute } from "../router.js";
+import { rememberAddress } from "../session.js";
+import {
+  columns,
+  hint,
+  pageParameters,
+  paging,
+  productRow,
+  rankedList,
+  readList,
+  section,
+  tabs,
+} from "./components.js";
+import { explanationGraph, explanationPanel } from "./explanation.js";
+import { listSubgraph, ranksOf } from "./list-graph.js";
 import { nodeView } from "./node.js";
-import { columns, empty, rankedList, section } from "./parts.js";
-import { explained } from "./why.js";
 
-export async function customerView(place) {
-  const customer = place.id;
-  const choose = ({ product_id: id }) => ({
-    href: link({ ...place, draw: null, why: id === place.why ? null : id }),
-    "aria-current": id === place.why,
-  });
-  const [view, history, list, explanation] = await Promise.all([
-    nodeView(place),
-    get("history", { customer }),
-    rankedList(get("recommend", { customer, new_only: place.new }), { linkOf: choose }),
-    place.why !== undefined && get("explain", { customer, product: place.why, paths: 2 }),
+const DEFAULT_HOPS = 1;
+const PRODUCTS_FOR_PICTURE = 200; // the largest K
+const LINES_SHOWN = 3;
+const RELATION_ORDER = ["RETURNED", "BOUGHT", "CARTED", "VIEWED"];
+
+export async function customerView(context) {
+  const { route, get, shop } = context;
+  const customer = route.id[0];
+  const listOptions = { customer, live: Boolean(route.live), new_only: Boolean(route.new) };
+  const [view, history, recent, list, explanation] = await Promise.all([
+    nodeView(context, 0),
+    get("history", { customer, ...pageParameters(route) }),
+    get("history", { customer, n: PRODUCTS_FOR_PICTURE }),
+    readList(context, "recommend", listOptions),
+    route.why !== undefined && get("explain", { customer, product: route.why, paths: 2 }),
   ]);
-  const onchange = ({ target }) => change({ new: target.checked || null, why: null });
-  const newOnly = el(
-    "label",
-    {},
-    el("input", { type: "checkbox", checked: Boolean(place.new), onchange, "data-key": "new" }),
-    "new to them",
-  );
-  const why = explanation && explained(explanation, view.node);
-  const size =
-    history.total > history.newest.length
-      ? `the newest ${history.newest.length} of ${whole(history.total)}`
-      : "newest first";
-  const lists = columns(section("History", size, touches(history.newest, why)), section("Recommended", newOnly, list));
-  if (!why) return { ...view, panel: lists };
-  return { ...view, ...why, picture: merged(view.picture, why.picture), panel: [lists, why.panel] };
+  rememberAddress(view.node.id, customer);
+  let { graph } = view;
+  if (!graph.sample) graph = { ...graph, ...(await customerGraph(context, view.node, recent, list.items)) };
+  if (explanation) graph = explanationGraph(graph, explanation, view.node);
+  const highlighted = graph.highlight?.columns.flat() ?? [];
+  return {
+    ...view,
+    title: displayName(view.node),
+    graph,
+    panel: [
+      columns(listSection(context, list), historySection(route, history, highlighted, shop.timezone)),
+      explanation && explanationPanel(route, explanation, list.items),
+    ],
+  };
 }
 
-/** A row for each product, which the API gives once for each kind of event. */
-function touches(newest, why) {
-  if (!newest.length) return empty("They have no events.");
-  const row = (same) => {
-    const product = productOf(same[0]);
-    const done = same.map((touch) => words(touch.relation) + (touch.count > 1 ? ` ×${touch.count}` : "")).join(", ");
-    const text = el("div", {}, el("span.name", {}, nameOf(product)), el("small", {}, listed(done, day(same[0].last))));
-    const lit = why && why.lit.columns.flat().includes(`Product:${product.id}`);
-    return el("li", {}, el(lit ? "a.row.lit" : "a.row", { href: linkTo(product) }, text));
+/** The customer with their K latest products and the list that is shown. Further hops start from those products. */
+async function customerGraph(context, customer, history, items) {
+  const { route } = context;
+  const productKey = (row) => keyOf(productOf(row));
+  const idsOf = (rows) => [...new Set(rows.map((row) => row.product_id))];
+  const listed = route.hide.includes("RECOMMENDED") ? [] : items;
+  const interactions = history.newest.filter(({ relation }) => !route.hide.includes(relation));
+  const latest = idsOf(interactions).slice(0, kOf(route));
+  const drawn = interactions.filter((row) => [...latest, ...idsOf(listed)].includes(row.product_id));
+  const newToThem = listed.filter((item) => !idsOf(drawn).includes(item.product_id));
+  const [further, links] = await Promise.all([
+    readNeighbourhood(context, "Product", latest, (route.hops ?? DEFAULT_HOPS) - 1),
+    listSubgraph(context, newToThem, drawn.map(productKey)),
+  ]);
+
+  const source = keyOf(customer);
+  const edgeTo = (row, properties) => ({ source, target: productKey(row), ...properties });
+  const degree = history.total - (history.newest.length - interactions.length);
+  const own = {
+    nodes: [customer, ...[...listed, ...drawn].map(productOf)],
+    edges: [
+      ...drawn.map(({ relation, count, last, ...row }) => edgeTo(row, { relation, count, last })),
+      ...listed.map(({ rank, score, reason, ...row }) => edgeTo(row, { relation: "RECOMMENDED", rank, score, reason })),
+    ],
+    sampled: degree > drawn.length ? { [source]: degree } : {},
   };
-  return el("ul.rows", {}, [...Map.groupBy(newest, (touch) => touch.product_id).values()].map(row));
+  return {
+    subgraph: union(own, further, links),
+    ranks: ranksOf(listed),
+    defaultHops: DEFAULT_HOPS,
+    // The stored list may be longer than the one that is shown, or differ from it.
+    omits: (edge) => edge.source === source && edge.relation === "RECOMMENDED",
+  };
+}
+
+function listSection({ route, shop }, list) {
+  const isLive = Boolean(route.live || route.new);
+  const onchange = ({ target }) => updateRoute({ new: target.checked || null, why: null });
+  const newOnly = el("input", { type: "checkbox", checked: Boolean(route.new), onchange, "data-key": "new" });
+  const linkOf = ({ product_id: id }) => ({
+    href: link({ ...route, draw: null, why: id === route.why ? null : id }),
+    "aria-current": id === route.why,
+    "data-key": "recommendation",
+  });
+  const tools = shop.published && [
+    tabs(
+      ["Stored", link({ ...route, live: null, new: null, why: null }), !isLive],
+      ["Live", link({ ...route, live: true, why: null }), isLive],
+    ),
+    el("label", {}, newOnly, "new to them"),
+    el("small", {}, listOrigin(list, isLive, shop)),
+  ];
+  return section("Recommended", { tools, state: [isLive, route.new] }, rankedList(list, { linkOf }));
+}
+
+function listOrigin({ stored }, isLive, shop) {
+  if (isLive) return "Computed now, from all their events.";
+  if (stored === false) return "No stored list covers them, so it was computed now.";
+  return `Published ${ago(shop.published)}, so it misses any newer events.`;
+}
+
+function historySection(route, history, highlighted, timezone) {
+  const row = (interactions) => {
+    const product = { ...productOf(interactions[0]), image: interactions[0].image };
+    const sorted = interactions.toSorted(
+      (a, b) => RELATION_ORDER.indexOf(a.relation) - RELATION_ORDER.indexOf(b.relation),
+    );
+    return productRow(product, {
+      details: sorted.flatMap((interaction) =>
+        interactionLines(interaction, timezone, route.q ? Infinity : LINES_SHOWN),
+      ),
+      attributes: { "data-highlighted": highlighted.includes(keyOf(product)) },
+    });
+  };
+  const rows = [...Map.groupBy(history.newest, (interaction) => interaction.product_id).values()].map(row);
+  const none = route.q
+    ? "No product in their history matches."
+    : "They have no events; `cartgraph load events FILE` adds some.";
+  return section(
+    "History",
+    { note: `${counted(history.products, "product")} · times in ${timezone}`, ...paging(route, history.products) },
+    rows.length ? el("ul.rows", {}, rows) : hint(none),
+  );
+}
+
+/** Each recent purchase or return with its own time and quantity, or else the number of views or carts and the last. */
+function interactionLines({ relation, count, last, lines }, timezone, limit) {
+  const verb = words(relation);
+  const line = (tag, text, time) => el(tag, {}, text, time && [" · ", el("time", {}, time)]);
+  if (!lines.length) return [line("small", count > 1 ? `${verb} ×${count}` : verb, last && day(last, timezone))];
+  const orderLine = ({ time, quantity, refunded }) => {
+    const text = `${verb} ${quantity === null ? "all" : number(quantity)}${refunded ? ", refunded" : ""}`;
+    return line("small.order", text, time && dayAndTime(time, timezone));
+  };
+  const earlier = lines.length > limit && `and ${number(lines.length - limit)} more; find it above to see all`;
+  return [...lines.slice(0, limit).map(orderLine), earlier && el("small", {}, earlier)];
 }

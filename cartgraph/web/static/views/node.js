@@ -1,46 +1,56 @@
-// Any node: its neighbourhood, or the sample that NACF draws around it. Customers and products add to this.
+// Any node, with its neighbourhood or the sample that NACF draws around it. Other views replace parts of this one.
 
-import { get } from "../api.js";
-import { facts } from "../controls.js";
-import { el, listed, words } from "../dom.js";
-import { swatch } from "../look.js";
-import { around, keyOf, nameOf } from "../picture.js";
-import { linkTo } from "../place.js";
-import { empty, section } from "./parts.js";
+import { el } from "../dom.js";
+import { dotted, words } from "../format.js";
+import { swatch } from "../graph/style.js";
+import { displayName, edgesAt, keyOf, otherEnd, publicName, readNeighbourhood } from "../graph/subgraph.js";
+import { linkTo } from "../router.js";
+import { hint, nodeSummary, section } from "./components.js";
 
-const HOPS = 2;
+const DEFAULT_HOPS = 2;
 
-export async function nodeView(place) {
-  const { picture, walk } =
-    place.draw === undefined
-      ? { picture: await around(place, place.view, place.id, place.hops ?? HOPS) }
-      : await get("sample", { kind: place.view, id: place.id, seed: place.draw });
-  const [node] = picture.nodes;
+/** The view also has the `node`. `hops` overrules the route's, for a view that builds its own picture. */
+export async function nodeView(context, hops = context.route.hops ?? DEFAULT_HOPS) {
+  const { route, get, shop } = context;
+  if (!route.id.length) throw new Error("This link names nothing. Search for a customer or a product.");
+  const sample =
+    route.draw !== undefined && (await get("sample", { kind: route.view, id: route.id[0], seed: route.draw }));
+  const subgraph = sample ? sample.picture : await readNeighbourhood(context, route.view, [route.id[0]], hops);
+  const [node] = subgraph.nodes;
   return {
     node,
-    picture,
-    title: nameOf(node),
-    subtitle: listed(facts(node), walk && `as training draws it: ${walk.map(hopText).join(", then ") || "no hop"}`),
-    starts: [keyOf(node)],
-    hops: HOPS,
-    canSample: true,
-    panel: neighbours(node, picture),
+    title: displayName(node),
+    tabTitle: publicName(node),
+    subtitle: dotted(nodeSummary(node), sample && `as training draws it: ${walkText(sample.walk)}`),
+    corrections: { id: [node.id] },
+    graph: {
+      subgraph,
+      starts: [keyOf(node)],
+      isExpandable: !sample,
+      defaultHops: DEFAULT_HOPS,
+      canSample: Boolean(shop.published),
+      sample,
+    },
+    panel: neighbourList(node, subgraph),
   };
 }
 
-const hopText = (hop) =>
-  `up to ${hop.neighbours} ${[hop.events && "events", hop.facts && "facts"].filter(Boolean).join(" and ")} a node`;
+function walkText(hops) {
+  const followed = (hop) => [hop.events && "events", hop.facts && "facts"].filter(Boolean).join(" and ");
+  return hops.map((hop) => `up to ${hop.neighbours} ${followed(hop)} a node`).join(", then ") || "no hop";
+}
 
-function neighbours(node, picture) {
-  const nodes = new Map(picture.nodes.map((other) => [keyOf(other), other]));
-  const rows = picture.edges
-    .filter((edge) => [edge.source, edge.target].includes(keyOf(node)))
-    .map((edge) => {
-      const outgoing = edge.source === keyOf(node);
-      const other = nodes.get(outgoing ? edge.target : edge.source);
-      const relation = outgoing ? `this → ${words(edge.relation)}` : `${words(edge.relation)} → this`;
-      const text = el("div", {}, el("span.name", {}, nameOf(other)), el("small", {}, relation));
-      return el("li", {}, el("a.row", { href: linkTo(other) }, swatch(other.kind), text));
-    });
-  return section("Neighbours", "in the picture", rows.length ? el("ul.rows", {}, rows) : empty("It has none."));
+function neighbourList(node, subgraph) {
+  const [key, nodes] = [keyOf(node), new Map(subgraph.nodes.map((other) => [keyOf(other), other]))];
+  const rows = edgesAt(subgraph, key).map((edge) => {
+    const neighbour = nodes.get(otherEnd(edge, key));
+    const relation = edge.source === key ? `this → ${words(edge.relation)}` : `${words(edge.relation)} → this`;
+    const text = el("div", {}, el("span.name", {}, displayName(neighbour)), el("small", {}, relation));
+    return el("li", {}, el("a.row", { href: linkTo(neighbour) }, swatch(neighbour.kind), text));
+  });
+  return section(
+    "Neighbours",
+    { note: "in the picture" },
+    rows.length ? el("ul.rows", {}, rows) : hint("It has none."),
+  );
 }

@@ -1,93 +1,113 @@
-// The counts, the published model and its backtest, beside the best sellers' neighbourhood.
+// The owner's view: what needs attention, whether the lists are any good, what they earn, and what was loaded.
 
-import { get } from "../api.js";
-import { day, el, whole, words } from "../dom.js";
-import { swatch } from "../look.js";
-import { EMPTY, around, keyOf, nameOf } from "../picture.js";
-import { linkTo } from "../place.js";
-import { bars, empty, section } from "./parts.js";
+import { el, withCode } from "../dom.js";
+import { ago, counted, day, daysSince, money, number, percent, words } from "../format.js";
+import { keyOf, readNeighbourhood } from "../graph/subgraph.js";
+import { bars, chips, hint, nextStep, section, table } from "./components.js";
+import { qualitySection } from "./quality.js";
 
-export async function overview(place) {
-  const [status, starters] = await Promise.all([get("status"), get("search", { q: "" })]);
-  const products = starters.filter((node) => node.kind === "Product");
-  const chip = (node) => el("a.button", { href: linkTo(node) }, swatch(node.kind), nameOf(node));
-  const counts = (values) =>
-    bars(
-      Object.entries(values)
-        .filter(([, n]) => n)
-        .map(([name, n]) => [words(name), n]),
-      whole,
-    );
+const DEFAULT_HOPS = 1;
+const STALE_DAYS = 3;
+
+export async function overview(context) {
+  const { route, get, shop } = context;
+  const [status, suggestions, rules, placements] = await Promise.all([
+    get("status"),
+    get("search"),
+    get("rules"),
+    get("placements"),
+  ]);
+  const bestSellers = suggestions.filter((node) => node.kind === "Product");
+  const ids = bestSellers.map((product) => product.id);
   return {
     title: "Overview",
-    subtitle: products.length ? "The best sellers and what surrounds them. Click a node to expand it." : null,
-    picture: products.length
-      ? await around(
-          place,
-          "Product",
-          products.map((node) => node.id),
-          place.hops ?? 1,
-        )
-      : EMPTY,
-    starts: products.map(keyOf),
-    hops: 1,
+    subtitle:
+      ids.length > 0 && "The picture shows the best sellers and what surrounds them. Click a node to expand it.",
+    graph: {
+      subgraph: await readNeighbourhood(context, "Product", ids, route.hops ?? DEFAULT_HOPS),
+      starts: bestSellers.map(keyOf),
+      isExpandable: true,
+      defaultHops: DEFAULT_HOPS,
+    },
     panel: el(
       "div.stack",
-      { "data-key": "overview" },
-      tiles(status),
-      model(status),
-      starters.length > 0 && section("Start with", null, el("div.chips", {}, starters.map(chip))),
-      section("Nodes", null, counts(status.nodes)),
-      section("Relationships", null, counts(status.relationships)),
+      { "data-state": "overview" },
+      tiles(status, shop),
+      attentionSection(problems(shop, status, rules)),
+      status.published && qualitySection(status.published, shop),
+      status.published && placementSection(placements),
+      suggestions.length > 0 && section("Start with", {}, chips(suggestions)),
+      graphCounts(status),
     ),
   };
 }
 
-function tiles({ nodes, events, latest_event }) {
-  const total = Object.values(events).reduce((sum, count) => sum + count, 0);
-  const tile = (value, name) => el("div", {}, el("dt", {}, name), el("dd", {}, value));
-  const figures = [
-    tile(whole(nodes.Customer), "customers"),
-    tile(whole(nodes.Product), "products"),
-    tile(whole(total), "events"),
-  ];
-  return el("dl.tiles", {}, figures, latest_event && tile(day(latest_event), "latest event"));
-}
-
-function model({ published, writer, simulated }) {
-  if (!published)
-    return section("Model", null, empty("Nothing is published yet. Load some events, then run `cartgraph run`."));
-  return section(
-    "Model",
-    `${published.model}, published ${age(published.age_seconds)}`,
-    backtest(published),
-    simulated && empty("The shop is simulated, so these figures say nothing about a real one."),
-    writer && empty(`Writing now: ${writer}.`),
-  );
-}
-
-function backtest({ model, backtest }) {
-  const metrics = Object.keys(Object.values(backtest)[0] ?? {});
-  if (!metrics.length) return empty("It has no backtest; `cartgraph run` makes one.");
-  const names = Object.keys(backtest);
-  const cell = (metric, name) => el(name === model ? "td.ours" : "td", {}, backtest[name][metric]?.toFixed(3));
-  const row = (metric) =>
-    el(
-      "tr",
-      {},
-      el("th", { scope: "row" }, words(metric)),
-      names.map((name) => cell(metric, name)),
-    );
-  const head = el(
-    "tr",
+function tiles({ nodes, events, latest_event: latest }, { timezone }) {
+  const tile = (name, value) => el("div", {}, el("dt", {}, name), el("dd", {}, value));
+  return el(
+    "dl.tiles",
     {},
-    ["backtest", ...names].map((name) => el("th", { scope: "col" }, name)),
+    tile("customers", number(nodes.Customer)),
+    tile("products", number(nodes.Product)),
+    tile("events", number(Object.values(events).reduce((sum, count) => sum + count, 0))),
+    latest && tile("latest event", day(latest, timezone)),
   );
-  return el("table.figures", {}, el("thead", {}, head), el("tbody", {}, metrics.map(row)));
 }
 
-function age(seconds) {
-  const units = Object.entries({ day: 86400, hour: 3600, minute: 60 });
-  const [unit, length] = units.find(([, length]) => seconds >= length) ?? ["second", 1];
-  return new Intl.RelativeTimeFormat("en").format(-Math.floor(seconds / length), unit);
+/** A sentence for each thing that someone should do or know, with the command that mends it. */
+function problems(shop, { published, latest_event: latest, last_trained: lastTrained, writer, unfinished }, rules) {
+  const isOld = (time) => !shop.simulated && time && daysSince(time) > STALE_DAYS;
+  const idleRules = rules.filter((rule) => rule.in_force && !rule.products);
+  const finish = { publish: "`cartgraph publish`", restore: "`cartgraph db restore --replace FILE`" }[unfinished];
+  const isUnpublished = !published && shop.has_events && lastTrained;
+  return [
+    writer && `The graph is being written now, by ${writer}.`,
+    !writer && finish && `A ${unfinished} was cut short. Run ${finish} to finish it.`,
+    isUnpublished ? "A model is trained, but its lists are not published. Run `cartgraph publish`." : nextStep(shop),
+    isOld(shop.published) && `The lists were published ${ago(shop.published)}. Schedule \`cartgraph run\` every night.`,
+    isOld(latest) && `The latest event was ${ago(latest)}. Load newer ones with \`cartgraph load events FILE\`.`,
+    idleRules.length > 0 && `No product is affected by ${counted(idleRules.length, "rule")}. See \`cartgraph rules\`.`,
+  ].filter(Boolean);
+}
+
+function attentionSection(sentences) {
+  const items = sentences.map((sentence) => el("li", {}, withCode(sentence)));
+  return items.length > 0 && section("Needs attention", {}, el("ul.problems", {}, items));
+}
+
+function placementSection(placements) {
+  const row = ({ placement, shown, clicks, orders, revenue }) => [
+    placement,
+    number(shown),
+    number(clicks) + (shown ? ` (${percent(clicks / shown)})` : ""),
+    number(orders),
+    money(revenue),
+  ];
+  const content = placements.length
+    ? [
+        table(["Placement", "Shown", "Clicks", "Orders", "Revenue"], placements.map(row)),
+        hint("A sale is credited to the last click, which need not have caused it. `cartgraph impact` measures that."),
+      ]
+    : hint("No list has been shown in the shop yet. Pages get theirs from `POST /api/page`; see docs/storefront.md.");
+  return section("Clicks and sales by placement", { note: "all time" }, content);
+}
+
+function graphCounts({ nodes, relationships }) {
+  const chart = (title, counts) => {
+    const rows = Object.entries(counts).filter(([, count]) => count);
+    return [
+      el("h3", {}, title),
+      bars(
+        rows.map(([name, count]) => [words(name), count]),
+        number,
+      ),
+    ];
+  };
+  return el(
+    "details.more",
+    { "data-state": "counts" },
+    el("summary", {}, "What the graph holds"),
+    chart("Nodes", nodes),
+    chart("Relationships", relationships),
+  );
 }
