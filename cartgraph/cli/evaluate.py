@@ -93,4 +93,13 @@ def _print_tables(tested: "Backtest") -> None:
             titles = [metric.partition("@")[0] for metric in metrics]
             show(["model", titles[0], "95%", *titles[1:], "against popular"], rows, "table")
             click.echo()
-    click.echo(tested.summary)
+    print_kinds(tested.kind_records())
+    click.echo(f"\n{tested.summary}")
+
+
+def print_kinds(kinds: dict[str, dict[str, Any]]) -> None:
+    """Print each kind of list against its best baseline, from `Backtest.kind_records` or `ModelRecord.kinds`."""
+    keys = ["queries", "tested", "score", "baseline", "baseline_score", "verdict"]
+    keys += ["published"] * any("published" in record for record in kinds.values())
+    rows = [[kind, *(record[key] for key in keys)] for kind, record in kinds.items()]
+    show(["list", *(key.replace("_", " ") for key in keys)], rows, "table")

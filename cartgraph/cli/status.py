@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cartgraph.cli.common import format_option, with_shop
+from cartgraph.cli.evaluate import print_kinds
 from cartgraph.cli.output import printable, show, show_record
 from cartgraph.shop.api import Shop
 
@@ -29,6 +30,9 @@ def command(shop: Shop, format: str) -> None:
         click.echo("\nBacktest")
         metrics = list(dict.fromkeys(metric for figures in backtest.values() for metric in figures))
         show(["model", *metrics], [[name, *map(figures.get, metrics)] for name, figures in backtest.items()], format)
+    if found.published and found.published.kinds:
+        click.echo()
+        print_kinds(found.published.kinds)
 
 
 def _lines(found: "Status") -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.model import CandidateFilter
 from cartgraph.evaluation import pairs
 from cartgraph.evaluation.options import BacktestOptions, Group
-from cartgraph.evaluation.splits import NothingToTest, Split
+from cartgraph.evaluation.splits import Split
 from cartgraph.lists.ranking import seen_exclusions
 from cartgraph.models.validation import with_negatives
 
@@ -68,12 +68,7 @@ def build_query_sets(split: Split, options: BacktestOptions, seed: int) -> dict[
         unsold = Ids(train.products[available & _has_no_events(train)])
         unsold_targets = pairs.take(targets, unsold.rows_of(targets.products)[targets.product] >= 0)
         groups["unsold"] = query_set(unsold_targets, replace(default_filter, products=unsold), unsold)
-    groups = {group: groups[group] for group in options.groups if len(groups[group].targets)}
-    if not groups:
-        raise NothingToTest(
-            f"The split ({split.description}) leaves nothing that these lists may hold; choose another."
-        )
-    return groups
+    return {group: groups[group] for group in options.groups if len(groups[group].targets)}
 
 
 def validation_pairs(split: Split, seed: int) -> LabelledPairs | None:

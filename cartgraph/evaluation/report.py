@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cartgraph.evaluation import charts
-from cartgraph.evaluation.options import GROUP_TITLES, Group
+from cartgraph.evaluation.options import GROUP_TITLES, KIND_TITLES, Group
 from cartgraph.evaluation.results import Backtest
 
 
@@ -11,7 +11,9 @@ def html_report(tested: Backtest) -> str:
     """Return the report's HTML, with its charts embedded."""
     pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     pictures = {group: _pictures(tested, group) for group in tested.distinct_groups}
-    return pages.get_template("report.html").render(tested=tested, titles=GROUP_TITLES, pictures=pictures)
+    return pages.get_template("report.html").render(
+        tested=tested, titles=GROUP_TITLES, kind_titles=KIND_TITLES, pictures=pictures
+    )
 
 
 def _pictures(tested: Backtest, group: Group) -> dict[str, str]:

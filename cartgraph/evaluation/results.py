@@ -52,6 +52,59 @@ class TrialResult:
 
 
 @dataclass(frozen=True, eq=False)
+class KindResult:
+    """The headline metric of everything that was tried on one kind of list. The first is the one under test."""
+
+    queries: int
+    samples: dict[str, np.ndarray]  # by label, as `Estimate.of` takes them
+
+    @property
+    def tested(self) -> str:
+        return next(iter(self.samples))
+
+    @property
+    def baseline(self) -> str | None:
+        """The label of the best of the others, if there are any."""
+        return max(list(self.samples)[1:], key=lambda label: self.samples[label][0], default=None)
+
+    def estimate(self, label: str) -> Estimate:
+        return Estimate.of(self.samples[label])
+
+    @property
+    def verdict(self) -> str | None:
+        """Whether the one under test beats the best of the others, by a paired bootstrap."""
+        if self.baseline is None:
+            return None
+        return verdict_of(Estimate.of(self.samples[self.tested] - self.samples[self.baseline]), "too few to tell")
+
+    @property
+    def winner(self) -> str:
+        """The label of the one under test, unless another is clearly better."""
+        return self.baseline if self.baseline and self.verdict == "worse" else self.tested
+
+    def record(self, metric: str) -> dict[str, Any]:
+        """The outcome as plain JSON data."""
+        scores = {label: round(float(samples[0]), 4) for label, samples in self.samples.items()}
+        return {
+            "tested": self.tested,
+            "baseline": self.baseline,
+            "metric": metric,
+            "score": scores[self.tested],
+            "baseline_score": scores.get(self.baseline or ""),
+            "verdict": self.verdict,
+            "queries": self.queries,
+            "scores": scores,
+        }
+
+
+def verdict_of(gain: Estimate, too_few: str) -> str:
+    """Put a paired difference into words."""
+    if gain.low is None or gain.high is None:
+        return too_few
+    return "better" if gain.low > 0 else "worse" if gain.high < 0 else "no clear difference"
+
+
+@dataclass(frozen=True, eq=False)
 class Backtest:
     """The results of all trials on one split."""
 
@@ -60,6 +113,7 @@ class Backtest:
     seed: int
     query_sets: dict[Group, QuerySet]
     results: dict[str, TrialResult]  # by label, in the order of the trials
+    kinds: dict[str, KindResult]  # by kind of list, for those that the split could test
 
     @property
     def headline(self) -> str:
@@ -79,6 +133,8 @@ class Backtest:
     @property
     def summary(self) -> str:
         """A sentence that names the best model and compares it with the best-seller list."""
+        if not self.query_sets:
+            return "No known customer has a held-out purchase, so customers' lists were not tested."
         group = self.distinct_groups[0]
         best = self.best(group)
         sentence = f"{best.label} has the highest {self.headline}, {best.estimate(self.headline, group).value:.3f}."
@@ -98,10 +154,7 @@ class Backtest:
         baseline = self.results.get(BASELINE)
         if baseline is None or baseline is result:
             return None
-        gain = result.gain(baseline, self.headline, group)
-        if gain.low is None or gain.high is None:
-            return "too few customers"
-        return "better" if gain.low > 0 else "worse" if gain.high < 0 else "no clear difference"
+        return verdict_of(result.gain(baseline, self.headline, group), "too few customers")
 
     def frame(self) -> pd.DataFrame:
         """A long table with a row for each trial, group and metric."""
@@ -130,6 +183,10 @@ class Backtest:
                 rows.append(row | {"against_popular": self.verdict(result, group)})
         return pd.DataFrame(rows)
 
+    def kind_records(self) -> dict[str, dict[str, Any]]:
+        """The outcome for each kind of list, as plain JSON data."""
+        return {kind: result.record(self.headline) for kind, result in self.kinds.items()}
+
     def record(self) -> dict[str, Any]:
         """Everything but the lists, as plain JSON data. It names no customer."""
         groups = {
@@ -141,6 +198,7 @@ class Backtest:
             "seed": self.seed,
             "training_events": len(self.split.train.events),
             "groups": groups,
+            "kinds": self.kind_records(),
             "results": [self._record(result) for result in self.results.values()],
         }
 

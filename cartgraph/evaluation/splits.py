@@ -21,7 +21,7 @@ TEST_WINDOW, MAX_TEST_SHARE = 28 * DAY, 0.2
 
 
 class NothingToTest(InputError):
-    """A split leaves no training events, or no held-out purchase to find."""
+    """A split leaves no training events, or nothing held out to find."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +38,8 @@ class Split:
     def __post_init__(self) -> None:
         if not len(self.train.events):
             raise NothingToTest(f"The split ({self.description}) leaves nothing to learn from; choose another.")
-        if not len(self.targets):
-            raise NothingToTest(
-                f"The split ({self.description}) leaves nothing to test, for no known customer has a held-out "
-                "purchase; choose another, or load more events."
-            )
+        if not len(self.test.events):
+            raise NothingToTest(f"The split ({self.description}) leaves nothing to test; choose another.")
 
 
 def make_split(graph: Graph, method: str | None = None, cut: int | None = None, seed: int = 0) -> Split:

@@ -1,6 +1,10 @@
-"""What lists need to know of the whole graph. `publish` works it out and saves it, so live lists see the same."""
+"""The product index: what lists need to know about the whole graph, without naming any customer.
 
-from dataclasses import dataclass, fields
+`publish` builds and saves it, so that live lists and stored lists rest on the same figures.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -11,16 +15,19 @@ from cartgraph.core.data.graph import Graph
 from cartgraph.core.data.id_index import Ids
 from cartgraph.core.model import Model
 from cartgraph.core.runtime.progress import spinner
-from cartgraph.core.vocabulary import DAY, PURCHASE, UNDATED, VIEW
-from cartgraph.lists.links import Links, partner_links
+from cartgraph.core.vocabulary import DAY, PURCHASE, UNDATED
+from cartgraph.lists.complements import LEARNED, PAGE_EVENTS, complement_links
+from cartgraph.lists.links import Links
+from cartgraph.lists.product_features import ContentEncoder
+from cartgraph.lists.product_tokens import tokenise
 from cartgraph.lists.ranking import GroupCap
-from cartgraph.lists.similarity import ProductSimilarity
+from cartgraph.lists.similarity import CONTENT_ONLY, ProductSimilarity, fit_similarity
 from cartgraph.lists.sources import StaticRanking
 from cartgraph.models.interest import interaction_matrix
 
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
 # Partners are kept deeper than they are published, for requests with filters.
-PARTNERS = 50
+PARTNER_DEPTH = 50
 TRENDING_DAYS, TRENDING_HALF_LIFE = 28, 7
 # How a reason speaks of an attribute. A price range says too little to be a reason.
 PHRASES = {"Brand": "by", "Category": "in", "Tag": "tagged", "Entity": "linked to"}
@@ -28,15 +35,17 @@ PHRASES = {"Brand": "by", "Category": "in", "Tag": "tagged", "Entity": "linked t
 
 @dataclass(frozen=True, eq=False)
 class ProductIndex:
-    """Arrays have a row a product. Nothing here names a customer."""
+    """The product-to-product lists and the products' statistics. Arrays have a row per product."""
 
     products: Ids
     names: np.ndarray  # str: the name, or else the id
     now: int
+    available: np.ndarray  # bool, when the index was built
     buyers: np.ndarray
     trending: np.ndarray
     category: np.ndarray  # a number for its first category, or -1
-    likeness: ProductSimilarity
+    similarity: ProductSimilarity
+    encoder: ContentEncoder | None  # of `similarity.content`; an index of format 1 has none
     length: int  # how many of each product's links are published
     bought_with: Links
     viewed_with: Links
@@ -45,10 +54,19 @@ class ProductIndex:
     phrases: np.ndarray  # str: "by Acme"
 
     @classmethod
-    def build(cls, graph: Graph, model: Model, length: int) -> "ProductIndex":
+    def build(cls, graph: Graph, model: Model, length: int, rankers: Mapping[str, str] | None = None) -> "ProductIndex":
+        """Index a whole graph. `rankers` names, by kind of product page, a baseline to rank it in place of LEARNED."""
+        rankers, names = rankers or {}, graph.catalogue.name
+
+        def partners(page: str) -> Links:
+            ranker = rankers.get(page, LEARNED)
+            return complement_links(graph, PAGE_EVENTS[page], max(PARTNER_DEPTH, length), length, [ranker])[ranker]
+
         with spinner("Relating products"):
-            names, likeness = graph.catalogue.name, ProductSimilarity.of(graph, model)
-            bought_with, viewed_with = (partner_links(graph, kind, max(PARTNERS, length)) for kind in (PURCHASE, VIEW))
+            bought_with, viewed_with = partners("together"), partners("also_viewed")
+            encoder, similarity = fit_similarity(graph, model)
+        if rankers.get("similar") == CONTENT_ONLY:
+            similarity = similarity.content_only()
         category = np.full(len(names), -1)
         filed = graph.triples_of("IN_CATEGORY")[::-1]
         category[filed.subject] = filed.object
@@ -57,14 +75,16 @@ class ProductIndex:
             products=graph.products,
             names=np.where(names == "", graph.products.values, names),
             now=graph.now,
+            available=graph.catalogue.available,
             buyers=interaction_matrix(graph.histories, graph.now, weights=(0, 0, 1)).sum(axis=0),
             trending=_trending(graph),
             category=category,
-            likeness=likeness,
+            similarity=similarity,
+            encoder=encoder,
             length=length,
             bought_with=bought_with,
             viewed_with=viewed_with,
-            similar=likeness.links(graph.catalogue.available, length),
+            similar=similarity.links(graph.catalogue.available, length),
             attributes=attributes,
             phrases=phrases,
         )
@@ -83,39 +103,67 @@ class ProductIndex:
         }
 
     def fallbacks(self, products: Ids) -> dict[str, StaticRanking]:
-        """The charts, and then the rest of `products`, which may be newer than this index."""
+        """The top lists, and then the rest of `products`, which may be newer than this index."""
         return {**self.top_lists, "catalogue": StaticRanking(products, np.zeros(len(products)))}
+
+    @property
+    def likeness(self) -> ProductSimilarity:
+        return self.similarity
 
     @property
     def popularity(self) -> np.ndarray:
         """Each product's share of all interest, on a logarithmic scale from 0 to 1."""
-        return self.likeness.popularity
+        return self.similarity.popularity
 
     def related(self, source: str, product: int) -> StaticRanking:
         """Rank the products related to the one in this row. `source` is similar, bought_with or viewed_with."""
         if source == "similar":
-            return StaticRanking.by(self.products, self.likeness.to(product))
+            return StaticRanking.by(self.products, self.similarity.to(product))
         links, _ = getattr(self, source).of(np.array([product]))
         return StaticRanking(Ids(self.products[links.target]), links.score)
 
     def cap(self, products: Ids, most: int | None) -> GroupCap | None:
+        """A cap of `most` rows per category for lists drawn from `products`, or None for no cap."""
         return None if most is None else GroupCap(most, np.append(self.category, -1)[self.products.rows_of(products)])
 
+    def links_of_new_products(self, new: Graph) -> tuple[Ids, Links]:
+        """Find alternatives for products that this index lacks, among its own and one another.
+
+        `new` is a graph of just those products and their triples. Returns the ids that the links' rows point into.
+        """
+        rows = np.flatnonzero(self.products.rows_of(new.products) < 0)
+        products = Ids(np.append(self.products.values, new.products[rows]))
+        if self.encoder is None:
+            return products, self.similar[:0]
+        tokens, prices = tokenise(new), new.catalogue.price
+        content = self.encoder.extended(ContentEncoder.fit(tokens, prices)).encode(tokens, len(prices))
+        similarity = self.similarity.extended(content[rows], prices[rows])
+        available = np.append(self.available, new.catalogue.available[rows])
+        return products, similarity.links(available, self.length, np.arange(len(self.products), len(products)))
+
     def save(self, folder: Path) -> None:
+        """Write the index to a folder. Its files keep the name `evidence`, which the graph's state uses too."""
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        parts |= {name: vars(part) for name, part in parts.items() if isinstance(part, Links | ProductSimilarity)}
+        parts |= {name: vars(part) for name, part in parts.items() if is_dataclass(part)}
         storage.save(folder, "evidence", INDEX_FORMAT, parts)
 
     @classmethod
     def load(cls, folder: Path) -> "ProductIndex":
+        """Read the index that `save` wrote, in this format or in format 1."""
         parts = storage.load(folder, "evidence", INDEX_FORMAT)
-        parts["likeness"] = ProductSimilarity(**parts["likeness"])
+        if old := parts.pop("likeness", None):
+            size = len(parts["products"])
+            similarity = ProductSimilarity(old["attributes"], old["vectors"], old["popularity"], np.full(size, np.nan))
+            parts |= {"similarity": similarity, "encoder": None, "available": np.ones(size, bool)}
+        else:
+            parts["similarity"] = ProductSimilarity(**parts["similarity"])
+            parts["encoder"] = ContentEncoder(**parts["encoder"])
         parts |= {name: Links(**part) for name, part in parts.items() if isinstance(part, dict)}
         return cls(**parts)
 
 
 def _trending(graph: Graph) -> np.ndarray:
-    """Recent interest. A log with no times has no trend, and best sellers stand in, if anything has sold."""
+    """Return each product's time-decayed popularity. A log with no times has none, unless nothing has sold."""
     events = graph.events
     if graph.now == UNDATED and (events.kind == PURCHASE).any():
         return np.zeros(len(graph.products), np.float32)
@@ -124,7 +172,10 @@ def _trending(graph: Graph) -> np.ndarray:
 
 
 def _attributes(graph: Graph) -> tuple[Links, np.ndarray]:
-    """The attributes that two or more products share, but not most, and a phrase for each of the graph's entities."""
+    """Link products to the attributes that a reason may name, and phrase each of the graph's entities.
+
+    Those are the attributes that at least two products share, but at most half of them.
+    """
     width = len(graph.products)
     phrases = np.full(len(graph.entities), "", object)
     for label, words in PHRASES.items():

@@ -1,93 +1,124 @@
-"""How alike products are: by a model's vectors, and by their attributes and names."""
+"""The "similar" lists: a nearest-neighbour search over products' content vectors and a model's embeddings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, vstack
 
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.model import Model
 from cartgraph.core.runtime.progress import progress
 from cartgraph.lists.links import Links
-from cartgraph.models.attributes import attribute_matrix
+from cartgraph.lists.product_features import ContentEncoder
+from cartgraph.lists.product_tokens import tokenise
 from cartgraph.models.interest import popularity
-from cartgraph.models.kcf.facts import membership_matrix
-from cartgraph.models.nearest import unit_rows
+
+CONTENT_ONLY = "content"  # the name of the baseline
 
 # Past about this many pairs, a catalogue is cut into groups of like products, and each is searched alone.
-MOST_PAIRS = 2**28
-SMALLEST_GROUP = 2048
-CELLS = 2**22
-# By rarity alone a small brand would outweigh the category, and a hoe be an alternative to that brand's teapot.
-CATEGORY_WEIGHT = 0.7
-# Popularity orders products that are equally alike. A score that owes everything to it is no likeness.
-TIE_BREAK = 1e-4
+MAX_PAIRS = 2**28
+MIN_GROUP_SIZE = 2048
+SCORES_PER_BLOCK = 2**20
+
+# Content decides the kind of product. These multiply it, so that they order products within a kind.
+EMBEDDING_WEIGHT, POPULARITY_WEIGHT, PRICE_WEIGHT = 1.25, 0.1, 0.2
+# The content similarity that equal embeddings are worth, which relates products that have no content.
+BEHAVIOUR_AS_CONTENT = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class ProductSimilarity:
-    """Two products score the mean of their cosines in `vectors` and in `attributes`. Either may have no columns."""
+    """How good an alternative one product is to another, from 0 to 1. Arrays have a row per product.
 
-    vectors: np.ndarray
-    attributes: csr_array
-    popularity: np.ndarray
+    The score is the dot product of two content vectors, scaled up by the cosine of their embeddings and by the
+    alternative's popularity, and down by the ratio of their prices.
+    """
 
-    @classmethod
-    def of(cls, graph: Graph, model: Model) -> "ProductSimilarity":
-        learned, rows = model.product_vectors(), model.products.rows_of(graph.products)
-        vectors = np.zeros((len(rows), 0)) if learned is None else learned[rows] * (rows >= 0)[:, None]
-        categories = unit_rows(membership_matrix(graph, "Product", "IN_CATEGORY", "Category"))
-        attributes = unit_rows(hstack([attribute_matrix(graph), CATEGORY_WEIGHT * categories], format="csr"))
-        return cls(vectors.astype(np.float32), attributes, popularity(graph).astype(np.float32))
+    content: csr_array
+    embeddings: np.ndarray  # unit rows, or zeros for a product that the model does not know; may have no columns
+    popularity: np.ndarray  # from 0 to 1
+    log_prices: np.ndarray  # NaN where unknown
 
     def __getitem__(self, rows: np.ndarray) -> "ProductSimilarity":
-        return ProductSimilarity(self.vectors[rows], self.attributes[rows], self.popularity[rows])
+        return ProductSimilarity(*(column[rows] for column in vars(self).values()))
+
+    def content_only(self) -> "ProductSimilarity":
+        """Return the baseline that has no embeddings."""
+        return replace(self, embeddings=self.embeddings[:, :0])
+
+    def extended(self, content: csr_array, prices: np.ndarray) -> "ProductSimilarity":
+        """Append new products, which have no events yet. Their `content` may have more columns."""
+        own = self.content
+        widened = csr_array((own.data, own.indices, own.indptr), (own.shape[0], content.shape[1]))
+        return ProductSimilarity(
+            vstack([widened, content], format="csr"),
+            np.pad(self.embeddings, ((0, len(prices)), (0, 0))),
+            np.pad(self.popularity, (0, len(prices))),
+            np.append(self.log_prices, np.log(prices + 0.1)),
+        )
 
     def to(self, product: int) -> np.ndarray:
-        """How like this one each product is, or 0."""
-        scores = self[np.array([product])]._against(self.vectors.T, self.attributes.T, self.popularity)[0]
-        return np.where(scores > TIE_BREAK, scores, 0)
+        """Score every product as an alternative to the one in this row."""
+        overlap = self.content @ self.content[[product]].toarray()[0]
+        return self[np.array([product])]._scores(self, overlap[None])[0]
 
-    def links(self, available: np.ndarray, most: int) -> Links:
-        """Each product's `most` likest available products."""
+    def links(self, available: np.ndarray, most: int, owners: np.ndarray | None = None) -> Links:
+        """Find the `most` best available alternatives of each of `owners`, by default of every product."""
+        wanted = np.ones(len(available), bool) if owners is None else np.isin(np.arange(len(available)), owners)
+        described = np.flatnonzero(self.embeddings.any(axis=1) | (np.diff(self.content.indptr) > 0))
+        group_size = max(MAX_PAIRS // max(int(wanted[described].sum()), 1), MIN_GROUP_SIZE)
         found: list[tuple[np.ndarray, ...]] = [(np.empty(0), np.empty(0), np.empty(0))]
-        described = np.flatnonzero(self.vectors.any(axis=1) | (np.diff(self.attributes.indptr) > 0))
-        size = max(MOST_PAIRS // max(len(described), 1), SMALLEST_GROUP)
         with progress("Finding similar products", len(described)) as advance:
-            for group in self._groups(described, size, np.random.default_rng(0)):
-                found += self._nearest(group, group[available[group]], most)
+            for group in self._groups(described, group_size, np.random.default_rng(0)):
+                found += self._nearest(group[wanted[group]], group[available[group]], most)
                 advance(len(group))
         links = Links.ranked(*map(np.concatenate, zip(*found, strict=True)))
-        return links[(links.score > TIE_BREAK) & (links.owner != links.target)].first(most)
+        return links[(links.score > 0) & (links.owner != links.target)].first(most)
 
     def _nearest(self, owners: np.ndarray, targets: np.ndarray, most: int) -> Iterator[tuple[np.ndarray, ...]]:
+        """Search exhaustively, and yield the owners, targets and scores of each block's best pairs."""
         if not len(targets):
             return
         others = self[targets]
-        columns = others.vectors.T, others.attributes.T.tocsr(), others.popularity
-        kept = min(most + 1, len(targets))  # one of them is the product itself
-        for rows in np.array_split(owners, len(owners) * len(targets) // CELLS + 1):
-            scores = self[rows]._against(*columns)
-            best = np.argpartition(scores, -kept, axis=1)[:, -kept:]
+        columns = others.content.T.tocsr()
+        kept = min(most + 1, len(targets))  # one of them may be the product itself
+        for rows in np.array_split(owners, len(owners) * len(targets) // SCORES_PER_BLOCK + 1):
+            block = self[rows]
+            scores = block._scores(others, (block.content @ columns).toarray())
+            best = np.argpartition(-scores, kept - 1, axis=1)[:, :kept]
             yield np.repeat(rows, kept), targets[best].ravel(), np.take_along_axis(scores, best, axis=1).ravel()
 
-    def _against(self, vectors: np.ndarray, attributes: csr_array, popularity: np.ndarray) -> np.ndarray:
-        scores = (self.attributes @ attributes).toarray()
-        if len(vectors):
-            scores += self.vectors @ vectors
-            scores /= 2 if attributes.shape[0] else 1
-        scores += TIE_BREAK * popularity
-        return scores
+    def _scores(self, others: "ProductSimilarity", overlap: np.ndarray) -> np.ndarray:
+        """Return the scores of shape [these products, others], given the dot products of their content vectors."""
+        cosine = self.embeddings @ others.embeddings.T
+        exponent = EMBEDDING_WEIGHT * cosine
+        exponent += POPULARITY_WEIGHT * (others.popularity - 1) - EMBEDDING_WEIGHT
+        if np.isfinite(self.log_prices).any():
+            exponent -= PRICE_WEIGHT * np.fmax(np.abs(self.log_prices[:, None] - others.log_prices), 0)  # NaN gives 0
+        return (overlap + BEHAVIOUR_AS_CONTENT * np.maximum(cosine, 0) ** 2) * np.exp(exponent)
 
     def _groups(self, rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """Halve the products along their direction of greatest spread, until the halves are small enough."""
+        """Halve the products along their first principal component, until no part has more than `size`."""
         if len(rows) <= size:
             yield rows
             return
         part, position = self[rows], rng.standard_normal(len(rows), np.float32)
         for _ in range(8):  # power iteration
             position = (position - position.mean()) / (position.std() or 1)
-            position = part.vectors @ (position @ part.vectors) + part.attributes @ (position @ part.attributes)
+            by_behaviour = part.embeddings @ (position @ part.embeddings)
+            position = part.content @ (position @ part.content) + BEHAVIOUR_AS_CONTENT * by_behaviour
         for half in np.array_split(rows[np.argsort(position, kind="stable")], 2):
             yield from self._groups(half, size, rng)
+
+
+def fit_similarity(graph: Graph, model: Model | None = None) -> tuple[ContentEncoder, ProductSimilarity]:
+    """Fit a content encoder on the graph's catalogue, and combine its vectors with the model's embeddings, if any."""
+    tokens, prices = tokenise(graph), graph.catalogue.price
+    encoder = ContentEncoder.fit(tokens, prices)
+    embeddings = np.zeros((len(prices), 0), np.float32)
+    if model is not None and (learned := model.product_vectors()) is not None:
+        rows = model.products.rows_of(graph.products)
+        embeddings = (learned[rows] * (rows >= 0)[:, None]).astype(np.float32)
+    content = encoder.encode(tokens, len(prices))
+    return encoder, ProductSimilarity(content, embeddings, popularity(graph).astype(np.float32), np.log(prices + 0.1))

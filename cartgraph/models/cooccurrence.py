@@ -1,4 +1,4 @@
-"""Which products share baskets and sessions more often than chance would have it."""
+"""Group events into visits, and count which products share them."""
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -14,37 +14,44 @@ SHRINK = 5
 
 
 def visits(events: Events) -> np.ndarray:
-    """Number each event's visit: its session or order, or else its person's day, or else all their undated events."""
+    """Return a visit number for each event.
+
+    A visit is a session or order, or else one person's day, or else all of a person's undated events.
+    """
     days = np.unique(events.time // DAY, return_inverse=True)[1]
     within = np.where(events.session >= 0, 2 * events.session, 2 * days + 1)
     return np.unique(events.person * (within.max(initial=0) + 1) + within, return_inverse=True)[1]
 
 
 def visit_matrix(histories: Histories) -> csr_array:
-    """Visits by products: 1 where the visit has an event of the product."""
+    """Return the 0/1 matrix of visits by products."""
     visit = visits(histories.events)
     shape = (visit.max(initial=-1) + 1, len(histories.products))
     return csr_array((np.ones(len(visit), np.float32), (visit, histories.events.product)), shape).sign()
 
 
-def baskets(graph: Graph, kind: int) -> csr_array:
-    """The `visit_matrix` of one kind of event."""
-    return visit_matrix(graph.histories.where(graph.events.kind == kind))
+def visit_ages(histories: Histories, now: int) -> np.ndarray:
+    """Return the age in days of each row of `visit_matrix`, which is that of its latest event."""
+    visit = visits(histories.events)
+    ages = np.full(visit.max(initial=-1) + 1, np.inf, np.float32)
+    np.minimum.at(ages, visit, histories.ages(now))
+    return ages
 
 
 def partners(graph: Graph, kind: int, top: int) -> csr_array:
-    """Products by products: each one's `top` partners in baskets (PURCHASE) or sessions (VIEW), scored from 0 to 1.
+    """Return each product's `top` partners in orders (PURCHASE) or sessions (VIEW), scored from 0 to 1.
 
-    In each of its baskets a product has one vote, shared among the others, so a wholesale order says little of any
-    one pair. A pair scores the votes that it has beyond what the two products' popularity would bring.
+    TransE learns its also-bought and also-viewed triples from these. In each of its baskets a product has one vote,
+    shared among the others, so a wholesale order says little about any one pair. A pair scores the votes that it has
+    beyond what the two products' popularity would bring.
     """
-    held = baskets(graph, kind)
-    held = held[np.diff(held.indptr) > 1]
-    votes = diags_array(1 / (np.diff(held.indptr) - 1), dtype=np.float32) @ held
-    counts = held.sum(axis=0)
+    baskets = visit_matrix(graph.histories.where(graph.events.kind == kind))
+    baskets = baskets[np.diff(baskets.indptr) > 1]
+    votes = diags_array(1 / (np.diff(baskets.indptr) - 1), dtype=np.float32) @ baskets
+    counts = baskets.sum(axis=0)
     shares, scale = counts / max(counts.sum(), 1), 1 / np.sqrt(counts + SHRINK)
 
     def beyond_chance(row: np.ndarray, column: np.ndarray, together: np.ndarray) -> np.ndarray:
         return off_diagonal(row, column, (together - counts[row] * shares[column]) * scale[row] * scale[column])
 
-    return nearest(held.T.tocsr(), votes, top, beyond_chance)
+    return nearest(baskets.T.tocsr(), votes, top, beyond_chance)

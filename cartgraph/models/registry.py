@@ -24,6 +24,8 @@ MODELS = {
     "popular": "baselines.popular:Popular",
     "trending": "baselines.trending:Trending",
     "buy-again": "baselines.buy_again:BuyAgain",
+    "co-occurrence": "baselines.cooccurrence:Cooccurrence",
+    "tifu-knn": "baselines.tifu_knn:TifuKnn",
     "ease": "baselines.ease:Ease",
 }
 
@@ -39,6 +41,10 @@ def make_model(name: str, settings: Mapping[str, Any] | None = None) -> "Recomme
 
 def restore_model(state: dict[str, Any]) -> "Recommender[Any]":
     """Rebuild the model whose `state()` this is."""
+    if "routes" in state:
+        from cartgraph.models.routing import RoutedModel
+
+        return RoutedModel.from_state(state)
     model = make_model(state["name"], state["settings"])
     model.restore(state)
     return model

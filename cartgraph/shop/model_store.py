@@ -39,6 +39,10 @@ class ModelRecord:
     backtest: dict[str, Any] = field(default_factory=dict)  # model name -> metric name -> value
     lift: dict[str, Any] = field(default_factory=dict)  # over best sellers in it: value, low and high
     tested: dict[str, int] = field(default_factory=dict)  # `events` and `until` at the time of that backtest
+    kinds: dict[str, Any] = field(default_factory=dict)  # kind of list -> its outcome in it, and what is `published`
+    events_until: int = 0  # the events up to `until`, which leaves out any with a mistyped, later date
+    unloads: int = 0  # the shop's state's counters when the graph was read
+    expired_events: int = 0
 
 
 class ModelStore:

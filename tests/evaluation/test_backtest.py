@@ -10,11 +10,12 @@ from cartgraph.core.data.graph import Graph
 from cartgraph.core.errors import InputError
 from cartgraph.core.vocabulary import DAY
 from cartgraph.evaluation.backtest import backtest, make_trials
-from cartgraph.evaluation.options import BacktestOptions
+from cartgraph.evaluation.options import VISIT_KINDS, BacktestOptions
 from cartgraph.evaluation.pairs import among, take
 from cartgraph.evaluation.queries import build_query_sets
 from cartgraph.evaluation.splits import NothingToTest, make_split
 from cartgraph.evaluation.studies import study_trials
+from cartgraph.evaluation.visit_queries import visit_queries
 from tests.models.tiny import events, random_events, shop
 
 GRAPH = shop(random_events(seed=0, size=900, customers=120))
@@ -96,6 +97,37 @@ def test_negatives_are_never_touched_and_validation_pairs_are_never_listed():
     assert labelled.real.mean() == 0.5
     assert not among(take(labelled.pairs, ~labelled.real), GRAPH.histories.pairs()).any()
     assert not among(tested.results["popular"].lists["all"], split.validation.pairs()).any()
+
+
+def test_every_kind_of_list_is_tested_against_its_own_baseline():
+    """Each of twenty pairs of products is viewed and then bought together, by a guest who never returns."""
+    visits = [(f"g{n}", n % 20, n // 4) for n in range(400)]
+    lines = [
+        f"{who} {product}{pair} {event} {day + step / 10} s{who}"
+        for who, pair, day in visits
+        for step, (event, product) in enumerate([("view", "a"), ("view", "b"), ("purchase", "a"), ("purchase", "b")])
+    ]
+    options = BacktestOptions(visit_kinds=VISIT_KINDS)
+    split = make_split(Graph.from_frames(events(*lines)), cut=80 * DAY)
+    tested = backtest(split, make_trials(["popular", "co-occurrence"]), options=options)
+    records = tested.kind_records()
+    assert list(records) == list(VISIT_KINDS) and "not tested" in tested.summary
+    assert {record["queries"] for record in records.values()} == {80}
+    for kind in ("visitors", "carts"):
+        assert (tested.kinds[kind].winner, records[kind]["baseline_score"]) == ("co-occurrence", 1)
+        assert records[kind]["score"] < 0.2
+    for kind in ("together", "also_viewed"):
+        assert (tested.kinds[kind].winner, records[kind]["scores"]) == ("learned", {"learned": 1, "co-occurrence": 1})
+
+
+@pytest.mark.parametrize("kind", VISIT_KINDS)
+def test_a_query_is_a_stranger_who_is_never_given_a_target(kind):
+    log = random_events(seed=0, size=900, customers=120)
+    split = make_split(shop(log.assign(session_id=log.customer_id)))
+    queries = visit_queries(split, kind, 7, seed=0)
+    assert len(queries.given) == 7 and (np.diff(queries.given.starts) > 0).all()
+    assert (split.train.customers.rows_of(queries.given.people) < 0).all()
+    assert not among(queries.targets, queries.given.pairs()).any()
 
 
 def test_a_sample_of_customers_keeps_all_their_answers():

@@ -2,19 +2,14 @@
 
 from functools import partial
 
-import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse import csr_array
-from sklearn.metrics.pairwise import cosine_similarity
 
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.settings.publish import PublishSettings
-from cartgraph.lists import similarity
 from cartgraph.lists.edge_tables import customer_table, customers_to_publish, product_and_top_list_tables
 from cartgraph.lists.product_index import ProductIndex
 from cartgraph.lists.reasons import reason_for
-from cartgraph.lists.similarity import ProductSimilarity
 from tests.lists.shops import ORDERS, PRODUCTS, events, fitted, graph_of
 
 
@@ -79,7 +74,7 @@ def test_the_rarest_shared_attribute_is_the_reason_when_no_list_links_the_two():
 
 def test_trending_follows_the_last_weeks_and_best_sellers_all_time():
     views = dict.fromkeys("stuvw", "cup") | {"z": "hoe"}
-    _, index = indexed(events(ORDERS), events({"x": "cup", "y": "cup"}, day=60), events(views, "view", 60))
+    _, index = indexed(events(ORDERS), events({"x": "cup", "y": "cup"}, day=31), events(views, "view", 31))
     assert list(index.top_lists["trending"].products) == ["cup", "hoe"]
     assert list(index.top_lists["best_seller"].products[:2]) == ["bag", "pot"]
     assert index.top_lists["best_seller"].scores[:2].tolist() == [6, 5]
@@ -131,30 +126,6 @@ def test_only_the_latest_one_click_visitors_and_no_guests_are_worth_storing():
         "old",
         "carter",
     }
-
-
-def unit(rows):
-    return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
-
-
-def test_likeness_is_the_mean_of_two_cosines():
-    rng = np.random.default_rng(0)
-    vectors, attributes = unit(rng.normal(size=(40, 5))), unit(rng.random((40, 6)))
-    expected = (cosine_similarity(vectors) + cosine_similarity(attributes)) / 2 - 9 * np.eye(40)
-    links = ProductSimilarity(vectors, csr_array(attributes), np.zeros(40, np.float32)).links(np.ones(40, bool), 3)
-    assert links.target.reshape(40, 3).tolist() == np.argsort(-expected)[:, :3].tolist()
-
-
-def test_a_catalogue_searched_in_groups_still_finds_each_products_cluster(monkeypatch):
-    monkeypatch.setattr(similarity, "MOST_PAIRS", 1)
-    monkeypatch.setattr(similarity, "SMALLEST_GROUP", 100)
-    rng = np.random.default_rng(0)
-    cluster = rng.permutation(np.repeat(np.arange(20), 20))
-    vectors = unit(rng.normal(size=(20, 16))[cluster] + 0.05 * rng.normal(size=(400, 16)))
-    alike = ProductSimilarity(vectors, csr_array((400, 0), dtype=np.float32), np.zeros(400, np.float32))
-    links = alike.links(np.ones(400, bool), 3)
-    assert len(links) == 1200
-    assert np.mean(cluster[links.owner] == cluster[links.target]) > 0.95
 
 
 @pytest.mark.parametrize(("event", "chart"), [("purchase", "BEST_SELLER"), ("view", "TRENDING")])

@@ -61,3 +61,17 @@ def test_a_half_life_favours_the_partner_of_the_latest_purchase(name):
     flat, recent = scores(fitted(name, graph), *history), scores(fitted(name, graph, half_life=7), *history)
     assert flat["ink"] == pytest.approx(flat["pot"])
     assert recent["ink"] == pytest.approx(2 * recent["pot"], rel=0.02)
+
+
+def test_tifu_knn_mixes_own_frequencies_with_the_neighbours_mean():
+    graph = Graph.from_frames(events("a tea", "a pot", "b tea", "b cup", "b pot", "b jam", "c pen"))
+    found = scores(fitted("tifu-knn", graph, own_share=0.2), "x tea")
+    # The neighbours are a and b, in whose histories the pot has shares of 1/2 and 1/4.
+    expected = {"tea": 0.2 + 0.8 * 3 / 8, "pot": 0.8 * 3 / 8, "cup": 0.8 / 8, "jam": 0.8 / 8, "pen": 0}
+    assert dict(found) == pytest.approx(expected, abs=1e-5)
+
+
+def test_cooccurrence_is_the_decayed_share_of_a_products_visits():
+    log = events("a tea purchase 60", "a pot purchase 60", "b tea purchase 0", "b cup purchase 0", "c pen purchase 60")
+    found = scores(fitted("co-occurrence", Graph.from_frames(log)), "x tea cart 60")
+    assert dict(found) == pytest.approx({"tea": 1.5 / 2.5, "pot": 1 / 2.5, "cup": 0.5 / 2.5, "pen": 0}, abs=1e-5)

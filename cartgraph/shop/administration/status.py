@@ -21,6 +21,7 @@ class PublishedModel:
     age_seconds: int
     trained: str | None  # None when the model is in another home
     backtest: dict[str, Any]  # model name -> metric name -> value; empty unless `run` trained it
+    kinds: dict[str, Any]  # kind of list -> its score against its best baseline, in the same backtest
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,9 @@ def status(workspace: Workspace) -> Status:
     published = None
     if version := state.model_version:
         record = model_store.record(version) if version in versions else None
-        trained, backtest = (record.trained, record.backtest) if record else (None, {})
+        trained, backtest, kinds = (record.trained, record.backtest, record.kinds) if record else (None, {}, {})
         age = state.now - state.published
-        published = PublishedModel(state.model, version, iso(1000 * state.published), age, trained, backtest)
+        published = PublishedModel(state.model, version, iso(1000 * state.published), age, trained, backtest, kinds)
     events, latest_event = event_totals.read_totals(store)
     return Status(
         home=str(workspace.home),

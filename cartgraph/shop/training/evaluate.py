@@ -19,7 +19,7 @@ from cartgraph.core.runtime.progress import log
 from cartgraph.core.times import milliseconds
 from cartgraph.evaluation import split_files
 from cartgraph.evaluation.backtest import Trial, backtest
-from cartgraph.evaluation.options import BacktestOptions
+from cartgraph.evaluation.options import VISIT_KINDS, BacktestOptions
 from cartgraph.evaluation.report import html_report
 from cartgraph.evaluation.results import Backtest
 from cartgraph.evaluation.splits import Split, fixed, make_split
@@ -31,7 +31,7 @@ from cartgraph.shop.training.api import Location
 from cartgraph.shop.training.train import TrainingJob
 from cartgraph.shop.workspace import Workspace
 
-DEFAULT_MODELS = (DEFAULT_MODEL, "ease", "buy-again", "trending", "popular")
+DEFAULT_MODELS = (DEFAULT_MODEL, "ease", "tifu-knn", "co-occurrence", "buy-again", "trending", "popular")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +68,8 @@ def evaluate(
     defaults = [find_study(study).model] if study else DEFAULT_MODELS
     chosen = _model_settings(job, ([models] if isinstance(models, str) else list(models)) or defaults, settings or {})
     options = _backtest_options(workspace, [k] if isinstance(k, int) else list(k), customers, not_bought, new_only)
+    if not study:
+        options = options.model_copy(update={"visit_kinds": VISIT_KINDS})
     if test is not None and (split or cut):
         raise InputError("--test fixes the split; leave out --split and --cut, or --test.")
     if study == "events" and sampler == "cypher":

@@ -1,54 +1,64 @@
-"""The nightly job: check, train, publish."""
+"""`run`, the nightly job: check the data, update the published model or fit a new one, and publish."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import partial
-from typing import Any, Unpack
+from datetime import UTC, datetime
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.runtime import torchrun
-from cartgraph.core.runtime.progress import spinner
+from cartgraph.core.runtime.progress import log, spinner
 from cartgraph.core.vocabulary import DAY, UNDATED
-from cartgraph.evaluation.backtest import Trial, backtest, make_trials
-from cartgraph.evaluation.options import BacktestOptions
-from cartgraph.evaluation.results import Backtest
-from cartgraph.evaluation.splits import NothingToTest, Split, at_date, make_split
+from cartgraph.evaluation.backtest import Trial, make_trials
+from cartgraph.evaluation.results import BASELINE
+from cartgraph.evaluation.splits import NothingToTest, at_date, make_split
 from cartgraph.graphstore.graph_reader import read_graph
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.lists.edge_tables import require_publishing_memory
 from cartgraph.models.base import Recommender
 from cartgraph.models.registry import DEFAULT_MODEL
+from cartgraph.models.routing import CUSTOMERS
 from cartgraph.shop.model_store import ModelRecord, ModelStore
 from cartgraph.shop.training import publish_checks
 from cartgraph.shop.training.publish import PublishResult, publish_model
+from cartgraph.shop.training.selection import list_exclusions, run_backtest, select_model
 from cartgraph.shop.training.train import TrainingJob, TrainOptions
 from cartgraph.shop.workspace import Workspace
 
-BASELINES = ("popular", "buy-again")
-CUSTOMERS_TESTED = 5000
 # A model is updated, and not fitted afresh, until the log has grown or aged so much since its backtest.
-MOST_GROWTH, MOST_DAYS = 1.1, 7
-# Refunds and late events change the past a little. More than this share is another log.
-MOST_REWRITTEN = 0.01
+MAX_GROWTH, MAX_AGE_DAYS = 1.1, 7
+# Refunds and late events change the past a little. If more than this share has changed, the model is fitted afresh.
+MAX_REWRITTEN = 0.01
+
+Action = Literal["refitted", "updated", "unchanged"]
 
 
 @dataclass(frozen=True)
 class RunResult:
-    """What a run did. The backtest's figures are in `trained.backtest`."""
+    """What a run did. The figures of the latest backtest are in `trained.backtest` and `trained.kinds`."""
 
     trained: ModelRecord
     published: PublishResult
     why: str  # this model and not another
+    ran_at: str  # when the run began: ISO 8601, UTC
+    action: Action  # what was done to the model
+    new_events: int | None  # after an update: how many events it took in
+    # After an update: the NDCG@10 of yesterday's model and of best sellers on those events, if they allow a test.
+    scores_on_new_events: dict[str, float]
 
 
 @dataclass(frozen=True)
-class Selection:
-    trained: ModelRecord
+class _Trained:
+    """A saved model that is ready to publish, and how it came about."""
+
+    record: ModelRecord
     model: Recommender[Any]
+    action: Action
     why: str
+    new_events: int | None = None
+    scores: dict[str, float] | None = None
 
 
 def run(
@@ -59,11 +69,8 @@ def run(
     force: bool = False,
     **options: Unpack[TrainOptions],
 ) -> RunResult:
-    """Backtest a model beside best sellers and buy-again, fit the best on everything, and publish it.
-
-    When little is new since the last run, its model is updated instead, unless `full`. A `model` that you name is
-    not replaced by a baseline. `force` publishes even if the data has shrunk or the lift has fallen.
-    """
+    """The implementation of `Shop.run`."""
+    ran_at = datetime.now(UTC).isoformat(timespec="seconds")
     job = TrainingJob(workspace, **options)
     wanted = job.make(model or DEFAULT_MODEL)
     store, model_store, graph = workspace.store, ModelStore(workspace.home), job.graph(wanted)
@@ -73,87 +80,79 @@ def run(
     last = torchrun.all_gather(model_store.record(version) if version in model_store.versions() else None)[0]
     if last and not force:
         publish_checks.check_size(graph, last)
-    recipe = job.recipe(wanted) | {"named": model is not None, "lists": _leaving_out(workspace)}
-    night = None
+    recipe = job.recipe(wanted) | {"named": model is not None, "lists": list_exclusions(job)}
+    trained = None
     if last and last.recipe == recipe and not full and torchrun.world_size() == 1:
-        night = _update(job, graph, last)
-    if night is None:
+        trained = _update(job, graph, last)
+    if trained is None:
         # Another model by name, or lists that leave out other things, are meant to score differently.
         comparable = last and last.recipe.get("lists") == recipe["lists"] and model in (None, last.model)
-        night = _afresh(job, graph, wanted, recipe, last if comparable and not force else None)
-    whole = read_graph(store) if job.snapshot else graph
-    return RunResult(night.trained, publish_model(workspace, night.trained, night.model, whole), night.why)
+        trained = _refit(job, graph, wanted, recipe, last if comparable and not force else None)
+    published = publish_model(workspace, trained.record, trained.model, read_graph(store) if job.snapshot else graph)
+    return RunResult(
+        trained.record, published, trained.why, ran_at, trained.action, trained.new_events, trained.scores or {}
+    )
 
 
-def _afresh(
+def _refit(
     job: TrainingJob, graph: Graph, wanted: Recommender[Any], recipe: dict[str, Any], last: ModelRecord | None
-) -> Selection:
-    trials = [
-        Trial(wanted),
-        *make_trials([one for one in BASELINES if one != wanted.name], job.workspace.settings.models),
-    ]
-    record: dict[str, Any] = {"recipe": recipe, "tested": {"events": len(graph.events), "until": graph.now}}
+) -> _Trained:
+    """Select a model by a backtest, and fit it on everything. Refuse if its lift is clearly below that of `last`."""
+    record = {"recipe": recipe, "tested": {"events": len(graph.events), "until": graph.now}, **_counts(graph)}
     try:
-        tested = _backtest(job, graph, partial(make_split, seed=job.seed), trials)
+        with spinner("Splitting off a test set"):
+            split = make_split(job.studied(graph), seed=job.seed)
+        selection = select_model(job, split, wanted, recipe["named"])
     except NothingToTest:
-        trained = job.fit(wanted, graph, wanted.fit, **record)
-        return Selection(trained, wanted, "there are too few purchases for a backtest yet")
-    winner, why = _choose(tested, wanted.name, recipe["named"])
-    lift = publish_checks.lift(tested, winner)
-    if last:
-        publish_checks.check_lift(lift, last)
-    figures = {
-        label: {metric: round(float(samples[0]), 4) for metric, samples in result.samples["all"].items()}
-        for label, result in tested.results.items()
-    }
-    [fitted] = [trial.model for trial in trials if trial.label == winner]
-    return Selection(job.fit(fitted, graph, fitted.refit, backtest=figures, lift=asdict(lift), **record), fitted, why)
+        saved = job.fit(wanted, graph, wanted.fit, **record)
+        return _Trained(saved, wanted, "refitted", "there are too few purchases for a backtest yet")
+
+    model, result = selection.model, selection.backtest
+    if CUSTOMERS in result.kinds:
+        lift = publish_checks.lift(result, model.name)
+        if last:
+            publish_checks.check_lift(lift, last)
+        record["lift"] = asdict(lift)
+        record["backtest"] = {
+            label: {metric: round(float(samples[0]), 4) for metric, samples in trial.samples["all"].items()}
+            for label, trial in result.results.items()
+        }
+    for kind, outcome in selection.kinds.items():
+        if outcome["published"] != outcome["tested"]:
+            log.info("For %s, %s clearly beat %s, and replaces it", kind, outcome["published"], outcome["tested"])
+    saved = job.fit(model, graph, model.refit, kinds=selection.kinds, **record)
+    return _Trained(saved, model, "refitted", selection.why)
 
 
-def _update(job: TrainingJob, graph: Graph, last: ModelRecord) -> Selection | None:
-    """The published model, caught up with the graph; or None if it is time for a new one."""
+def _update(job: TrainingJob, graph: Graph, last: ModelRecord) -> _Trained | None:
+    """Return the published model, caught up with the graph, or None if it is time to fit a new one."""
     model_store = ModelStore(job.workspace.home)
     if last.fingerprint == graph.fingerprint:
-        return Selection(last, model_store.open(last.version), "nothing has changed since it was trained")
-    earlier = np.count_nonzero(graph.events.time <= last.until)
-    grown, aged = len(graph.events) / last.tested["events"], graph.now - last.tested["until"]
-    due = grown > MOST_GROWTH or aged > MOST_DAYS * DAY
-    if due or last.until == UNDATED or not last.backtest or abs(earlier / last.events - 1) > MOST_REWRITTEN:
+        return _Trained(last, model_store.open(last.version), "unchanged", "nothing has changed since it was trained")
+    if not last.kinds or last.until == UNDATED:
         return None
-    model, why = model_store.open(last.version), f"it was updated with {len(graph.events) - earlier:,} new events"
-    # It has never seen the new events, so they are a fair test of it, and it of them.
+    old_events = int(np.count_nonzero(graph.events.time <= last.until))
+    grown = len(graph.events) > MAX_GROWTH * last.tested["events"]
+    aged = graph.now - last.tested["until"] > MAX_AGE_DAYS * DAY
+    if grown or aged or abs(old_events - last.events_until) > MAX_REWRITTEN * last.events:
+        return None
+
+    new_events = len(graph.events) - old_events - (last.events - last.events_until)
+    model, why, scores = model_store.open(last.version), f"it was updated with {new_events:,} new events", {}
+    # The model has never seen the new events, so they are a fair test of it, and it of them.
     with suppress(NothingToTest):
-        trials = [Trial(model, fitted=True), *make_trials(["popular"] * (model.name != "popular"))]
-        lift = publish_checks.lift(_backtest(job, graph, partial(at_date, cut=last.until + 1), trials), model.name)
+        trials = [Trial(model, fitted=True), *make_trials({BASELINE} - {model.name})]
+        result = run_backtest(job, at_date(job.studied(graph), last.until + 1), trials)
+        lift = publish_checks.lift(result, model.name)
         if publish_checks.has_fallen(lift, last):
             return None
         why += f", on which its lift over best sellers was {lift.value:.2f}"
-    kept = {name: getattr(last, name) for name in ("recipe", "tested", "backtest", "lift")}
-    return Selection(job.fit(model, graph, model.update, **kept), model, why)
+        scores = result.kind_records()[CUSTOMERS]["scores"]
+    kept = {name: getattr(last, name) for name in ("recipe", "tested", "backtest", "kinds", "lift")}
+    saved = job.fit(model, graph, model.update, **kept, **_counts(graph))
+    return _Trained(saved, model, "updated", why, new_events, scores)
 
 
-def _leaving_out(workspace: Workspace) -> dict[str, Any]:
-    return workspace.settings.publish.model_dump(include={"not_bought", "new_only"})
-
-
-def _backtest(job: TrainingJob, graph: Graph, divide: Callable[[Graph], Split], trials: list[Trial]) -> Backtest:
-    with spinner("Setting a test aside"):
-        split = divide(job.studied(graph))
-    options = BacktestOptions(groups=("all",), pairs=False, customers=CUSTOMERS_TESTED, **_leaving_out(job.workspace))
-    return backtest(split, trials, job.training, options)
-
-
-def _choose(tested: Backtest, name: str, named_by_user: bool) -> tuple[str, str]:
-    """A baseline takes the model's place only when it is clearly better, for it cannot do as much."""
-    metric, ours = tested.headline, tested.results[name]
-    rival = max((one for one in tested.results.values() if one is not ours), key=lambda one: one.estimate(metric).value)
-    figures = (
-        f"{metric} {ours.estimate(metric).value:.3f} for {name} and {rival.estimate(metric).value:.3f} "
-        f"for {rival.label}, split {tested.split.description}"
-    )
-    gain = rival.gain(ours, metric)
-    if named_by_user:
-        return name, f"it was chosen by name ({figures})"
-    if (gain.low or 0) > 0:
-        return rival.label, f"it clearly beat {name} in the backtest ({figures})"
-    return name, f"{'it won the backtest' if (gain.high or 0) < 0 else 'no baseline clearly beat it'} ({figures})"
+def _counts(graph: Graph) -> dict[str, Any]:
+    """Return the fields of a model's record by which the next run tells what has changed since."""
+    return {"events_until": int(np.count_nonzero(graph.events.time <= graph.now))}

@@ -32,7 +32,17 @@ def test_a_day_updates_the_model_a_week_fits_a_new_one_and_a_bad_night_publishes
     assert (again.trained, again.published.edges) == (first.trained, 0)
     assert "chosen by name" in shop.run("buy-again", full=True).why
     shop.load_events(days(41, 42))
-    assert "updated with 60 new events" in shop.run("buy-again").why
+    rows = {row["model"]: row for row in json.loads(cli("run", "--model", "buy-again", "--format", "json").stdout)}
+    night = rows["buy-again"]
+    assert (first.action, again.action, night["action"], night["new_events"]) == (
+        "refitted",
+        "unchanged",
+        "updated",
+        60,
+    )
+    assert night["ran_at"] >= first.ran_at
+    # Each customer buys one of their own three products, which best sellers hardly ever hold.
+    assert night["score_on_new_events"] > 0.4 > 0.2 > rows["popular"]["score_on_new_events"]
     shop.load_events(days(42, 50))
     good = shop.run("buy-again")
     assert "chosen by name" in good.why

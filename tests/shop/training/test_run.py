@@ -52,8 +52,10 @@ def test_a_run_samples_in_cypher_prints_its_backtest_and_leaves_other_peoples_no
     result = cli("run", "--model", "blend", "--neighbours", 5, "--format", "json")
 
     rows = {row["model"]: row for row in json.loads(result.stdout)}
-    assert list(rows) == ["blend", "popular", "buy-again"]
-    assert [row["published"] for row in rows.values()] == [True, False, False]
+    assert list(rows) == ["blend", "popular", "buy-again", "tifu-knn", "co-occurrence"]
+    assert [row["published"] for row in rows.values()] == [True, False, False, False, False]
+    assert list(rows["blend"]["kinds"]) == ["customers", "visitors", "carts", "together", "also_viewed", "similar"]
+    assert shop.status().published.kinds == rows["blend"]["kinds"]
     assert all(0 < row["ndcg@10"] < 1 for row in rows.values())
     assert "Published blend for" in result.stderr
     assert {(hop.neighbours, hop.events) for hop in hops} == {(5, True), (5, False)}
@@ -68,7 +70,7 @@ def test_a_run_samples_in_cypher_prints_its_backtest_and_leaves_other_peoples_no
     assert shop.store.read(theirs) == before != []
 
 
-def test_a_baseline_that_clearly_wins_is_published_unless_a_model_was_named(empty, monkeypatch):
+def test_a_baseline_that_clearly_wins_serves_that_kind_of_list_unless_a_model_was_named(empty, monkeypatch):
     """Everyone buys the same two products of their own every week, which trending cannot know."""
     weeks = pd.date_range("2024-01-01", periods=10, freq="7D")
     orders = [(f"c{c}", f"p{c}-{p}", "purchase", week) for c in range(30) for p in range(2) for week in weeks]
@@ -77,7 +79,11 @@ def test_a_baseline_that_clearly_wins_is_published_unless_a_model_was_named(empt
     ran = empty.run()
     assert (ran.published.model, ran.trained.backtest["buy-again"]["ndcg@10"]) == ("buy-again", 1)
     assert "clearly beat trending" in ran.why
+    assert ran.trained.kinds["carts"]["published"] == "co-occurrence"
+    assert empty.recommend("c7", n=2)["product_id"].tolist() == ["p7-0", "p7-1"]
+    assert empty.recommend(cart="p9-0", n=1)["product_id"].tolist() == ["p9-1"]
     assert empty.run("trending").published.model == "trending"
+    assert empty.recommend(cart="p9-0", n=1)["product_id"].tolist() == ["p0-0"]
 
 
 @pytest.mark.parametrize("verb", ["train", "run", "evaluate"])

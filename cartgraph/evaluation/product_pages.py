@@ -1,0 +1,28 @@
+"""Rank product pages for a backtest, with the code that publishes them and with each page's baseline."""
+
+import numpy as np
+
+from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.histories import Histories
+from cartgraph.core.model import Model, Ranking
+from cartgraph.lists.complements import COOCCURRENCE, LEARNED, PAGE_EVENTS, complement_links
+from cartgraph.lists.product_index import PARTNER_DEPTH
+from cartgraph.lists.similarity import CONTENT_ONLY, fit_similarity
+
+
+def rank_product_pages(graph: Graph, model: Model, kind: str, pages: Histories, length: int) -> dict[str, Ranking]:
+    """Return the learned lists and the baseline's, by ranker, for people who each have one event: a page's product."""
+    known = pages.reindex(graph.products).events
+    anchors = np.unique(known.product)
+    if kind in PAGE_EVENTS:
+        depth = max(PARTNER_DEPTH, length)
+        links = complement_links(graph, PAGE_EVENTS[kind], depth, length, [LEARNED, COOCCURRENCE], anchors)
+    else:
+        _, learned = fit_similarity(graph, model)
+        rankers = {LEARNED: learned, CONTENT_ONLY: learned.content_only()}
+        links = {name: ranker.links(graph.catalogue.available, length, anchors) for name, ranker in rankers.items()}
+    rankings = {}
+    for name, all_links in links.items():
+        shown, row = all_links.first(length).of(known.product)
+        rankings[name] = Ranking(pages.people, graph.products, known.person[row], shown.target, shown.score)
+    return rankings
