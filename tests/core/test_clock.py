@@ -27,13 +27,21 @@ def test_a_shop_that_closes_at_weekends_has_its_latest_event_as_now():
     assert robust_now(times) == 28 * DAY
 
 
-def test_now_follows_a_shop_that_reopens():
+def test_now_follows_the_first_day_after_a_holiday():
+    before, after = log(5000, 60), log(80, 1) + 90 * DAY
+    assert robust_now(np.append(before, after[:20])) == before.max()
+    assert robust_now(np.concatenate([before, after, [after.max() + 365 * DAY]])) == after.max()
+
+
+def test_now_follows_a_shop_that_reopens_after_a_year_once_it_has_more_than_a_few_events():
     before, after = log(5000, 60), log(300, 1) + 400 * DAY
     assert robust_now(np.append(before, after[:20])) == before.max()
     assert robust_now(np.append(before, after)) == after.max()
 
 
-@pytest.mark.parametrize(("times", "now"), [([], UNDATED), ([UNDATED], UNDATED), ([UNDATED, 5], 5), ([0, DAY], DAY)])
+@pytest.mark.parametrize(
+    ("times", "now"), [([], UNDATED), ([UNDATED], UNDATED), ([UNDATED, 5], 5), ([0, 0, 0, 14 * DAY], 14 * DAY)]
+)
 def test_tiny_and_undated_logs(times, now):
     assert robust_now(np.array(times, np.int64)) == now
 

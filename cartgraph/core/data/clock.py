@@ -12,23 +12,29 @@ FEWEST_SUSPECTS, MOST_SUSPECTS = 10, 1000
 # A gap between consecutive events is abnormal when it is over a day, and this many times the longest recent one.
 GAP_FACTOR = 3
 RECENT_EVENTS = 10_000
+LONGEST_HOLIDAY = 90 * DAY
 
 
 def robust_now(times: np.ndarray) -> int:
     """Return the latest time before the first abnormal gap near the log's end, or UNDATED if no event is dated.
 
-    In a log without such a gap this is the maximum. Events after a gap count once there are enough of them, as
-    when a shop reopens.
+    In a log without such a gap this is the maximum. A gap is also accepted when it looks like a holiday, because
+    the day after it has at least half a usual day's events.
     """
     dated = times[times != UNDATED]
-    if not len(dated):
-        return UNDATED
+    if len(dated) < FEWEST_SUSPECTS:  # too few to tell what is usual
+        return int(dated.max(initial=UNDATED))
     suspects = min(max(len(dated) // 20, min(FEWEST_SUSPECTS, len(dated) // 4)), MOST_SUSPECTS)
-    # The usual gaps are read from the later half of the other events, since the earliest may be mistyped too.
+    # What is usual is read from the later half of the other events, since the earliest may be mistyped too.
     recent = min((len(dated) - suspects) // 2 + 1, RECENT_EVENTS)
     first = len(dated) - suspects - recent
     latest = np.sort(np.partition(dated, first)[first:])  # (recent + suspects,)
     longest_usual_gap = np.diff(latest[:recent]).max(initial=0)
-    tail = latest[recent - 1 :]  # the last trusted time, and then the suspects'
-    abnormal = np.flatnonzero(np.diff(tail) > max(GAP_FACTOR * longest_usual_gap, DAY))
+    usual_day = np.median(np.unique(latest[:recent] // DAY, return_counts=True)[1])
+
+    tail = latest[recent - 1 :]  # (1 + suspects,): the last trusted time, and then the suspects'
+    gaps = np.diff(tail)  # (suspects,): the gap before each
+    next_day = np.searchsorted(tail, tail[1:] + DAY) - np.arange(1, len(tail))  # (suspects,): events in a day from each
+    is_holiday = (gaps <= LONGEST_HOLIDAY) & (next_day > max(usual_day / 2, FEWEST_SUSPECTS))
+    abnormal = np.flatnonzero((gaps > max(GAP_FACTOR * longest_usual_gap, DAY)) & ~is_holiday)
     return int(tail[abnormal[0]] if len(abnormal) else tail[-1])
