@@ -107,10 +107,6 @@ class ProductIndex:
         return {**self.top_lists, "catalogue": StaticRanking(products, np.zeros(len(products)))}
 
     @property
-    def likeness(self) -> ProductSimilarity:
-        return self.similarity
-
-    @property
     def popularity(self) -> np.ndarray:
         """Each product's share of all interest, on a logarithmic scale from 0 to 1."""
         return self.similarity.popularity

@@ -70,7 +70,8 @@ def publish_model(workspace: Workspace, trained: ModelRecord, model: Model, grap
     started, settings = time.monotonic(), workspace.settings.publish
     _check_compatible(model, graph)
     require_publishing_memory(graph, settings)
-    index = ProductIndex.build(graph, model, settings.product_list_length)
+    rankers = {kind: outcome["published"] for kind, outcome in trained.kinds.items()}
+    index = ProductIndex.build(graph, model, settings.product_list_length, rankers)
     shard = customer_table(
         graph, model, index, settings, torchrun.rank(), torchrun.world_size(), workspace.settings.reasons
     )
