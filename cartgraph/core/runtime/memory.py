@@ -16,10 +16,14 @@ def machine_mb() -> int:
     return min(total, int(limit) if limit.isdigit() else total) // 2**20
 
 
+def free_bytes() -> int:
+    """Return how much more memory this process can take."""
+    return min(psutil.virtual_memory().available, machine_mb() * 2**20 - psutil.Process().memory_info().rss)
+
+
 def require_memory(needed: float, job: str, remedy: str) -> None:
     """Raise unless `needed` more bytes are free. Running out would end the process with no message at all."""
-    free = min(psutil.virtual_memory().available, machine_mb() * 2**20 - psutil.Process().memory_info().rss)
-    if needed > free:
+    if needed > (free := free_bytes()):
         raise ModelError(
             f"{job} needs about {needed / 1e9:,.1f} GB of memory and {free / 1e9:,.1f} GB is free; {remedy}."
         )

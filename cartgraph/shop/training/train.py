@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -12,7 +12,7 @@ from cartgraph.core.data.graph import Graph
 from cartgraph.core.errors import InputError, ModelError
 from cartgraph.core.model import FitOptions
 from cartgraph.core.runtime import torchrun
-from cartgraph.core.runtime.memory import require_memory
+from cartgraph.core.runtime.memory import free_bytes, require_memory
 from cartgraph.core.runtime.progress import log
 from cartgraph.models.base import Recommender
 from cartgraph.models.device import choose_device
@@ -20,6 +20,10 @@ from cartgraph.models.registry import DEFAULT_MODEL, make_model
 from cartgraph.models.sampling.blocks import load_dgl
 from cartgraph.shop.model_store import ModelRecord, ModelStore
 from cartgraph.shop.workspace import Workspace
+
+# A log that is too large for the memory is sampled, but never to fewer events than this.
+MIN_AUTOMATIC_SAMPLE = 100_000
+SAMPLE_MEMORY_SHARE = 0.7  # of what is free once the graph is read
 
 
 class TrainOptions(TypedDict, total=False):
@@ -44,7 +48,7 @@ def train(workspace: Workspace, model: str = DEFAULT_MODEL, **options: Unpack[Tr
     return job.fit(unfitted, job.graph(unfitted), unfitted.fit)
 
 
-@dataclass(frozen=True)
+@dataclass
 class TrainingJob:
     """One training request. It checks its `TrainOptions`, reads the graph, and fits and saves models."""
 
@@ -55,6 +59,7 @@ class TrainingJob:
     device: str = "auto"
     seed: int = 0
     snapshot: str | os.PathLike[str] | None = None
+    _automatic_sample: int | None = field(default=None, init=False)  # in events; `graph` sets it
 
     def __post_init__(self) -> None:
         choose_device(self.device)
@@ -87,8 +92,8 @@ class TrainingJob:
     def _most_events(self) -> int | None:
         return self.workspace.settings.train.events
 
-    def graph(self, *models: Recommender[Any]) -> Graph:
-        """Read the whole graph, after checking that there is the memory to fit these models as well."""
+    def graph(self, *models: Recommender[Any], read: Callable[[], Graph] | None = None) -> Graph:
+        """Read the whole graph, or get it from `read`, and choose a sample if these models could not fit on it all."""
         if self.snapshot:
             graph = Graph.load(Path(self.snapshot))
         else:
@@ -96,8 +101,9 @@ class TrainingJob:
 
             edges = graph_counts.count_event_edges(self.workspace.store)
             self._require_memory(models, edges, edges * graph_reader.BYTES_KEPT)
-            graph = graph_reader.read_graph(self.workspace.store)
+            graph = read() if read else graph_reader.read_graph(self.workspace.store)
         self._require_memory(models, len(graph.events))
+        self._automatic_sample = None if self._most_events else _sample_size(models, len(graph.events))
         if not len(graph.events):
             raise ModelError("The graph has no events to learn from; load some with `cartgraph load events FILE`.")
         if torchrun.world_size() > 1 and len(set(torchrun.all_gather(graph.fingerprint))) > 1:
@@ -105,8 +111,9 @@ class TrainingJob:
         return graph
 
     def _require_memory(self, models: Sequence[Recommender[Any]], events: int, unread: int = 0) -> None:
-        """Refuse if fitting on so many events, beside `unread` bytes of graph still to read, would not fit."""
-        each, events = sum(model.bytes_an_event for model in models), min(events, self._most_events or events)
+        """Refuse if even the smallest allowed sample would not fit, beside `unread` bytes of graph still to read."""
+        each = sum(model.bytes_an_event for model in models)
+        events = min(events, self._most_events or MIN_AUTOMATIC_SAMPLE)
         about = "at least " if unread and events != self._most_events else ""  # an edge may hold several
         require_memory(
             unread + events * each,
@@ -115,8 +122,8 @@ class TrainingJob:
         )
 
     def studied(self, graph: Graph) -> Graph:
-        """Return the subsample of the graph that models learn from, as `events` under `[train]` limits it."""
-        return graph.subsample(self._most_events or len(graph.log))
+        """Return the subsample of the graph that models learn from, as `[train] events` or the memory limits it."""
+        return graph.subsample(self._most_events or self._automatic_sample or len(graph.log))
 
     def fit(
         self, model: Recommender[Any], graph: Graph, learn: Callable[[Graph, FitOptions], None], **record: Any
@@ -145,3 +152,23 @@ class TrainingJob:
             fingerprint=graph.fingerprint,
             **record,
         )
+
+
+def _sample_size(models: Sequence[Recommender[Any]], events: int) -> int | None:
+    """Return how many events to train on if they do not all fit in the free memory, and say so; otherwise None."""
+    each, free = sum(model.bytes_an_event for model in models), min(torchrun.all_gather(free_bytes()))
+    if events * each <= free or events <= MIN_AUTOMATIC_SAMPLE:
+        return None
+    # Sizes go in steps of a half, so that small changes in the free memory give the same sample every night.
+    size = MIN_AUTOMATIC_SAMPLE
+    while 1.5 * size * each <= SAMPLE_MEMORY_SHARE * free:
+        size += size // 2
+    log.warning(
+        "Training on all %s events needs about %.1f GB and %.1f GB is free, so the models learn from a sample of "
+        "customers with %s events. Everyone still gets a list. Set events under [train] in cartgraph.toml to choose.",
+        f"{events:,}",
+        events * each / 1e9,
+        free / 1e9,
+        f"{size:,}",
+    )
+    return size

@@ -100,6 +100,15 @@ def test_a_job_that_cannot_fit_in_memory_is_refused_unread_until_its_setting_is_
     assert "GB of memory" not in cli(verb, "--model", "popular").stderr
 
 
+def test_a_log_that_does_not_fit_in_memory_is_sampled_and_everyone_gets_a_list(shop, cli, monkeypatch):
+    monkeypatch.setattr("cartgraph.shop.training.train.MIN_AUTOMATIC_SAMPLE", 400)
+    monkeypatch.setattr("cartgraph.shop.training.train.free_bytes", lambda: 1000 * Popular.bytes_an_event)
+    notes = cli("run", "--model", "popular").stderr
+    assert "a sample of customers with 600 events" in notes
+    assert re.search(r"Training popular on [56]\d\d events", notes)
+    assert set(shop.recommend(everyone=True).groupby("customer_id").size()) == {10}
+
+
 def test_lists_that_cannot_fit_in_memory_are_refused_before_any_training(shop, cli, monkeypatch):
     monkeypatch.setattr("cartgraph.lists.edge_tables.BYTES_PER_ROW", machine_mb() * 2**20)
     refused = cli("run")
