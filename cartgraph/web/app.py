@@ -1,4 +1,4 @@
-"""The ASGI application: the API under /api, monitoring, and the graph browser's files."""
+"""The ASGI application: the API under /api, monitoring, the graph browser and the storefront's script."""
 
 import mimetypes
 from importlib.metadata import version
@@ -23,6 +23,7 @@ from cartgraph.web.post_batcher import PostBatcher
 from cartgraph.web.rate_limit import RateLimiter
 from cartgraph.web.restart import ServerRestarter
 from cartgraph.web.routes import administration, catalogue, events, graph, lists, monitoring
+from cartgraph.web.storefront import pages as storefront
 
 STATIC = Path(__file__).with_name("static")
 PREFLIGHT_SECONDS = 7200  # how long a browser may keep a CORS preflight's answer; Chromium allows no more
@@ -47,6 +48,9 @@ def create_app(
     app.state.shop, app.state.policy = shop, policy
     app.state.post_batcher, app.state.metrics = PostBatcher(shop), Metrics()
     _add_routes(app)
+    if settings.example_storefront:
+        app.include_router(storefront.router)
+        app.mount("/storefront/static", StaticFiles(directory=storefront.FOLDER / "static"))
     _add_error_handlers(app, ServerRestarter(shop))
 
     # The guard checks the keys, so FastAPI does not know of them. `{}` is a server on loopback that has no token.
@@ -84,6 +88,10 @@ def _add_routes(app: FastAPI) -> None:
     @app.get("/", include_in_schema=False)
     async def graph_browser() -> Response:
         return FileResponse(STATIC / "index.html")
+
+    @app.get("/cartgraph.js", include_in_schema=False)
+    async def storefront_script() -> Response:
+        return FileResponse(storefront.FOLDER / "cartgraph.js", headers={"Cache-Control": "public, max-age=3600"})
 
 
 def _add_error_handlers(app: FastAPI, restarter: ServerRestarter) -> None:

@@ -18,8 +18,8 @@ from cartgraph.web.rate_limit import RateLimiter
 MAX_BODY_BYTES = 2**20
 BODY_TIMEOUT_SECONDS = 30
 # Pages and their files hold nothing private, and the graph browser must load before it can ask for the token.
-OPEN_FILES = ("/", "/openapi.json")
-OPEN_FOLDERS = ("/static/",)
+OPEN_FILES = ("/", "/openapi.json", "/cartgraph.js", "/storefront")
+OPEN_FOLDERS = ("/static/", "/storefront/")
 SECURITY_HEADERS = [
     (
         b"content-security-policy",

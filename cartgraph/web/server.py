@@ -85,7 +85,8 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _announce(host: str, port: int, workers: int) -> None:
     print(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}/", flush=True)
-    log.info("That is the graph browser; /openapi.json describes the API. Workers: %d. Ctrl-C stops it.", workers)
+    log.info("That is the graph browser. /storefront/ is an example shop, and /openapi.json describes the API.")
+    log.info("Workers: %d. Ctrl-C stops it.", workers)
 
 
 @contextmanager

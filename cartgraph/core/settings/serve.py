@@ -18,5 +18,6 @@ class ServeSettings(Section):
     origins: tuple[Origin, ...] = ()  # other sites whose pages may call the API, such as "https://shop.example"
     # Reverse proxies whose X-Forwarded-For header names the client.
     proxies: tuple[IPvAnyNetwork, ...] = Field(default=("127.0.0.1", "::1"), validate_default=True)
+    example_storefront: bool = True  # whether /storefront/ is served
     public_rate: float = Field(default=10, gt=0)  # requests a second with the public key, from one client address
     max_pending: int = Field(default=128, ge=1)  # unanswered requests to one endpoint of one worker; more get a 503
