@@ -47,9 +47,9 @@ CALL (ask, shop, c, control, n, altered, own) {
   WITH had, own + [row IN COLLECT {
     // The lists of their five newest products, then the top lists of the category and of the whole shop.
     UNWIND range(0, size(owners) - 1) AS i
-    WITH i, owners[i] AS owner, owners[i].version AS version
+    WITH i, owners[i] AS owner, owners[i].version AS owners_version
     MATCH (owner)-[r:BOUGHT_WITH|VIEWED_WITH|SIMILAR_TO|TRENDING|BEST_SELLER]->(p)
-    WHERE r.version IN [version, -1 - version] AND (r:BEST_SELLER OR NOT control)
+    WHERE r.version IN [owners_version, -1 - owners_version] AND (r:BEST_SELLER OR NOT control)
     RETURN {p: p, r: r}
     ORDER BY CASE type(r) WHEN 'TRENDING' THEN [2, i] WHEN 'BEST_SELLER' THEN [3, i] ELSE [1] END, r.rank, i, type(r)
   } + COLLECT {

@@ -10,11 +10,13 @@ import pandas as pd
 import py2neo
 import pytest
 from click.testing import CliRunner
+from neo4j import GraphDatabase
 
 from cartgraph import Shop
 from cartgraph.cli import main
 from cartgraph.core.settings.publish import PublishSettings
 from cartgraph.graphstore.lists.query_library import library
+from scripts.generate_queries import generated_queries
 from tests.lists.shops import FIVE_LINES, events, tea_shop
 
 DOCS = {name: (Path(__file__).parents[2] / "docs" / name).read_text("utf-8") for name in ("cypher.md", "lists.md")}
@@ -125,6 +127,22 @@ def test_the_text_that_is_shown_runs_in_a_plain_driver(shop):
 def test_a_mistake_is_named(shop, arguments, expected):
     result = cli("query", *arguments.split())
     assert result.exit_code == 1 and expected in result.stderr
+
+
+def test_the_generated_queries_are_current():
+    generated = generated_queries()
+    assert len(generated) == 9
+    assert [path.name for path, text in generated.items() if path.read_text("utf-8") != text] == []
+
+
+def test_no_query_raises_a_notification(shop):
+    address, found = shop.address(), {}
+    with GraphDatabase.driver(address.uri, auth=(address.username, address.password)) as driver:
+        for query in library().values():
+            values = query.values({name: EXAMPLES[name] for name, one in query.parameters.items() if one.required})
+            summary = driver.execute_query(f"CYPHER replan=force {query.text}", query.arguments(values)).summary
+            found[query.name] = [one.status_description for one in summary.gql_status_objects if one.is_notification]
+    assert {name: texts for name, texts in found.items() if texts} == {}
 
 
 def test_a_py2neo_client_reads_the_published_edges(shop):

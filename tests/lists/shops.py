@@ -68,10 +68,11 @@ def fitted(name, graph):
     return model
 
 
-def configure(workspace, **publish_settings):
+def configure(workspace, settings="", **publish_settings):
+    """Write the home's cartgraph.toml: the keys of `[publish]`, and then any other `settings` as text."""
     lines = [f"{key} = {str(value).lower()}" for key, value in {"pause": 0, **publish_settings}.items()]
     workspace.home.mkdir(parents=True, exist_ok=True)
-    (workspace.home / "cartgraph.toml").write_text("\n".join(["[publish]", *lines]))
+    (workspace.home / "cartgraph.toml").write_text("\n".join(["[publish]", *lines, settings]))
     vars(workspace).pop("settings", None)
 
 
@@ -88,10 +89,10 @@ def tea_shop(workspace, *more_events, **publish_settings):
     return publish(workspace)
 
 
-def simulated_shop(workspace, model):
+def simulated_shop(workspace, model, settings=""):
     """Load and publish a simulated shop, and return its tables."""
     shop = simulate(events=2500, products=120, seed=3)
-    configure(workspace)
+    configure(workspace, settings)
     load_products(workspace, shop.products)
     load_events(workspace, shop.events)
     archived(workspace, model)

@@ -30,7 +30,7 @@ class Placement(Section):
 
     list: ListKind
     n: int = Field(default=10, ge=1, le=MOST_PLACEMENT_ROWS)
-    fill: bool = True  # fill a short list from the top lists
+    fill: bool | None = None  # from the top lists. By default every kind but a shopper's own products is filled up
     max_repeats: int | None = Field(default=None, ge=0)
     max_similar: int | None = Field(default=None, ge=1)
     per_category: int | None = Field(default=None, ge=1)

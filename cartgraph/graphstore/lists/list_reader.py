@@ -46,7 +46,10 @@ class CustomerState(NamedTuple):
     exists: bool = False
     control: bool = False  # they are in the control group
     version: int | None = None  # of their stored list
-    fingerprint: Hashable = None  # of their events
+    # Their events: how many stand, the time of the last, and a checksum.
+    events: int = 0
+    latest: int | None = None
+    checksum: Hashable = 0
 
 
 @dataclass(frozen=True)
@@ -101,10 +104,9 @@ def customer_states(store: Store, ids: Sequence[str], fingerprint: bool) -> dict
     states = {}
     for page in pages(ids):
         [(rows,)] = store.read(query("serve/customer_states"), ids=page, fingerprint=fingerprint)
-        for id, canonical, exists, control, version, sums in rows:
-            states[id] = CustomerState(
-                canonical or id, exists, control, version, tuple(sums) if fingerprint else object()
-            )
+        for id, canonical, exists, control, version, (events, latest, checksum) in rows:
+            checksum = checksum if fingerprint else object()
+            states[id] = CustomerState(canonical or id, exists, control, version, events, latest, checksum)
     return states
 
 

@@ -87,6 +87,8 @@ class CatalogueCache:
         self.pools = CachedLoader(self._read_pools, POOLS_KEPT)
         self.stored_lists = CachedLoader(self._read_stored_lists, STORED_LISTS_KEPT)
         self._rules = CachedLoader[None, RulesInForce](lambda _: {None: RulesInForce(rules.in_force(self.store))}, 1)
+        # Whether any of some products that were off sale is on sale now.
+        self.restocked: Callable[[frozenset[str]], bool] = cache(lambda products: not products <= unavailable)
         # Fewer products means a merge or an unload, which may change any history, so then nothing is carried over.
         self._earlier_pools: dict[PoolKey, Pool] = {}
         self._available: frozenset[str] | None = None

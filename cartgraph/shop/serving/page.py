@@ -209,7 +209,7 @@ async def _plan(
         bought = activity.bought if caps.max_repeats is not None else ()
         job = SourceJob(kind, DEPTH, caps, next(iter(anchors), None), own, bought)
     plan = ListPlan(job, scope, snapshot.catalogue.publication.list_length, anchors, {*on_page, *had})
-    if not placement.fill:
+    if kind in OWN_PRODUCT_KINDS if placement.fill is None else not placement.fill:
         plan.own_sources = OWN_SOURCES.get(kind, ("personal", "control", *OWN_SOURCES["together"]))
     return plan
 

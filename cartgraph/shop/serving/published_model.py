@@ -11,6 +11,7 @@ from cartgraph.shop.model_store import ModelStore
 
 if TYPE_CHECKING:
     from cartgraph.core.model import Model
+    from cartgraph.lists.list_basis import ListBasis
     from cartgraph.lists.product_index import ProductIndex
 
 
@@ -39,8 +40,18 @@ class PublishedModel:
         """What the publish worked out about products: their links, top lists and attributes."""
         from cartgraph.lists.product_index import ProductIndex
 
+        return ProductIndex.load(self._folder())
+
+    @cached_property
+    def basis(self) -> "ListBasis":
+        """What the stored lists were ranked from."""
+        from cartgraph.lists.list_basis import ListBasis
+
+        return ListBasis.load(self._folder())
+
+    def _folder(self) -> Path:
         name = self.publication.evidence
         folder = self._models.folder / self._models.record(self.publication.model_version).version
         if not (folder / name).exists():
             raise ModelError(f"{folder} lacks {name}; run `cartgraph publish` to make it again.")
-        return ProductIndex.load(folder / name)
+        return folder / name

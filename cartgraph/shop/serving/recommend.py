@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 COLUMNS = ("customer_id", *ListRow._fields)
 CUSTOMERS_A_PAGE = 8192
+# A stored list with any other source has run short and been filled up, where the model would go deeper.
+RANKED_SOURCES = frozenset({"personal", "control", "pin_rule", "boost_rule"})
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,10 @@ async def one_list(
     follow_aliases: bool,
     options: Mapping[str, Any],
 ) -> ListAnswer:
-    """Make the list of one customer, one visitor's events or one cart."""
+    """Make the list of one customer, one visitor's events or one cart.
+
+    Unless `options` say whether it is `live`, a customer is scored only if their stored list is out of date.
+    """
     if [customer is None, events is None, cart is None].count(False) != 1:
         raise InputError("Say whom the list is for, in one way: a customer, events or a cart.")
     snapshot, unknown = await service.snapshot(), Unknown()
@@ -70,6 +75,12 @@ async def one_list(
         shopper = Shopper(state)
         if not state.exists:
             unknown.add("customers", customer)
+        if "live" not in options:
+            if request.plain and snapshot.is_up_to_date(state):
+                [(rows, stored)] = await personal_lists(snapshot, [shopper], request)
+                if not stored or all(row.source in RANKED_SOURCES for row in rows):
+                    return ListAnswer(rows, stored, unknown)
+            request = replace(request, live=True)
     [(rows, stored)] = await personal_lists(snapshot, [shopper], request, "for_you" if cart is None else "cart")
     return ListAnswer(rows, stored, unknown)
 

@@ -108,6 +108,13 @@ class Snapshot:
 
         return [Activity.of(rows(shopper)) for shopper in shoppers]
 
+    def is_up_to_date(self, customer: CustomerState) -> bool:
+        """Whether the customer's stored list was ranked from their present events, and from all that is on sale."""
+        basis = self.rankings.published.basis
+        return not self.catalogue.restocked(basis.unavailable) and basis.has_history(
+            customer.id, customer.events, customer.latest
+        )
+
     def _read_states(self, ids: list[str]) -> dict[str, CustomerState]:
         return list_reader.customer_states(self.catalogue.store, ids, fingerprint=len(ids) <= MOST_FINGERPRINTS)
 

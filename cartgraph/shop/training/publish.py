@@ -22,6 +22,7 @@ from cartgraph.graphstore.lists.list_writer import Change, replace_associations,
 from cartgraph.graphstore.lists.query_library import prepare_library
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.lists.edge_tables import customer_table, product_and_top_list_tables, require_publishing_memory
+from cartgraph.lists.list_basis import ListBasis
 from cartgraph.lists.product_index import ProductIndex
 from cartgraph.models.kcf.rules import category_rules
 from cartgraph.models.registry import load_model, make_model
@@ -101,6 +102,7 @@ def _write(
         anonymise_forgotten(workspace, trained.version)
         relink(workspace)
         index.save(folder)
+        ListBasis.of(graph).save(folder)
         leaving = _choose_control_group(workspace)
         publication = Publication(trained.model, trained.version, folder.name, **list_settings)
         prepare_library(store, workspace.settings.reasons)

@@ -1,0 +1,52 @@
+"""What a publish's stored lists were ranked from, so that a server can tell which of them are still up to date."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from cartgraph.core.data import storage
+from cartgraph.core.data.graph import Graph
+
+KIND, FORMAT = "basis", 1
+
+
+@dataclass(frozen=True, eq=False)
+class ListBasis:
+    """A digest of every customer's history, and the products that were off sale. It holds no customer's id."""
+
+    digests: np.ndarray  # int64, sorted
+    unavailable: frozenset[str]
+
+    @classmethod
+    def of(cls, graph: Graph) -> Self:
+        counts = np.bincount(graph.events.person, minlength=len(graph.customers))
+        latest = np.full(len(graph.customers), np.iinfo(np.int64).min)
+        np.maximum.at(latest, graph.log.person, graph.log.time)
+        digests = np.fromiter(map(_digest, graph.customers, counts.tolist(), latest.tolist()), np.int64)
+        return cls(np.sort(digests), frozenset(graph.products[~graph.catalogue.available]))
+
+    def has_history(self, customer: str, events: int, latest: int | None) -> bool:
+        """Whether the customer had this many standing events at the publish, the last of them at `latest`."""
+        digest = _digest(customer, events, latest)
+        position = int(self.digests.searchsorted(digest))
+        return position < len(self.digests) and self.digests.item(position) == digest
+
+    def save(self, folder: Path) -> None:
+        storage.save(folder, KIND, FORMAT, {"digests": self.digests, "unavailable": sorted(self.unavailable)})
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Open the basis in a publication's folder. One that was published without any matches no customer."""
+        if not (folder / f"{KIND}.json").exists():
+            return cls(np.empty(0, np.int64), frozenset())
+        parts = storage.load(folder, KIND, FORMAT)
+        return cls(parts["digests"], frozenset(parts["unavailable"]))
+
+
+def _digest(customer: str, events: int, latest: int | None) -> int:
+    return int.from_bytes(
+        hashlib.blake2b(f"{events} {latest} {customer}".encode(), digest_size=8).digest(), signed=True
+    )
