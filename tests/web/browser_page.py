@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlencode
 
+import networkx as nx
 from playwright.sync_api import expect
 
 CYTOSCAPE = "document.getElementById('graph')._cyreg.cy"
@@ -23,6 +24,11 @@ window.fetch = async (url, options) => {
   return response;
 };
 """
+READ_DOWNLOAD = """button => new Promise((resolve) => {
+  HTMLAnchorElement.prototype.click = () => {};
+  URL.createObjectURL = (blob) => resolve(blob.text());
+  button.click();
+})"""
 
 
 class BrowserPage:
@@ -83,6 +89,16 @@ class BrowserPage:
 
     def click_node(self, key):
         self.page.locator("#graph").click(position=self.graph("cy.$id(argument).renderedPosition()", key))
+
+    def save_graphml(self):
+        """Press the button, and return the graph in the file."""
+        button = self.page.get_by_role("button", name="GraphML")
+        if self.page.context.browser.browser_type.name == "chromium":
+            with self.page.expect_download() as download:
+                button.click()
+            return nx.read_graphml(download.value.path(), force_multigraph=True)
+        # Playwright does not report Firefox's downloads, so there the file is read as the page hands it over.
+        return nx.parse_graphml(button.evaluate(READ_DOWNLOAD), force_multigraph=True)
 
 
 @contextmanager

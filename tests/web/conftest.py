@@ -1,5 +1,6 @@
 """A small published shop behind a real server, for a module's tests to share."""
 
+import os
 import shutil
 import socket
 import threading
@@ -60,8 +61,14 @@ def client(serving):
 
 @pytest.fixture(scope="module")
 def browser():
-    """Headless Chromium."""
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    assert chromium, "These tests need Chromium on PATH."
+    """Headless Chromium, or with CARTGRAPH_TEST_FIREFOX set, the Firefox that it names, driven by WebDriver BiDi.
+
+    Playwright must send only commands that this Firefox knows: 1.58 drives Firefox ESR 153, and 1.66 does not.
+    """
     with sync_playwright() as playwright:
+        if firefox := os.environ.get("CARTGRAPH_TEST_FIREFOX"):
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which(firefox))
+            return
+        chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+        assert chromium, "These tests need Chromium on PATH."
         yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET.split(), "--disable-sync"])

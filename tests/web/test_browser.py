@@ -3,7 +3,6 @@
 import re
 
 import httpx
-import networkx as nx
 import pandas as pd
 import psutil
 import pytest
@@ -67,12 +66,6 @@ def new_page(browser, client):
 @pytest.fixture
 def page(new_page):
     return new_page()
-
-
-def saved_graphml(page):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="GraphML").click()
-    return nx.read_graphml(download.value.path(), force_multigraph=True)
 
 
 # The cart
@@ -228,7 +221,7 @@ def test_a_picture_of_more_than_a_megabyte_is_saved_whole(page):
 
     page.route("**/api/neighbourhood?*", with_long_reasons)
     page.visit(view="Brand", id="Glassy", hops=1, k=70)
-    graph = saved_graphml(page)
+    graph = page.save_graphml()
     assert set(graph) == page.drawn()
     assert [len(reason) for *_, reason in graph.edges(data="reason")] == [9000] * 70
 
@@ -276,7 +269,7 @@ def test_a_row_is_explained_with_its_own_rank_and_its_reason_among_the_lit_paths
     expect(page.locator(".reason")).to_contain_text(f"{first['reason']}rank 1 ")
     [named] = [id for id, name in PRODUCTS[["product_id", "name"]].to_numpy() if name in first["reason"]]
     assert {"Customer:ann", f"Product:{named}", f"Product:{first['product_id']}"} <= page.drawn(".lit")
-    assert set(saved_graphml(page)) == page.drawn() > page.drawn("node.lit")
+    assert set(page.save_graphml()) == page.drawn() > page.drawn("node.lit")
 
 
 # Search and the catalogue
@@ -393,7 +386,7 @@ def test_behind_a_proxy_it_says_that_a_token_is_wrong_and_works_with_the_right_o
         field.fill(TOKEN)
         field.press("Enter")
         expect(page.locator("h1")).to_have_text("Red Teapot")
-        assert set(saved_graphml(page)) == page.drawn()
+        assert set(page.save_graphml()) == page.drawn()
 
 
 def test_when_neo4j_hangs_the_page_says_so_and_offers_a_retry(page, shared):
