@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from cartgraph.cli.common import format_option, with_shop
+from cartgraph.cli.list_options import LIVE, NEW_ONLY, NOT_BOUGHT, given
 from cartgraph.cli.output import show, show_record
 from cartgraph.shop.api import Shop
 
@@ -18,11 +19,14 @@ if TYPE_CHECKING:
 @click.argument("customer")
 @click.argument("product")
 @click.option("--paths", type=click.IntRange(1, 100), default=3, show_default=True, help="The most of each kind.")
+@NOT_BOUGHT
+@NEW_ONLY
+@LIVE
 @format_option
 @with_shop
-def command(shop: Shop, customer: str, product: str, paths: int, format: str) -> None:
+def command(shop: Shop, customer: str, product: str, paths: int, format: str, **options: Any) -> None:
     """Show what stands behind a score: paths in the graph, attention weights, and each signal's share."""
-    explanation = shop.explain(customer, product, paths)
+    explanation = shop.explain(customer, product, paths, **given(options))
     if format != "json":
         show(["part", "value", "detail"], _rows(explanation), format)
         return

@@ -100,9 +100,9 @@ class RoutedModel(Recommender[Any]):
     def product_vectors(self) -> np.ndarray | None:
         return next((found for model in self.models.values() if (found := model.product_vectors()) is not None), None)
 
-    def for_history(self, history: Histories) -> Recommender[Any]:
-        """Return the model that serves the one person of `history`."""
-        return next(self._groups(history))[0]
+    def for_history(self, history: Histories, allowed: CandidateFilter = NO_FILTER) -> Recommender[Any]:
+        """Return the model that ranks the `allowed` products for the one person of `history`."""
+        return next(self._groups(history, allowed))[0]
 
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
         return self.for_history(history).attention(history, product)

@@ -1,6 +1,6 @@
 """The merchandising rules: merging new ones with those stored, and linking each to the products that it means."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
@@ -28,8 +28,8 @@ def rules(workspace: Workspace) -> "pd.DataFrame":
     return pd.DataFrame(rule_rows(workspace), columns=COLUMNS)
 
 
-def rule_rows(workspace: Workspace) -> list[tuple[Any, ...]]:
-    """As `rules`, but return rows of `COLUMNS`."""
+def rule_rows(workspace: Workspace, ids: Collection[str] | None = None) -> list[tuple[Any, ...]]:
+    """As `rules`, but return rows of `COLUMNS`, and only for the rules with these `ids` if they are given."""
     now = datetime.now(UTC).timestamp() * 1000
 
     def row(rule: Rule) -> tuple[Any, ...]:
@@ -37,7 +37,7 @@ def rule_rows(workspace: Workspace) -> list[tuple[Any, ...]]:
         status = rule.products, rule.start <= now < rule.end, ", ".join(rule.placements) or None
         return rule.action, rule.kind, rule.target, rule.partner, rule.weight, *dates, *status
 
-    return list(map(row, stored_rules.stored(workspace.store)))
+    return [row(rule) for rule in stored_rules.stored(workspace.store) if ids is None or rule.id in ids]
 
 
 def merge_rules(before: Sequence[Rule], new: Sequence[Rule], complete: bool) -> list[Rule]:

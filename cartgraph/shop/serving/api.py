@@ -211,11 +211,16 @@ class ServingApi(AttributionApi):
 
         return score(self, pairs)
 
-    def explain(self, customer: str | int, product: str | int, paths: int = 3) -> Explanation:
-        """Return the published model's score for a pair, with the `paths` best paths of each kind, and its signals."""
+    def explain(
+        self, customer: str | int, product: str | int, paths: int = 3, **options: Unpack[PersonOptions]
+    ) -> Explanation:
+        """Return the published model's score for a pair, with the `paths` best paths of each kind, and its signals.
+
+        The rank and the reason are those in the list that `recommend` gives with the same options, such as `new_only`.
+        """
         from cartgraph.shop.serving.explain import explain
 
-        return explain(self, customer, product, paths)
+        return explain(self, customer, product, paths, **options)
 
     def query(self, name: str, /, **parameters: Any) -> pd.DataFrame:
         """Run a query of docs/cypher.md by name, such as `query("best_sellers", category="Kitchen", n=5)`."""

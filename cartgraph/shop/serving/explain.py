@@ -1,26 +1,35 @@
 """What stands behind one customer's score for one product."""
 
 from dataclasses import dataclass
+from typing import Unpack
 
 from cartgraph.core.data.id_index import Pairs
 from cartgraph.core.errors import InputError
+from cartgraph.core.model import CandidateFilter
 from cartgraph.cypher import query
-from cartgraph.graphstore.connection.plain_values import Path, read_plain
+from cartgraph.graphstore.connection.plain_values import Node, Path, Step, read_plain
+from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.graph_reader import read_histories
 from cartgraph.graphstore.lists import list_reader
-from cartgraph.lists.reasons import reason_for
+from cartgraph.lists.ranking import seen_exclusions
+from cartgraph.lists.reasons import reason_for, reason_of
+from cartgraph.models.routing import RoutedModel
 from cartgraph.shop.identity.resolve import customer_ids, product_ids
 from cartgraph.shop.serving.api import ServingApi
 from cartgraph.shop.serving.batching import run_blocking
+from cartgraph.shop.serving.requests import PersonOptions
 
 MOST_ATTENDED = 10
+# What a reason's code says that two products have between them: a published relationship, or a shared node.
+RELATIONSHIP_OF_CODE = {"bought_with": "BOUGHT_WITH", "viewed_with": "VIEWED_WITH", "similar": "SIMILAR_TO"}
+LABEL_OF_CODE = {"same_brand": "Brand", "same_category": "Category", "same_tag": "Tag", "same_attribute": "Entity"}
 
 
 @dataclass(frozen=True)
 class Link:
     """A path from the customer to the product. Weights compare only within a kind."""
 
-    kind: str  # own, bought_with, viewed_with, similar_to, attribute, or a loaded predicate
+    kind: str  # own, bought_with, viewed_with, similar_to, attribute, unpublished, or a loaded predicate
     weight: float
     path: Path
 
@@ -42,15 +51,17 @@ class Explanation:
     name: str | None
     model: str
     score: float  # on the scale of `score`
-    rank: int | None  # its place in the list that `recommend` gives, if it is there
+    rank: int | None  # its place in the list that `recommend` gives with the same options, if it is there
     reason: str
-    paths: list[Link]
+    paths: list[Link]  # the first is the reason's own, if the reason names another product
     attention: list[Attention]  # the heaviest of the customer's events, if the model attends
     shares: dict[str, float]  # each signal's share in the score; a drag is negative
 
 
-def explain(shop: ServingApi, customer: str | int, product: str | int, paths: int = 3) -> Explanation:
-    """The published model's score for a pair, with the `paths` best paths of each kind, its attention and signals."""
+def explain(
+    shop: ServingApi, customer: str | int, product: str | int, paths: int, **options: Unpack[PersonOptions]
+) -> Explanation:
+    """Explain a product's score for a customer, and its rank and reason in the list that has these `options`."""
     store = shop.store
     [person], [id] = customer_ids(shop, [customer]), product_ids(shop, [product])
     published = shop.service.published_model()
@@ -59,11 +70,25 @@ def explain(shop: ServingApi, customer: str | int, product: str | int, paths: in
             f"There is no customer {str(customer)!r}, so no path to show; check the id, or load their events."
         )
     model, history = published.model, read_histories(store, [person])
-    listed = run_blocking(shop.recommend_async(person, n=published.publication.list_length)).items
+    if isinstance(model, RoutedModel):  # in which another model may rank the products that are new to a customer
+        excluded = seen_exclusions(history, bool(options.get("not_bought")), bool(options.get("new_only")))
+        model = model.for_history(history, CandidateFilter(excluded=excluded))
+    options.setdefault("live", False)
+    options.setdefault("n", published.publication.list_length)
+    listed = run_blocking(shop.recommend_async(person, **options)).items
     row = next((row for row in listed if row.product_id == id), None)
-    _, found = read_plain(store, query("why"), {"customer": person, "product": id, "n": paths})
+    if row:
+        reason, code, through = row.reason, row.reason_code, row.reason_product_id
+    else:
+        unlisted = reason_of(history, id, published.index)
+        reason, code, through = reason_for(history, id, published.index), unlisted.code[0], unlisted.product[0]
     attended = model.attention(history, id)[:MOST_ATTENDED]
     details = list_reader.details(store, [id, *(edge.product for edge in attended)])
+    _, found = read_plain(store, query("why"), {"customer": person, "product": id, "n": paths})
+    links = [Link(*values) for values in found]
+    target = Node("Product", id, details[id].name)
+    if through and code and (reason_link := _reason_link(store, person, through, target, code)):
+        links = list(dict.fromkeys([reason_link, *links]))
     return Explanation(
         customer_id=str(customer),
         product_id=id,
@@ -71,8 +96,24 @@ def explain(shop: ServingApi, customer: str | int, product: str | int, paths: in
         model=model.name,
         score=float(model.score(history, Pairs.from_ids([person], [id]))[0]),
         rank=row.rank if row else None,
-        reason=row.reason if row else reason_for(history, id, published.index),
-        paths=[Link(*values) for values in found],
+        reason=reason,
+        paths=links,
         attention=[Attention(edge.product, details[edge.product].name, edge.event, edge.weight) for edge in attended],
         shares=model.shares(history, id),
+    )
+
+
+def _reason_link(store: Store, customer: str, through: str, product: Node, code: str) -> Link | None:
+    """Find the path that a reason describes, by way of the product `through`. It need not be among the best paths."""
+    parameters = {"customer": customer, "through": through, "product": product.id}
+    links = [Link(*values) for values in read_plain(store, query("browse/reason_paths"), parameters)[1]]
+    if label := LABEL_OF_CODE.get(code):
+        return next((link for link in links if link.path.steps[-1].object.label == label), None)
+    if not (links and (relationship := RELATIONSHIP_OF_CODE.get(code))):
+        return None
+    by_kind = {link.kind: link for link in reversed(links)}
+    # A reason may rest on a link that is too far down a product's list to be published as an edge.
+    [event] = by_kind["event"].path.steps
+    return by_kind.get(relationship.lower()) or Link(
+        "unpublished", 0.0, Path((event, Step(event.object, relationship, product)))
     )

@@ -10,7 +10,6 @@ from cartgraph.cypher import query
 from cartgraph.graphstore.exploring.subgraph import Vertex
 from cartgraph.graphstore.exploring.text_search import words_pattern
 from cartgraph.graphstore.exploring.traversal import read_vertices
-from cartgraph.graphstore.lists import rules as stored_rules
 from cartgraph.shop.exploring.neighbourhood import node_keys
 from cartgraph.shop.identity.resolve import known_products, product_ids
 from cartgraph.shop.ingest.rules import COLUMNS, rule_rows
@@ -62,11 +61,7 @@ def read_product(workspace: Workspace, product: str) -> ProductDetails:
     """Read a product by its id or an alias. An unknown one is an error that names the nearest."""
     store, [id] = workspace.store, product_ids(workspace, [product])
     [record] = store.read(query("browse/product", RULES=RULE_TYPES), product=id, labels=LABELS)
-    rules = [
-        dict(zip(COLUMNS, row, strict=True))
-        for rule, row in zip(stored_rules.stored(store), rule_rows(workspace), strict=True)
-        if rule.id in record["rules"]
-    ]
+    rules = [dict(zip(COLUMNS, row, strict=True)) for row in rule_rows(workspace, record["rules"])]
     return ProductDetails(
         _products(workspace, [id])[0], record["fee"], read_vertices(store, record["attributes"]), rules
     )

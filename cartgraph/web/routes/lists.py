@@ -112,9 +112,14 @@ class ForProducts(ListParameters):
 
 
 class ForPair(Parameters):
+    """A customer and a product to explain. The last three options choose the list that gives its rank and reason."""
+
     customer: Id
     product: Id
     paths: int = Field(default=3, ge=1, le=20, description="The most paths of each kind")
+    not_bought: bool = False
+    new_only: bool = False
+    live: bool = False
 
 
 # The answers' models only document them. Validating a list would cost more than making it from the caches.
@@ -232,7 +237,7 @@ def for_mailing(shop: CurrentShop, asked: ForMailing) -> list[dict[str, str | No
 @router.get("/explain")
 def explanation(shop: CurrentShop, asked: Annotated[ForPair, Query()]) -> Explanation:
     """The paths, attention weights and signals behind a customer's score for a product."""
-    return shop.explain(asked.customer, asked.product, asked.paths)
+    return shop.explain(asked.customer, asked.product, asked.paths, **_given(asked, "customer", "product", "paths"))
 
 
 async def _product_lists(request: Request, kind: Literal["similar", "together"], asked: ForProducts) -> Response:

@@ -141,7 +141,9 @@ def test_every_path_in_an_explanation_exists_and_passes_no_other_customer(shop):
         assert found.attention and sum(map(abs, found.shares.values())) == pytest.approx(1)
         for link in found.paths:
             steps = link.path.steps
-            assert all((step.subject.id, step.predicate, step.object.id) in facts for step in steps)
+            assert all((step.subject.id, step.predicate, step.object.id) in facts for step in steps) != (
+                link.kind == "unpublished"
+            )
             nodes = [node for step in steps for node in (step.subject, step.object)]
             assert [node.id for node in nodes if node.label == "Customer"] == [row.customer_id]
             assert row.product_id in (steps[-1].subject.id, steps[-1].object.id)
@@ -150,3 +152,19 @@ def test_every_path_in_an_explanation_exists_and_passes_no_other_customer(shop):
 
     printed = CliRunner().invoke(main, ["explain", row.customer_id, row.product_id, "--format", "json"]).stdout
     assert [path["text"] for path in json.loads(printed)["paths"]] == [str(link.path) for link in found.paths]
+
+
+def test_an_explanation_follows_the_lists_options_and_starts_with_the_reasons_path(shop):
+    rows = shop.recommend(shop.regulars[::5], n=100, new_only=True).dropna(subset="reason_product_id")
+    rows = pd.concat([rows.groupby("reason_code").head(2), rows.groupby("reason_code").tail(2)])
+    assert set(rows["reason_code"].str.startswith("same_")) == {True, False}  # shared attributes, and links
+    for row in rows.itertuples():
+        found = shop.explain(row.customer_id, row.product_id, paths=1, n=100, new_only=True)
+        assert (found.rank, found.reason) == (row.rank, row.reason)
+        event, link, *_ = found.paths[0].path.steps
+        assert event.object.id == row.reason_product_id
+        is_attribute = row.reason_code.startswith("same_")
+        assert link.object.name in row.reason if is_attribute else link.predicate.lower().startswith(row.reason_code)
+
+    printed = CliRunner().invoke(main, ["explain", *rows.iloc[0][["customer_id", "product_id"]], "--new-only"]).stdout
+    assert re.search(rf"rank +{rows.iloc[0]['rank']}\b", printed)

@@ -34,7 +34,7 @@ export async function customerView(context) {
     get("history", { customer, ...pageParameters(route) }),
     get("history", { customer, n: PRODUCTS_FOR_PICTURE }),
     readList(context, "recommend", listOptions),
-    route.why !== undefined && get("explain", { customer, product: route.why, paths: 2 }),
+    route.why !== undefined && get("explain", { ...listOptions, product: route.why, paths: 2 }),
   ]);
   rememberAddress(view.node.id, customer);
   let { graph } = view;
@@ -47,7 +47,7 @@ export async function customerView(context) {
     graph,
     panel: [
       columns(listSection(context, list), historySection(route, history, highlighted, shop.timezone)),
-      explanation && explanationPanel(route, explanation, list.items),
+      explanation && explanationPanel(route, explanation),
     ],
   };
 }

@@ -58,10 +58,8 @@ function columnsOf([customer, product, ...between], paths) {
   return [[keyOf(customer)], products, attributes, [keyOf(product)]].filter((keys) => keys.length);
 }
 
-/** `items` is the list that is shown, which gives the product's rank and reason. */
-export function explanationPanel(route, explanation, items) {
-  const { paths, shares } = explanation;
-  const { rank, reason = explanation.reason } = items.find((item) => item.product_id === explanation.product_id) ?? {};
+export function explanationPanel(route, explanation) {
+  const { reason, rank, paths, shares } = explanation;
   const part = (title, rows, body) => rows.length > 0 && el("div", {}, el("h3", {}, title), body(rows));
   const attention = explanation.attention
     .slice(0, ATTENTION_SHOWN)

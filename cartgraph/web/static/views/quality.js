@@ -17,6 +17,7 @@ const BASELINE_NAMES = {
   trending: "showing what is trending",
   "buy-again": "showing people what they already chose",
   "co-occurrence": "counting which products go together",
+  content: "matching names and attributes",
   "tifu-knn": "repeating recent baskets",
 };
 // K stands for the length of the list.
@@ -29,9 +30,9 @@ const METRIC_NAMES = {
   coverage: "Catalogue shown in someone’s top K",
 };
 
-const baselineName = (name) => BASELINE_NAMES[name] ?? `the simple model “${name}”`;
+const baselineName = (name) => BASELINE_NAMES[name] ?? (name ? `the simple model “${name}”` : "an alternative");
 
-export function qualitySection({ model, kinds = {}, backtest }, shop) {
+export function qualitySection({ model, kinds, backtest }, shop) {
   const sentences = Object.entries(kinds).map(([kind, result]) => el("li", {}, verdictSentence(kind, result)));
   return section(
     "Do the lists beat simple alternatives?",
