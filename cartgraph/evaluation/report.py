@@ -1,5 +1,8 @@
 """Render a backtest as one self-contained HTML page."""
 
+from collections.abc import Iterable
+from itertools import groupby
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cartgraph.evaluation import charts
@@ -12,7 +15,7 @@ def html_report(tested: Backtest) -> str:
     pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     pictures = {group: _pictures(tested, group) for group in tested.distinct_groups}
     return pages.get_template("report.html").render(
-        tested=tested, titles=GROUP_TITLES, kind_titles=KIND_TITLES, pictures=pictures
+        tested=tested, titles=GROUP_TITLES, kind_titles=KIND_TITLES, pictures=pictures, by_list_length=_by_list_length
     )
 
 
@@ -21,9 +24,17 @@ def _pictures(tested: Backtest, group: Group) -> dict[str, str]:
     results, k = list(tested.results.values()), tested.options.k[0]
     shown = [metric for metric in (f"ndcg@{k}", f"recall@{k}", "auc") if metric in results[0].samples[group]]
     draw = charts.by_variant if results[0].variant else charts.bars
-    found = {f"{', '.join(shown)}, with 95% intervals": draw(results, shown, group)}
+    found = {f"{metric}, with 95% intervals": draw(results, metric, group) for metric in shown}
     if len(set(tested.options.k)) > 1:
-        found["Recall, precision and NDCG by the length of the list"] = charts.by_length(
-            results, tested.options.k, group
-        )
+        for metric in ("recall", "precision", "ndcg"):
+            found[f"{metric} by the length of the list"] = charts.by_length(results, metric, tested.options.k, group)
     return found
+
+
+def _by_list_length(metrics: Iterable[str]) -> list[list[str]]:
+    """Group metrics by their `@k`, with those that have none together. Each group is narrow enough for one table."""
+    return [list(group) for _, group in groupby(sorted(metrics, key=_length), _length)]
+
+
+def _length(metric: str) -> float:
+    return float(metric.partition("@")[2] or "inf")

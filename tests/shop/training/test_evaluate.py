@@ -106,14 +106,19 @@ def test_a_mistake_is_refused_in_one_sentence_before_any_training(cli, snapshot,
 
 
 @pytest.mark.parametrize("study", [None, "data"])
-def test_the_report_shows_the_figures_and_its_charts_with_no_other_file(workspace, snapshot, study):
+def test_the_report_shows_the_figures_and_its_charts_with_no_other_file_and_fits_a_phone(workspace, snapshot, study):
     found = evaluate(workspace, ["popular", "ease"], k=[10, 3], study=study, split="customer", snapshot=snapshot)
     with sync_playwright() as playwright:
         page, requests = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(found.report.as_uri())
         widths = page.eval_on_selector_all("img", "pictures => pictures.map(picture => picture.naturalWidth)")
-        best = page.locator("tr.best").first.inner_text()
+        best = page.locator("table:has-text('ndcg@10') tr.best").first.inner_text()
+        for width in (1280, 360):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            # Charts keep about their own size, and so does their text.
+            assert page.evaluate("[...document.images].every(chart => chart.width > 0.85 * chart.naturalWidth)")
     assert len(widths) >= 2 and all(widths)
     assert requests == [found.report.as_uri()]
     top = found.table.query("group == 'all'").nlargest(1, "ndcg@10").iloc[0]
