@@ -62,6 +62,7 @@ class Request:
     not_bought: bool = False
     new_only: bool = False
     filters: Filters = NO_FILTERS
+    left_out: frozenset[str] = frozenset()  # a few products, which are dropped after ranking
     only_pairs: "Pairs | None" = None  # each person's own candidates
     excluded_pairs: "Pairs | None" = None
     caps: Caps = NO_CAPS
@@ -82,4 +83,5 @@ class Request:
     def plain(self) -> bool:
         """Whether it has no option that the published edges cannot honour."""
         has_pairs = self.only_pairs is not None or self.excluded_pairs is not None
-        return not (self.live or self.not_bought or self.new_only or has_pairs or self.filters or self.caps != NO_CAPS)
+        restricted = self.not_bought or self.new_only or has_pairs or self.left_out or self.filters
+        return not (self.live or restricted or self.caps != NO_CAPS)

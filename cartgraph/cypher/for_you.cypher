@@ -12,6 +12,7 @@
 // $customer.min_price (number, null): the lowest price
 // $customer.max_price (number, null): the highest price
 // $customer.exclude (texts, null): products to leave out
+// $customer.max_repeats (count, null): at most this many rows that they have already bought
 // $customer.not_bought (boolean, false): leave out what they have bought
 // $customer.new_only (boolean, false): and also what they have viewed or carted
 //
@@ -76,6 +77,12 @@ CALL (ask, shop, c, control, n, altered, own) {
     AND (ask.exclude IS NULL OR NOT p.id IN [] + ask.exclude)
   WITH p, row.r.place AS pinned, min(i) AS i, head(collect(row)) AS row ORDER BY i
   WITH collect(row) AS rows
+  WITH rows, COLLECT {
+    UNWIND CASE WHEN ask.max_repeats IS NOT NULL THEN rows END AS row
+    WITH row, row.p AS p WHERE row.r.place IS NULL AND EXISTS { (c)-[b:BOUGHT]->(p) WHERE b.count > 0 }
+    RETURN row
+  }[toInteger(coalesce(ask.max_repeats, 0))..] AS surplus
+  WITH [row IN rows WHERE NOT row IN surplus] AS rows
 
   // Pins come first, a boost divides a rank within the published length, and a block beats both.
   UNWIND range(1, size(rows)) AS rank

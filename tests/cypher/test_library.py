@@ -14,6 +14,7 @@ from neo4j import GraphDatabase
 
 from cartgraph import Shop
 from cartgraph.cli import main
+from cartgraph.core.settings import Settings
 from cartgraph.core.settings.publish import PublishSettings
 from cartgraph.graphstore.lists.query_library import library
 from scripts.generate_queries import generated_queries
@@ -90,9 +91,8 @@ def test_the_docs_cypher_python_and_settings_work(shop):
     names = {"shop": shop, "driver": shop.store.driver}
     for block in blocks("python"):
         exec(block, names)
-    assert [len(names[name]) for name in ("plain", "cheap", "lists", "cart", "paths")] == [8, 2, 4, 6, 1]
-    [settings] = blocks("toml")
-    assert PublishSettings(**tomllib.loads(settings)["publish"]) == PublishSettings()
+    assert [len(names[name]) for name in ("plain", "cheap", "lists", "cart", "page", "paths")] == [8, 2, 4, 6, 6, 2]
+    assert Settings.checked(tomllib.loads("".join(blocks("toml"))), "the docs").publish == PublishSettings()
 
 
 @pytest.mark.parametrize("query", library().values(), ids=library())

@@ -43,7 +43,7 @@ def read_position(store: Store) -> Position:
     A failure is not retried here: it counts as a change, and `read_catalogue_state` then retries or reports it.
     """
     try:
-        with store.session(default_access_mode="READ") as session:
+        with store.session() as session:  # in write mode, so that a cluster's leader answers
             [now] = session.run(query("serve/clock")).value()
             return Position(session.last_bookmarks(), now)
     except DatabaseError:

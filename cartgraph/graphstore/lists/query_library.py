@@ -19,7 +19,12 @@ from cartgraph.graphstore.connection.store import Store
 
 # "// $n (integer, 10): how many rows". With no default it is required. "$customer.n" is a key of the map $customer.
 DECLARATION = re.compile(r"^// \$(?:(\w+)\.)?(\w+) \((\w+)(?:, (\w+))?\): (.+)$", re.MULTILINE)
-KINDS = {"integer": f"a whole number from 1 to {MOST_ROWS:,}", "number": "a number", "boolean": "true or false"}
+KINDS = {
+    "integer": f"a whole number from 1 to {MOST_ROWS:,}",
+    "count": f"a whole number from 0 to {MOST_ROWS:,}",
+    "number": "a number",
+    "boolean": "true or false",
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Parameter:
                 case "text":
                     return text
                 case "integer" if 1 <= int(text) <= MOST_ROWS:
+                    return int(text)
+                case "count" if 0 <= int(text) <= MOST_ROWS:
                     return int(text)
                 case "number" if math.isfinite(float(text)):
                     return float(text)

@@ -83,7 +83,10 @@ class ServingApi(AttributionApi):
         follow_aliases: bool = True,
         **options: Unpack[PersonOptions],
     ) -> ListAnswer:
-        """Return the one list of a customer, a visitor's `events` or a `cart`. It takes `recommend`'s options."""
+        """Return the one list of a customer, a visitor's `events` or a `cart`. It takes `recommend`'s options.
+
+        Without `live`, a customer gets their stored list if that is up to date, and is scored otherwise.
+        """
         from cartgraph.shop.serving.recommend import one_list
 
         return await one_list(self.service, customer, events, cart, follow_aliases, options)

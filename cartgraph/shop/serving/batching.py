@@ -5,11 +5,12 @@ to threads. `run_blocking` runs one to its end in the caller's thread, with no l
 """
 
 import asyncio
-from collections import OrderedDict
+import threading
 from collections.abc import Callable, Coroutine, Hashable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
+
+from cachetools import LRUCache
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -70,39 +71,47 @@ class Batcher(Generic[K, V]):
             del self._waiting[loop]
 
 
-class LruCache(Generic[K, V]):
-    """A mapping that forgets the least recently used of more than `size` entries. Threads may share it."""
+class SharedCache(Generic[K, V]):
+    """A least-recently-used cache that threads may share. Its values' `weight`s add up to at most `capacity`."""
 
-    def __init__(self, size: int) -> None:
-        self._size, self.entries = size, OrderedDict[K, V]()
+    def __init__(self, capacity: int, weight: Callable[[V], int] = lambda _: 1) -> None:
+        self._entries = LRUCache[K, V](capacity, lambda value: min(weight(value), capacity))
+        self._lock = threading.Lock()
 
-    def get(self, key: K) -> V:
-        """Return the key's value, or raise KeyError."""
-        self.entries.move_to_end(key)
-        return self.entries[key]
+    def lookup(self, keys: Iterable[K]) -> tuple[dict[K, V], list[K]]:
+        """Return the values that are in the cache, and the distinct keys that are not."""
+        found, missing = {}, dict[K, None]()
+        with self._lock:
+            for key in keys:
+                try:
+                    found[key] = self._entries[key]
+                except KeyError:
+                    missing[key] = None
+        return found, list(missing)
 
-    def put(self, key: K, value: V) -> None:
-        self.entries[key] = value
-        if len(self.entries) > self._size:
-            with suppress(KeyError):
-                self.entries.popitem(last=False)
+    def update(self, values: Mapping[K, V]) -> None:
+        with self._lock:
+            self._entries.update(values)
+
+    def copy(self) -> dict[K, V]:
+        with self._lock:
+            return dict(self._entries)
 
 
-class CachedLoader(Generic[K, V]):
-    """A `Batcher` behind an `LruCache`. `fetch` must return a value for every key."""
+class CachedLoader(SharedCache[K, V]):
+    """A read-through cache, whose misses go through a `Batcher`. `fetch` must return a value for every key."""
 
-    def __init__(self, fetch: Callable[[list[K]], Mapping[K, V]], size: int) -> None:
-        self._fetch, self.cache, self._batcher = fetch, LruCache[K, V](size), Batcher(self.blocking)
+    def __init__(
+        self, fetch: Callable[[list[K]], Mapping[K, V]], capacity: int, weight: Callable[[V], int] = lambda _: 1
+    ) -> None:
+        super().__init__(capacity, weight)
+        self._fetch, self._batcher = fetch, Batcher(self.blocking)
 
     async def one(self, key: K) -> V:
-        try:
-            return self.cache.get(key)
-        except KeyError:
-            pass
-        return (await self._batcher.load([key]))[key]
+        return (await self.many((key,)))[key]
 
     async def many(self, keys: Iterable[K]) -> dict[K, V]:
-        found, missing = self._cached(keys)
+        found, missing = self.lookup(keys)
         if missing:
             fetched = await self._batcher.load(missing)
             found.update((key, fetched[key]) for key in missing)
@@ -110,18 +119,8 @@ class CachedLoader(Generic[K, V]):
 
     def blocking(self, keys: Iterable[K]) -> dict[K, V]:
         """As `many`, for code that is in a thread already."""
-        found, missing = self._cached(keys)
-        for key, value in self._fetch(missing).items() if missing else ():
-            self.cache.put(key, value)
-            found[key] = value
+        found, missing = self.lookup(keys)
+        if missing:
+            self.update(fetched := self._fetch(missing))
+            found.update(fetched)
         return found
-
-    def _cached(self, keys: Iterable[K]) -> tuple[dict[K, V], list[K]]:
-        """Return the values that are in the cache, and the distinct keys that are not."""
-        found, missing, get = {}, dict[K, None](), self.cache.get
-        for key in keys:
-            try:
-                found[key] = get(key)
-            except KeyError:
-                missing[key] = None
-        return found, list(missing)

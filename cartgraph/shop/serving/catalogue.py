@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from cartgraph.core.data.id_index import Ids
     from cartgraph.shop.identity.product_resolver import ProductResolver
 
-PRODUCTS_KEPT, STORED_LISTS_KEPT, POOLS_KEPT = 300_000, 30_000, 64
+# Each of these caches is under 150 MB when it is full.
+PRODUCTS_KEPT, STORED_ROWS_KEPT, POOL_MEMBERS_KEPT = 100_000, 200_000, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +85,8 @@ class CatalogueCache:
         self.details = CachedLoader(self._read_details, PRODUCTS_KEPT)
         self.product_ids = CachedLoader(self._resolve_products, PRODUCTS_KEPT)
         self.spellings = CachedLoader(self._read_spellings, 3)
-        self.pools = CachedLoader(self._read_pools, POOLS_KEPT)
-        self.stored_lists = CachedLoader(self._read_stored_lists, STORED_LISTS_KEPT)
+        self.pools = CachedLoader(self._read_pools, POOL_MEMBERS_KEPT, lambda pool: len(pool.members) + 1000)
+        self.stored_lists = CachedLoader(self._read_stored_lists, STORED_ROWS_KEPT, lambda rows: len(rows or ()) + 1)
         self._rules = CachedLoader[None, RulesInForce](lambda _: {None: RulesInForce(rules.in_force(self.store))}, 1)
         # Whether any of some products that were off sale is on sale now.
         self.restocked: Callable[[frozenset[str]], bool] = cache(lambda products: not products <= unavailable)
@@ -93,8 +94,7 @@ class CatalogueCache:
         self._earlier_pools: dict[PoolKey, Pool] = {}
         self._available: frozenset[str] | None = None
         if before and before.state.products <= state.products:
-            recent = before._earlier_pools | dict(before.pools.cache.entries.copy())
-            self._earlier_pools = dict(list(recent.items())[-POOLS_KEPT:])
+            self._earlier_pools = before.pools.copy() or before._earlier_pools
             if before.state.products == state.products and before.state.changed == state.changed:
                 self._available = before._available if before.unavailable == unavailable else None
 

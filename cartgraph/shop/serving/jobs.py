@@ -75,3 +75,16 @@ class Ranked(NamedTuple):
 
     candidates: list[Candidate]
     preferences: tuple[str, ...] = ()  # a longer ranking by the model, with no caps or reasons
+
+    @property
+    def products(self) -> list[str]:
+        return [candidate.product for candidate in self.candidates]
+
+
+def size_of(job: Job, result: Ranked) -> int:
+    """Estimate the memory of a job and its result, in units of one candidate."""
+    if isinstance(job, SourceJob):
+        ids = len(job.own) + len(job.bought)
+    else:
+        ids = 2 * len(job.shopper.events) + len(job.shopper.only or ()) + len(job.shopper.excluded)
+    return 3 + len(result.candidates) + ids // 2 + len(result.preferences) // 20

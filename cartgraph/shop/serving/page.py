@@ -208,7 +208,9 @@ async def _plan(
         own = {"buy_again": activity.bought, "recently_viewed": activity.viewed}.get(kind, ())
         bought = activity.bought if caps.max_repeats is not None else ()
         job = SourceJob(kind, DEPTH, caps, next(iter(anchors), None), own, bought)
-    plan = ListPlan(job, scope, snapshot.catalogue.publication.list_length, anchors, {*on_page, *had})
+    plan = ListPlan(
+        job, scope, snapshot.catalogue.publication.list_length, anchors, {*on_page, *had, *request.left_out}
+    )
     if kind in OWN_PRODUCT_KINDS if placement.fill is None else not placement.fill:
         plan.own_sources = OWN_SOURCES.get(kind, ("personal", "control", *OWN_SOURCES["together"]))
     return plan

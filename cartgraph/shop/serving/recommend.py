@@ -30,7 +30,7 @@ from cartgraph.shop.serving.requests import (
     parse_events,
     parse_options,
 )
-from cartgraph.shop.serving.service import ServingService, Snapshot
+from cartgraph.shop.serving.service import NOBODY, ServingService, Snapshot
 
 if TYPE_CHECKING:
     from cartgraph.core.data.id_index import Pairs
@@ -72,9 +72,10 @@ async def one_list(
         shopper = Shopper(events=await parse_events(snapshot, events, unknown))
     else:
         [state] = await snapshot.customers([customer], follow_aliases)
-        shopper = Shopper(state)
         if not state.exists:
             unknown.add("customers", customer)
+            state = NOBODY  # so that all strangers share one cached list
+        shopper = Shopper(state)
         if "live" not in options:
             if request.plain and snapshot.is_up_to_date(state):
                 [(rows, stored)] = await personal_lists(snapshot, [shopper], request)
@@ -135,7 +136,12 @@ async def _live_lists(
     # Ranking as deep as a publish did gives the stored order, and lets requests of several lengths share a result.
     depth, new_only = max(request.n, catalogue.publication.list_length), request.new_only or kind == "cart"
     plans = [
-        ListPlan(PersonalJob(shopper, depth, request.not_bought, new_only, request.caps), scope, reach=depth)
+        ListPlan(
+            PersonalJob(shopper, depth, request.not_bought, new_only, request.caps),
+            scope,
+            depth,
+            left_out=request.left_out,
+        )
         for shopper in shoppers
     ]
     if scope.rules.pins or scope.rules.pairs:
@@ -143,7 +149,7 @@ async def _live_lists(
         activities = await snapshot.activities(shoppers if new_only or request.not_bought else ())
         for at, (plan, shopper) in enumerate(zip(plans, shoppers, strict=True)):
             had = () if not activities else activities[at].seen if new_only else activities[at].bought
-            plan.left_out, plan.only = {*had, *shopper.excluded}, shopper.only
+            plan.left_out, plan.only = {*had, *shopper.excluded, *request.left_out}, shopper.only
             plan.anchors = {event.product for event in shopper.events if event.kind == CART}
     return await catalogue.rows(await first_rows(snapshot, plans, request.n))
 

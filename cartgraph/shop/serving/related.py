@@ -67,7 +67,13 @@ async def _live_lists(
     index = await in_thread(getattr, snapshot.rankings.published, "index")
     depth = max(request.n, index.length)
     plans = [
-        ListPlan(SourceJob(kind, depth, request.caps, anchor), scope, depth, anchors=[anchor], left_out=[anchor])
+        ListPlan(
+            SourceJob(kind, depth, request.caps, anchor),
+            scope,
+            depth,
+            anchors=[anchor],
+            left_out={anchor, *request.left_out},
+        )
         for anchor in anchors
     ]
     return dict(zip(anchors, await snapshot.catalogue.rows(await first_rows(snapshot, plans, request.n)), strict=True))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import stored_ids
-from cartgraph.core.request import NO_FILTERS, Caps, Filters, Request
+from cartgraph.core.request import NO_CAPS, NO_FILTERS, Caps, Filters, Request
 from cartgraph.core.times import milliseconds
 from cartgraph.core.vocabulary import CART, EVENT_NAMES, UNDATED
 from cartgraph.shop.identity.resolve import attribute_ids, plain
@@ -28,6 +28,8 @@ OneOrMany: TypeAlias = str | int | Iterable[str | int]
 EventsLike: TypeAlias = "Iterable[str | int | Mapping[str, Any]] | os.PathLike[str] | pd.DataFrame"
 
 REMOVE_FROM_CART = "remove_from_cart"
+# Up to this many excluded products, such as those on a page, do not get a candidate pool and a ranking of their own.
+FEW_EXCLUDED = 100
 ATTRIBUTE_FILTERS = {"category": "categories", "brand": "brands", "tag": "tags"}
 
 
@@ -77,10 +79,13 @@ async def parse_options(snapshot: "Snapshot", options: Mapping[str, Any], unknow
     """
     if misspelt := options.keys() - PersonOptions.__annotations__.keys():
         raise TypeError(f"There is no option {min(misspelt)}; a list takes {', '.join(PersonOptions.__annotations__)}.")
-    filters, only_pairs, excluded_pairs = NO_FILTERS, None, None
+    caps = Caps(options.get("per_category"), options.get("max_repeats"), options.get("max_similar"))
+    filters, left_out, only_pairs, excluded_pairs = NO_FILTERS, frozenset[str](), None, None
     if not FILTER_OPTIONS.isdisjoint(options):
         only, only_pairs = await _selection(snapshot, options.get("only"))
         exclude, excluded_pairs = await _selection(snapshot, options.get("exclude"))
+        if exclude and len(exclude) <= FEW_EXCLUDED and caps == NO_CAPS:
+            left_out, exclude = frozenset(exclude), None
         filters = Filters(
             category=await _attributes(snapshot, "category", options.get("category"), unknown),
             brand=await _attributes(snapshot, "brand", options.get("brand"), unknown),
@@ -98,7 +103,8 @@ async def parse_options(snapshot: "Snapshot", options: Mapping[str, Any], unknow
         filters=filters,
         only_pairs=only_pairs,
         excluded_pairs=excluded_pairs,
-        caps=Caps(options.get("per_category"), options.get("max_repeats"), options.get("max_similar")),
+        left_out=left_out,
+        caps=caps,
         live=options.get("live", False),
     )
 

@@ -11,7 +11,6 @@ There are three caches, from the shortest-lived to the longest:
 import threading
 import time
 from collections.abc import Hashable, Iterable, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -19,18 +18,19 @@ from cartgraph.core.ids import key_of, stored_ids
 from cartgraph.core.vocabulary import PURCHASE, VIEW
 from cartgraph.graphstore.lists import changes, list_reader
 from cartgraph.graphstore.lists.list_reader import CustomerState, Publication
-from cartgraph.shop.serving.batching import Batcher, CachedLoader, LruCache, run_blocking
+from cartgraph.shop.serving.batching import Batcher, CachedLoader, SharedCache, run_blocking
 from cartgraph.shop.serving.catalogue import CatalogueCache, Pool
-from cartgraph.shop.serving.jobs import Job, Ranked, Shopper
+from cartgraph.shop.serving.jobs import Job, Ranked, Shopper, size_of
 from cartgraph.shop.serving.published_model import PublishedModel
 from cartgraph.shop.workspace import Workspace
 
-CUSTOMERS_KEPT, RANKINGS_KEPT, ACTIVITIES_KEPT = 100_000, 30_000, 5000
+CUSTOMERS_KEPT, CANDIDATES_KEPT, ACTIVITY_ROWS_KEPT = 50_000, 700_000, 200_000
 # A request for more customers than this is an export, which is not worth their fingerprints.
 MOST_FINGERPRINTS = 200
 # Stock that is set with Cypher, and not by a load, is found by reading the unavailable products after every write.
 # When there are more than this many, they are read at most once in so many seconds.
 FEW_UNAVAILABLE, STOCK_SECONDS = 2000, 10
+NOBODY = CustomerState("")
 
 
 class Activity(NamedTuple):
@@ -54,30 +54,33 @@ class RankingCache:
 
     def __init__(self, workspace: Workspace, publication: Publication) -> None:
         self._workspace, self.published = workspace, PublishedModel(workspace.home, publication)
-        self._results = LruCache[tuple[Job, object], Ranked](RANKINGS_KEPT)
+        self._results = SharedCache[tuple[Job, object], tuple[Job, Ranked]](
+            CANDIDATES_KEPT, lambda done: size_of(*done)
+        )
         self._batcher = Batcher(self._run)
 
     async def rank(self, jobs: Sequence[tuple[Job, Pool]]) -> list[Ranked]:
         """Return the result of each job within its pool."""
-        known = [self._remembered(*job) for job in jobs]
-        missing = [job for job, result in zip(jobs, known, strict=True) if result is None]
-        computed = await self._batcher.load(missing) if missing else {}
-        return [result or computed[job] for job, result in zip(jobs, known, strict=True)]
+        results = self._remembered(jobs)
+        if missing := [job for job in jobs if job not in results]:
+            results.update(await self._batcher.load(missing))
+        return [results[job] for job in jobs]
 
-    def _remembered(self, job: Job, pool: Pool) -> Ranked | None:
-        with suppress(KeyError):
-            result = self._results.get((job, pool.generation))
-            if pool.members.issuperset([candidate.product for candidate in result.candidates]):
-                return result
-        return None
+    def _remembered(self, jobs: Sequence[tuple[Job, Pool]]) -> dict[tuple[Job, Pool], Ranked]:
+        """Return the results that are in the cache, and hold no product that has left the pool since."""
+        found, _ = self._results.lookup([(job, pool.generation) for job, pool in jobs])
+        results = {}
+        for job, pool in jobs:
+            if (done := found.get((job, pool.generation))) and pool.members.issuperset(done[1].products):
+                results[job, pool] = done[1]
+        return results
 
     def _run(self, jobs: list[tuple[Job, Pool]]) -> dict[tuple[Job, Pool], Ranked]:
         from cartgraph.shop.serving.scoring import run_jobs  # imports torch
 
-        results = {job: result for job in jobs if (result := self._remembered(*job))}  # from the batch before
+        results = self._remembered(jobs)  # the batch before may have had the same job
         computed = run_jobs(self._workspace.store, self.published, [job for job in jobs if job not in results])
-        for (job, pool), result in computed.items():
-            self._results.put((job, pool.generation), result)
+        self._results.update({(job, pool.generation): (job, result) for (job, pool), result in computed.items()})
         return results | computed
 
 
@@ -90,13 +93,15 @@ class Snapshot:
         self.workspace, self.transaction, self.catalogue, self.rankings = workspace, transaction, catalogue, rankings
         self._key = key_of(workspace.home)
         self._states = CachedLoader(self._read_states, CUSTOMERS_KEPT)
-        self._activity = CachedLoader(partial(list_reader.activity, catalogue.store), ACTIVITIES_KEPT)
+        self._activity = CachedLoader(
+            partial(list_reader.activity, catalogue.store), ACTIVITY_ROWS_KEPT, lambda rows: len(rows) + 1
+        )
 
     async def customers(self, typed: Iterable[object], follow_aliases: bool = True) -> list[CustomerState]:
         """Return the state of the customer whom each id means. An alias that is not followed means nobody."""
         ids = stored_ids(typed, self._key)
         states = await self._states.many(ids)
-        return [states[id] if follow_aliases or states[id].id == id else CustomerState("") for id in ids]
+        return [states[id] if follow_aliases or states[id].id == id else NOBODY for id in ids]
 
     async def activities(self, shoppers: Sequence[Shopper]) -> list[Activity]:
         """Return what each shopper has met, in the graph and in the events of their request."""

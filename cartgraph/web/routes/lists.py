@@ -19,6 +19,7 @@ from cartgraph.web.access import PUBLIC, caller_of
 from cartgraph.web.metrics import count_rows
 from cartgraph.web.routes import CurrentShop, Id, Parameters
 from cartgraph.web.routes.events import MAX_EVENTS, Time
+from cartgraph.web.routes.query_string import QueryString
 
 MOST_CUSTOMERS, MOST_ANCHORS = 1000, 100
 
@@ -55,7 +56,9 @@ class PersonParameters(ListParameters):
 
 class ForCustomer(PersonParameters):
     customer: Id = Field(description="An unknown one gets what is trending")
-    live: bool = Field(default=True, description="False reads the stored list, which misses the newest events")
+    live: bool | None = Field(
+        default=None, description="Score it, or read the stored list. By default, read that if it is up to date"
+    )
 
 
 class GivenEvent(Parameters):
@@ -169,18 +172,21 @@ class PageLists(BaseModel):
     unknown: Unknown
 
 
-@router.get("/recommend", response_model=Items, openapi_extra=PUBLIC)
-async def for_customer(request: Request, asked: Annotated[ForCustomer, Query()]) -> Response:
+CUSTOMER_QUERY, CART_QUERY, PRODUCTS_QUERY = QueryString(ForCustomer), QueryString(ForCart), QueryString(ForProducts)
+
+
+@router.get("/recommend", response_model=Items, openapi_extra=PUBLIC | CUSTOMER_QUERY.openapi)
+async def for_customer(request: Request) -> Response:
     """A customer's list, from their events as they stand."""
+    asked = CUSTOMER_QUERY.parse(request)
     follow = caller_of(request).authorise(asked.customer)
-    options: dict[str, Any] = _given(asked) | {"live": asked.live}
-    return _one_list(request, "for_you", await _shop(request).recommend_async(follow_aliases=follow, **options))
+    return _one_list(request, "for_you", await _shop(request).recommend_async(follow_aliases=follow, **_given(asked)))
 
 
-@router.get("/similar", response_model=ProductItems, openapi_extra=PUBLIC)
-async def similar(request: Request, asked: Annotated[ForProducts, Query()]) -> Response:
+@router.get("/similar", response_model=ProductItems, openapi_extra=PUBLIC | PRODUCTS_QUERY.openapi)
+async def similar(request: Request) -> Response:
     """Alternatives to a product."""
-    return await _product_lists(request, "similar", asked)
+    return await _product_lists(request, "similar")
 
 
 @router.post("/page", response_model=PageLists, openapi_extra=PUBLIC)
@@ -196,17 +202,18 @@ async def page(request: Request, asked: ForPage) -> Response:
     return _json({"lists": lists, "unknown": filled.unknown})
 
 
-@router.get("/recommend/cart", response_model=Items, openapi_extra=PUBLIC)
-async def for_cart(request: Request, asked: Annotated[ForCart, Query()]) -> Response:
+@router.get("/recommend/cart", response_model=Items, openapi_extra=PUBLIC | CART_QUERY.openapi)
+async def for_cart(request: Request) -> Response:
     """What goes with a cart."""
+    asked = CART_QUERY.parse(request)
     answer = await _shop(request).recommend_async(cart=asked.product, **_given(asked, "product"))
     return _one_list(request, "cart", answer)
 
 
-@router.get("/together", response_model=ProductItems, openapi_extra=PUBLIC)
-async def together(request: Request, asked: Annotated[ForProducts, Query()]) -> Response:
+@router.get("/together", response_model=ProductItems, openapi_extra=PUBLIC | PRODUCTS_QUERY.openapi)
+async def together(request: Request) -> Response:
     """What is bought with a product."""
-    return await _product_lists(request, "together", asked)
+    return await _product_lists(request, "together")
 
 
 @router.post("/recommend/visitor", response_model=Items, openapi_extra=PUBLIC)
@@ -240,7 +247,8 @@ def explanation(shop: CurrentShop, asked: Annotated[ForPair, Query()]) -> Explan
     return shop.explain(asked.customer, asked.product, asked.paths, **_given(asked, "customer", "product", "paths"))
 
 
-async def _product_lists(request: Request, kind: Literal["similar", "together"], asked: ForProducts) -> Response:
+async def _product_lists(request: Request, kind: Literal["similar", "together"]) -> Response:
+    asked = PRODUCTS_QUERY.parse(request)
     answers = await _shop(request).related_async(kind, asked.product, **_given(asked, "product"))
     if len(asked.product) == 1:
         return _one_list(request, kind, *answers.values())

@@ -119,6 +119,7 @@ def test_repeats_are_capped_on_every_interface_but_not_by_default(shop):
     expected = [id for id in everything if id not in repeats[1:]]
     assert shop.recommend(customer, max_repeats=1)["product_id"].tolist() == expected[:10]
     assert ids(shop.page("home", customer=customer))["home"] == expected[:8]
+    assert shop.query("for_you", customer=customer, max_repeats=1, n=5)["product_id"].tolist() == expected[:5]
     printed = CliRunner().invoke(main, ["page", "home", "--customer", customer, "--format", "json"]).stdout
     assert [row["product_id"] for row in json.loads(printed)] == expected[:8]
     assert not bought & set(ids(shop.page("best_sellers", customer=customer, max_repeats=0))["best_sellers"])
