@@ -36,7 +36,7 @@ from cartgraph.graphstore.lists import list_reader
 from cartgraph.loaders.simulated import simulate
 
 BASELINE = "hand-written route"
-CONNECTIONS, REQUESTS_A_FILE, POSTS_A_SECOND = 16, 200_000, 5
+CONNECTIONS, REQUESTS_PER_FILE, POSTS_PER_SECOND = 16, 200_000, 5
 PAGE = ["similar", "together", "for_you"]
 
 
@@ -101,7 +101,7 @@ def posting(url: str, customers: Sequence[str], products: Sequence[str]) -> Iter
 
     def post() -> None:
         with closing(HTTPConnection(urlsplit(url).netloc)) as connection:
-            while not finished.wait(1 / POSTS_A_SECOND):
+            while not finished.wait(1 / POSTS_PER_SECOND):
                 view = {"customer_id": random.choice(customers), "product_id": random.choice(products), "event": "view"}
                 body = json.dumps({"events": [view | {"time": datetime.now(UTC).isoformat()}]})
                 connection.request("POST", "/api/events", body, {"Content-Type": "application/json"})
@@ -162,11 +162,11 @@ def measure(shop: Shop, options: argparse.Namespace, folder: Path) -> None:
         return (f"{path}?{urlencode({key: value, **more}, doseq=True)}" for value in values)
 
     def pages(placements: list[str]) -> Iterator[str]:
-        for _ in range(REQUESTS_A_FILE // 10):
+        for _ in range(REQUESTS_PER_FILE // 10):
             context = {"customer": random.choice(customers), "product": random.choice(products)}
             yield "/api/page\t" + json.dumps({"placements": placements, **context})
 
-    carts = [random.sample(products, 2) for _ in range(REQUESTS_A_FILE)]
+    carts = [random.sample(products, 2) for _ in range(REQUESTS_PER_FILE)]
     with cartgraph_server(shop, options.workers) as url, baseline_server(shop) as baseline:
         workloads = {
             BASELINE: workload(baseline, "baseline", gets("/recommend", "customer", customers)),

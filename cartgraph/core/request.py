@@ -9,7 +9,7 @@ from cartgraph.core.errors import InputError
 if TYPE_CHECKING:
     from cartgraph.core.data.id_index import Pairs
 
-MOST_ROWS = 10_000
+MAX_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ class Request:
     live: bool = False
 
     def __post_init__(self) -> None:
-        if not 1 <= self.n <= MOST_ROWS:
-            raise InputError(f"A list cannot have {self.n:,} rows; give an n from 1 to {MOST_ROWS:,}.")
+        if not 1 <= self.n <= MAX_ROWS:
+            raise InputError(f"A list cannot have {self.n:,} rows; give an n from 1 to {MAX_ROWS:,}.")
         per_category, max_repeats, max_similar, _ = self.caps
         if per_category is not None and per_category < 1:
             raise InputError(f"A cap of {per_category} a category leaves nothing; give 1 or more.")

@@ -20,7 +20,7 @@ ListKind = Literal[
     "best_sellers",
 ]
 LIST_KINDS: tuple[ListKind, ...] = get_args(ListKind)
-MOST_PLACEMENT_ROWS = 200
+MAX_PLACEMENT_ROWS = 200
 
 Names = str | tuple[str, ...]
 
@@ -29,7 +29,7 @@ class Placement(Section):
     """One widget of the shop: a kind of list, and its options."""
 
     list: ListKind
-    n: int = Field(default=10, ge=1, le=MOST_PLACEMENT_ROWS)
+    n: int = Field(default=10, ge=1, le=MAX_PLACEMENT_ROWS)
     fill: bool | None = None  # from the top lists. By default every kind but a shopper's own products is filled up
     max_repeats: int | None = Field(default=None, ge=0)
     max_similar: int | None = Field(default=None, ge=1)

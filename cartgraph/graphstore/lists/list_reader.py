@@ -10,7 +10,7 @@ from cartgraph.core.request import Filters
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store, pages
 
-LISTS_A_QUERY = 500
+LISTS_PER_QUERY = 500
 NOT_PUBLISHED = "No lists have been published yet; run `cartgraph run`, or `cartgraph publish` after training."
 
 
@@ -80,7 +80,7 @@ def published(store: Store) -> Publication:
 
 def stored_lists(store: Store, name: str, ids: Sequence[str], n: int) -> Iterator[tuple[str, list[ListRow]]]:
     """Run the list query `name` for each of `ids`, which are customers for `for_you` and otherwise products."""
-    for page in pages(ids, LISTS_A_QUERY):
+    for page in pages(ids, LISTS_PER_QUERY):
         for id, rows in store.read(_for_many(name), requests=[{"id": id, "n": n} for id in page], n=n):
             yield id, list(map(ListRow._make, rows))
 

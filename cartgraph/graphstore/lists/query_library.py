@@ -12,7 +12,7 @@ from typing import Any
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.reason_templates import DEFAULT_TEMPLATES
-from cartgraph.core.request import MOST_ROWS
+from cartgraph.core.request import MAX_ROWS
 from cartgraph.cypher import FOLDER, query
 from cartgraph.graphstore import schema
 from cartgraph.graphstore.connection.store import Store
@@ -20,8 +20,8 @@ from cartgraph.graphstore.connection.store import Store
 # "// $n (integer, 10): how many rows". With no default it is required. "$customer.n" is a key of the map $customer.
 DECLARATION = re.compile(r"^// \$(?:(\w+)\.)?(\w+) \((\w+)(?:, (\w+))?\): (.+)$", re.MULTILINE)
 KINDS = {
-    "integer": f"a whole number from 1 to {MOST_ROWS:,}",
-    "count": f"a whole number from 0 to {MOST_ROWS:,}",
+    "integer": f"a whole number from 1 to {MAX_ROWS:,}",
+    "count": f"a whole number from 0 to {MAX_ROWS:,}",
     "number": "a number",
     "boolean": "true or false",
 }
@@ -48,9 +48,9 @@ class Parameter:
             match self.kind:
                 case "text":
                     return text
-                case "integer" if 1 <= int(text) <= MOST_ROWS:
+                case "integer" if 1 <= int(text) <= MAX_ROWS:
                     return int(text)
-                case "count" if 0 <= int(text) <= MOST_ROWS:
+                case "count" if 0 <= int(text) <= MAX_ROWS:
                     return int(text)
                 case "number" if math.isfinite(float(text)):
                     return float(text)

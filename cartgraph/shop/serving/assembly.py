@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
 
-from cartgraph.core.request import MOST_ROWS, NO_CAPS, Caps, Filters
+from cartgraph.core.request import MAX_ROWS, NO_CAPS, Caps, Filters
 from cartgraph.lists.rules import Candidate, PlacementRules
 from cartgraph.shop.serving.catalogue import CatalogueCache, Pool, PoolKey
 from cartgraph.shop.serving.jobs import Job, Ranked
@@ -26,6 +26,7 @@ class Scope:
 
     @classmethod
     async def of(cls, catalogue: CatalogueCache, placement: str, kind: str, filters: Filters, caps: Caps) -> "Scope":
+        """Look up the scope of a placement, whose list is of `kind`."""
         in_force = await catalogue.rules()
         rules = in_force.of_placement(placement, kind)
         # A boost divides the rank that a row has before blocks, as in a stored list, which was ranked without them.
@@ -58,8 +59,8 @@ class ListPlan:
             self.exhausted = any(candidate.source not in self.own_sources for candidate in new)
             new = [candidate for candidate in new if candidate.source in self.own_sources]
         self.candidates += new
-        if len(ranked.candidates) == job.depth and job.depth < MOST_ROWS:
-            self.job = job._replace(depth=min(job.depth * DEEPER, MOST_ROWS))
+        if len(ranked.candidates) == job.depth and job.depth < MAX_ROWS:
+            self.job = job._replace(depth=min(job.depth * DEEPER, MAX_ROWS))
         elif job.caps.soft:
             self.job = job._replace(caps=Caps(job.caps.per_category))
         else:

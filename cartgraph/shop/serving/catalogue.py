@@ -47,11 +47,15 @@ class Pool:
 
 
 class PoolKey(NamedTuple):
+    """Which candidate pool is wanted."""
+
     filters: Filters
     with_blocked: bool  # keep blocked products in the pool
 
 
 class StoredListKey(NamedTuple):
+    """Which stored list is wanted."""
+
     query: str  # the name of a list query
     owner: CustomerState | str  # a customer, or a product's id
     n: int
@@ -146,6 +150,7 @@ class CatalogueCache:
         return {key: self._pool(key) for key in keys}
 
     def _pool(self, key: PoolKey) -> Pool:
+        """Read a pool. It keeps the generation that it had before the last change, unless it has gained products."""
         if key.filters:
             members = frozenset(list_reader.qualifying(self.store, key.filters))
         else:
@@ -190,5 +195,6 @@ class CatalogueCache:
 
 
 def _name(product: str, details: Mapping[str, ProductDetails | None]) -> str:
+    """Return the product's name, or else its id."""
     found = details[product]
     return (found and found.name) or product

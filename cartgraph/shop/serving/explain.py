@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Unpack
 
+from cartgraph.core.data.histories import Histories
 from cartgraph.core.data.id_index import Pairs
 from cartgraph.core.errors import InputError
 from cartgraph.core.model import CandidateFilter
@@ -11,8 +12,10 @@ from cartgraph.graphstore.connection.plain_values import Node, Path, Step, read_
 from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.graph_reader import read_histories
 from cartgraph.graphstore.lists import list_reader
-from cartgraph.lists.ranking import seen_exclusions
-from cartgraph.lists.reasons import reason_for, reason_of
+from cartgraph.graphstore.lists.list_reader import ListRow
+from cartgraph.lists.ranking import PERSONAL, seen_exclusions
+from cartgraph.lists.reasons import reason_of
+from cartgraph.lists.rules import Candidate
 from cartgraph.models.routing import RoutedModel
 from cartgraph.shop.identity.resolve import customer_ids, product_ids
 from cartgraph.shop.serving.api import ServingApi
@@ -77,11 +80,8 @@ def explain(
     options.setdefault("n", published.publication.list_length)
     listed = run_blocking(shop.recommend_async(person, **options)).items
     row = next((row for row in listed if row.product_id == id), None)
-    if row:
-        reason, code, through = row.reason, row.reason_code, row.reason_product_id
-    else:
-        unlisted = reason_of(history, id, published.index)
-        reason, code, through = reason_for(history, id, published.index), unlisted.code[0], unlisted.product[0]
+    shown = row or _unlisted_row(shop, history, id)
+    reason, code, through = shown.reason, shown.reason_code, shown.reason_product_id
     attended = model.attention(history, id)[:MOST_ATTENDED]
     details = list_reader.details(store, [id, *(edge.product for edge in attended)])
     _, found = read_plain(store, query("why"), {"customer": person, "product": id, "n": paths})
@@ -101,6 +101,14 @@ def explain(
         attention=[Attention(edge.product, details[edge.product].name, edge.event, edge.weight) for edge in attended],
         shares=model.shares(history, id),
     )
+
+
+def _unlisted_row(shop: ServingApi, history: Histories, product: str) -> ListRow:
+    """Make the row that a product would have on a list, with the shop's wording and the current names."""
+    snapshot = run_blocking(shop.service.snapshot())
+    found = reason_of(history, product, snapshot.rankings.published.index)
+    candidate = Candidate(product, 0.0, PERSONAL, found.code[0], found.template[0], found.product[0])
+    return run_blocking(snapshot.catalogue.rows([[candidate]]))[0][0]
 
 
 def _reason_link(store: Store, customer: str, through: str, product: Node, code: str) -> Link | None:

@@ -1,4 +1,4 @@
-"""Lists as a mailing tool imports them: a row a customer."""
+"""The wide format that mailing tools import: one row for each customer, with their products side by side."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,19 +9,20 @@ from cartgraph.core.errors import InputError
 from cartgraph.graphstore.lists.list_reader import ListRow
 
 FIELDS = ("id", "name", "price", "url", "image", "reason", "source")
-MOST_PRODUCTS = 100
+MAX_PRODUCTS = 100
 # Of such a file's columns, those that `--exclude` reads.
 SENT = re.compile(r"product[\W_]*\d+[\W_]*id", re.IGNORECASE)
 
 
 def wide_columns(n: int) -> list[str]:
-    if n > MOST_PRODUCTS:
-        raise InputError(f"--wide takes at most {MOST_PRODUCTS} products a row; give a smaller -n.")
+    """Return the columns for lists of `n` products."""
+    if n > MAX_PRODUCTS:
+        raise InputError(f"--wide takes at most {MAX_PRODUCTS} products a row; give a smaller -n.")
     return ["customer_id", *(f"product_{place}_{field}" for place in range(1, n + 1) for field in FIELDS)]
 
 
 def wide_rows(rows: Iterable[tuple[Any, ...]], n: int) -> Iterator[list[Any]]:
-    """From a row a product, each a customer and a `ListRow`. A short list leaves its last columns empty."""
+    """Pivot rows of a customer and a `ListRow` to one row a customer. A short list leaves its last columns empty."""
     for customer, theirs in groupby(rows, key=lambda row: row[0]):
         cells = list(chain.from_iterable(_cells(ListRow(*row[1:])) for row in theirs))
         yield [customer, *cells, *[None] * (n * len(FIELDS) - len(cells))]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.request import Caps, Request
-from cartgraph.core.settings.placements import LIST_KINDS, Placement
+from cartgraph.core.settings.placements import LIST_KINDS, MAX_PLACEMENT_ROWS, Placement
 from cartgraph.core.vocabulary import CART, VIEW
 from cartgraph.graphstore.lists.list_reader import ListRow
 from cartgraph.lists.rules import Candidate
@@ -29,7 +29,7 @@ from cartgraph.shop.serving.service import Activity, ServingService, Snapshot
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_PLACEMENTS, MOST_OFFSET = 20, 1000
+MAX_PLACEMENTS, MAX_OFFSET = 20, 1000
 # Every list is first ranked to this depth, whatever its length and offset, so that all its pages agree.
 DEPTH = 48
 # The mix of the placement `for_you`, unless the settings or the request give other caps.
@@ -101,8 +101,8 @@ async def fill_page(
     """Fill the named placements. `options` override theirs, and `record_showing` issues a list's recommendation id."""
     snapshot, unknown = await service.snapshot(), Unknown()
     placements = _placements(snapshot, as_list(names))
-    if not 0 <= offset <= MOST_OFFSET:
-        raise InputError(f"A page cannot start at {offset:,}; give an offset from 0 to {MOST_OFFSET:,}.")
+    if not 0 <= offset <= MAX_OFFSET:
+        raise InputError(f"A page cannot start at {offset:,}; give an offset from 0 to {MAX_OFFSET:,}.")
     visit = await _resolve(snapshot, context, unknown)
     requests = {name: await _request(snapshot, name, one, options, unknown) for name, one in placements.items()}
     needs_activity = any(_needs_activity(placements[name].list, request) for name, request in requests.items())
@@ -136,9 +136,10 @@ def count_fallbacks(kind: str, rows: Sequence[ListRow]) -> int:
 
 
 def _placements(snapshot: Snapshot, names: Sequence[str]) -> dict[str, Placement]:
+    """Look up the named placements, in the settings and then among the kinds of list."""
     known = BUILT_IN | snapshot.catalogue.settings.placements
-    if not 1 <= len(names) <= MOST_PLACEMENTS:
-        raise InputError(f"A page has from 1 to {MOST_PLACEMENTS} placements; choose from {', '.join(known)}.")
+    if not 1 <= len(names) <= MAX_PLACEMENTS:
+        raise InputError(f"A page has from 1 to {MAX_PLACEMENTS} placements; choose from {', '.join(known)}.")
     for name in names:
         if name not in known:
             raise InputError(f"There is no placement {name!r}; choose from {', '.join(known)}.")
@@ -148,6 +149,7 @@ def _placements(snapshot: Snapshot, names: Sequence[str]) -> dict[str, Placement
 
 
 async def _resolve(snapshot: Snapshot, context: PageContext, unknown: Unknown) -> _Visit:
+    """Resolve the context's ids, and add those that mean nothing to `unknown`."""
     customer = None
     if context.customer is not None:
         [customer] = await snapshot.customers([context.customer], context.follow_aliases)
@@ -171,6 +173,8 @@ async def _request(
     if "where" in own and "where" in options:
         merged["where"] = where_values(own["where"]) | where_values(options["where"])
     request = await parse_options(snapshot, merged, unknown)
+    if request.n > MAX_PLACEMENT_ROWS:
+        raise InputError(f"A placement cannot have {request.n:,} rows; give an n up to {MAX_PLACEMENT_ROWS}.")
     if request.only_pairs is not None or request.excluded_pairs is not None:
         raise InputError("A page is for one shopper; give only and exclude as products' ids.")
     if placement.list in ("for_you", "cart"):
@@ -184,6 +188,7 @@ async def _request(
 
 
 def _needs_activity(kind: str, request: Request) -> bool:
+    """Whether a list depends on which products the shopper has viewed or bought."""
     counts_repeats = kind != "for_you" and request.caps.max_repeats is not None
     return kind in (*OWN_PRODUCT_KINDS, "cart") or request.not_bought or request.new_only or counts_repeats
 
@@ -237,7 +242,7 @@ async def _deal(
     taken: set[str] = set()
     for turn in range(1, max(-(-offset // n) for n in lengths) + 2):
         for at, (plan, rows) in enumerate(zip(plans, lists, strict=True)):
-            while len(rows) < turn * lengths[at]:
+            while len(rows) < min(turn * lengths[at], MAX_OFFSET + MAX_PLACEMENT_ROWS):
                 if row := next(remaining[at], None):
                     if row.product not in taken:
                         taken.add(row.product)

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from cartgraph.core.data.id_index import Pairs
 
 COLUMNS = ("customer_id", *ListRow._fields)
-CUSTOMERS_A_PAGE = 8192
+CUSTOMERS_PER_PAGE = 8192
 # A stored list with any other source has run short and been filled up, where the model would go deeper.
 RANKED_SOURCES = frozenset({"personal", "control", "pin_rule", "boost_rule"})
 
@@ -196,17 +196,17 @@ def _paged_rows(
         return shopper._replace(only=own, excluded=excluded.get(name, ()))
 
     async def page(first: int) -> list[tuple[Any, ...]]:
-        snapshot, some = await service.snapshot(), people[first : first + CUSTOMERS_A_PAGE]
+        snapshot, some = await service.snapshot(), people[first : first + CUSTOMERS_PER_PAGE]
         states = iter(await snapshot.customers([one for _, one in some if isinstance(one, str)]))
         shoppers = [with_own_filters(Shopper(next(states)) if isinstance(one, str) else one) for _, one in some]
         lists = await personal_lists(snapshot, shoppers, request, kind)
         if empty := [typed for (typed, _), (rows, _) in zip(some, lists, strict=True) if not rows]:
             log.warning("No product qualifies for %s%s.", empty[0], f" and {len(empty) - 1:,} more" * (len(empty) > 1))
-        if len(people) > CUSTOMERS_A_PAGE:
+        if len(people) > CUSTOMERS_PER_PAGE:
             advance(len(some))
         return [(typed, *row) for (typed, _), (rows, _) in zip(some, lists, strict=True) for row in rows]
 
-    later = (run_blocking(page(first)) for first in range(CUSTOMERS_A_PAGE, len(people), CUSTOMERS_A_PAGE))
+    later = (run_blocking(page(first)) for first in range(CUSTOMERS_PER_PAGE, len(people), CUSTOMERS_PER_PAGE))
     return chain(run_blocking(page(0)), chain.from_iterable(later))
 
 

@@ -19,7 +19,7 @@ from cartgraph.shop.serving.requests import (
 )
 from cartgraph.shop.serving.service import ServingService, Snapshot
 
-MOST_PRODUCTS = 1000
+MAX_PRODUCTS = 1000
 
 
 async def rerank(
@@ -37,8 +37,8 @@ async def rerank(
     """
     snapshot, unknown = await service.snapshot(), Unknown()
     typed = list(dict.fromkeys(await typed_products(snapshot, products)))
-    if len(typed) > MOST_PRODUCTS:
-        raise InputError(f"{len(typed):,} products are too many to re-rank; give at most {MOST_PRODUCTS:,}.")
+    if len(typed) > MAX_PRODUCTS:
+        raise InputError(f"{len(typed):,} products are too many to re-rank; give at most {MAX_PRODUCTS:,}.")
     if not 0 <= weight <= 1:
         raise InputError(f"A weight of {weight:g} is out of range; give one from 0 to 1.")
     if customer is None and events is None:
@@ -80,7 +80,7 @@ async def _scored(snapshot: Snapshot, shopper: Shopper) -> dict[str, ListRow]:
         return {}
     pool = await snapshot.catalogue.pools.one(PoolKey(NO_FILTERS, False))
     # The depth is the same for every request, so that concurrent ones are scored together.
-    [ranked] = await snapshot.rankings.rank([(PersonalJob(shopper, MOST_PRODUCTS), pool)])
+    [ranked] = await snapshot.rankings.rank([(PersonalJob(shopper, MAX_PRODUCTS), pool)])
     personal: list[Candidate] = [row for row in ranked.candidates if row.source not in TOP_LIST_SOURCES]
     [rows] = await snapshot.catalogue.rows([personal])
     return {row.product_id: row for row in rows}

@@ -16,10 +16,7 @@ IDS = ["customer_id", "product_id"]
 
 
 def score(workspace: Workspace, pairs: Table) -> pd.DataFrame:
-    """A file or DataFrame of `customer_id, product_id`, in its own order, with a `score` from the model trained last.
-
-    A score lies between 0 and 1, and above 0.5 when the pair looks more real than random. It is not a chance of buying.
-    """
+    """Return a table of `customer_id, product_id`, in its own order, with calibrated scores from the latest model."""
     model_store = ModelStore(workspace.home)
     trained = model_store.latest()
     table = read_table(workspace, pairs, IDS, others=True)
@@ -29,9 +26,11 @@ def score(workspace: Workspace, pairs: Table) -> pd.DataFrame:
     if not np.isfinite(scores).all():
         raise ModelError(f"The {model.name} model gave a score that is not a finite number; train it again.")
 
-    strangers = np.count_nonzero(np.diff(histories.starts) == 0)
-    unseen = np.count_nonzero(model.products.rows_of(candidates.products) < 0)
-    if strangers or unseen:
-        log.warning("Scored as new: %d customers with no events, %d products unknown to the model.", strangers, unseen)
+    new_customers = np.count_nonzero(np.diff(histories.starts) == 0)
+    new_products = np.count_nonzero(model.products.rows_of(candidates.products) < 0)
+    if new_customers or new_products:
+        log.warning(
+            "Scored as new: %d customers with no events, %d products unknown to the model.", new_customers, new_products
+        )
     typed = {name: table[f"typed_{name}"] for name in IDS}
     return table.assign(**typed, score=scores).drop(columns=[column.name for column in typed.values()])

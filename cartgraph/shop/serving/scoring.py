@@ -81,6 +81,7 @@ def _rank_shoppers(
 
 
 def _request(options: PersonalJob, shoppers: Mapping[str, Shopper]) -> Request:
+    """Combine a batch's options with its shoppers' own candidates and exclusions."""
     only = {name: shopper.only for name, shopper in shoppers.items() if shopper.only is not None}
     excluded = {name: shopper.excluded for name, shopper in shoppers.items() if shopper.excluded}
     return Request(
@@ -174,6 +175,7 @@ def _rank_from_sources(store: Store, index: ProductIndex, job: SourceJob, produc
 
 
 def _by_owner(lists: Recommendations) -> dict[str, list[Candidate]]:
+    """Convert the lists from columns to each owner's rows."""
     columns = [getattr(lists, name).tolist() for name in Candidate._fields]
     found = defaultdict(list)
     for owner, candidate in zip(lists.owner.tolist(), map(Candidate, *columns), strict=True):

@@ -26,7 +26,7 @@ from cartgraph.shop.workspace import Workspace
 
 CUSTOMERS_KEPT, CANDIDATES_KEPT, ACTIVITY_ROWS_KEPT = 50_000, 700_000, 200_000
 # A request for more customers than this is an export, which is not worth their fingerprints.
-MOST_FINGERPRINTS = 200
+MAX_FINGERPRINTS = 200
 # Stock that is set with Cypher, and not by a load, is found by reading the unavailable products after every write.
 # When there are more than this many, they are read at most once in so many seconds.
 FEW_UNAVAILABLE, STOCK_SECONDS = 2000, 10
@@ -121,7 +121,7 @@ class Snapshot:
         )
 
     def _read_states(self, ids: list[str]) -> dict[str, CustomerState]:
-        return list_reader.customer_states(self.catalogue.store, ids, fingerprint=len(ids) <= MOST_FINGERPRINTS)
+        return list_reader.customer_states(self.catalogue.store, ids, fingerprint=len(ids) <= MAX_FINGERPRINTS)
 
 
 class ServingService:

@@ -8,12 +8,12 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
-from cartgraph.core.settings.placements import MOST_PLACEMENT_ROWS
+from cartgraph.core.settings.placements import MAX_PLACEMENT_ROWS
 from cartgraph.graphstore.lists.list_reader import ListRow
 from cartgraph.shop.api import Shop
 from cartgraph.shop.serving.api import DEFAULT_WEIGHT
 from cartgraph.shop.serving.explain import Explanation
-from cartgraph.shop.serving.page import MOST_OFFSET, MOST_PLACEMENTS, count_fallbacks
+from cartgraph.shop.serving.page import MAX_OFFSET, MAX_PLACEMENTS, count_fallbacks
 from cartgraph.shop.serving.recommend import ListAnswer
 from cartgraph.web.access import PUBLIC, caller_of
 from cartgraph.web.metrics import count_rows
@@ -21,12 +21,12 @@ from cartgraph.web.routes import CurrentShop, Id, Parameters
 from cartgraph.web.routes.events import MAX_EVENTS, Time
 from cartgraph.web.routes.query_string import QueryString
 
-MOST_CUSTOMERS, MOST_ANCHORS = 1000, 100
+MAX_CUSTOMERS, MAX_ANCHORS = 1000, 100
 
 router = APIRouter(tags=["lists"])
 
 Ids = Annotated[list[Id], Field(max_length=1000)]
-Cap = Annotated[int, Field(ge=1, le=MOST_PLACEMENT_ROWS)]
+Cap = Annotated[int, Field(ge=1, le=MAX_PLACEMENT_ROWS)]
 
 
 class ListParameters(Parameters):
@@ -79,14 +79,14 @@ class ForVisitor(PersonParameters):
 class ForPage(PersonParameters):
     """A page's placements and context. Any option of a list overrides that of every placement."""
 
-    placements: list[Id] = Field(min_length=1, max_length=MOST_PLACEMENTS, examples=[["for_you", "trending"]])
+    placements: list[Id] = Field(min_length=1, max_length=MAX_PLACEMENTS, examples=[["for_you", "trending"]])
     customer: Id | None = None
     events: GivenEvents | None = None
     product: Id | None = Field(default=None, description="The product whose page it is")
     cart: Ids | None = None
     category: Id | Ids | None = Field(default=None, description="The category whose page it is")  # type: ignore[assignment]
     where: dict[Id, Id | Ids] | Ids = Field(default=[], description='Such as `{"market": "de"}`')  # type: ignore[assignment]
-    offset: int = Field(default=0, ge=0, le=MOST_OFFSET, description="Skip this many rows of each list")
+    offset: int = Field(default=0, ge=0, le=MAX_OFFSET, description="Skip this many rows of each list")
 
 
 class ForRerank(Parameters):
@@ -102,7 +102,7 @@ class Sent(Parameters):
 
 
 class ForMailing(PersonParameters):
-    customers: list[Id] = Field(min_length=1, max_length=MOST_CUSTOMERS)
+    customers: list[Id] = Field(min_length=1, max_length=MAX_CUSTOMERS)
     sent: list[Sent] = Field(default=[], description="What to leave out for each customer, as sent before")
 
 
@@ -111,7 +111,7 @@ class ForCart(ListParameters):
 
 
 class ForProducts(ListParameters):
-    product: list[Id] = Field(min_length=1, max_length=MOST_ANCHORS, description="Repeat it for several lists")
+    product: list[Id] = Field(min_length=1, max_length=MAX_ANCHORS, description="Repeat it for several lists")
 
 
 class ForPair(Parameters):

@@ -92,7 +92,7 @@ def test_files_go_in_and_ids_come_back_as_they_were_typed(shop, cli, tmp_path, m
     asked = file("asked.csv", customer_id=["007", "IDA@example.com", ODD, "007"])
     assert first("--customers", asked, "--new-only") == [("007", "tea"), ("IDA@example.com", "seed"), (ODD, "seed")]
     assert first("ida@example.com", "--new-only") == [("ida@example.com", "seed")]
-    monkeypatch.setattr("cartgraph.shop.serving.recommend.CUSTOMERS_A_PAGE", 4)
+    monkeypatch.setattr("cartgraph.shop.serving.recommend.CUSTOMERS_PER_PAGE", 4)
     assert [customer for customer, _ in first("--all")] == list_reader.customers(shop.store)
     assert first("--customers", file("nobody.csv", customer_id=[])) == []
     assert first("ann", "stranger", "--min-price", 1000) == []
