@@ -9,7 +9,7 @@ import click
 from cartgraph.cli.common import format_option, home_option, with_shop
 from cartgraph.cli.output import printable, show, show_record
 from cartgraph.core.errors import InputError
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.api import Shop
 
 if TYPE_CHECKING:
     from cartgraph.loaders.report import LoadReport
@@ -27,6 +27,7 @@ FROM = click.option(
 
 
 def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Split each NAME=VALUE of a repeatable option."""
     for value in values:
         if "=" not in value:
             raise InputError(f"{option.opts[0]} {value} has no = in it; write {option.opts[0]} {option.metavar}.")
@@ -38,9 +39,13 @@ def _pairs_option(name: str, metavar: str, help: str) -> Callable[..., Any]:
 
 
 def _file_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the arguments and options that every kind of load has."""
     options = (
         click.argument("files", nargs=-1, metavar="FILE..."),
-        _pairs_option("--map", "FIELD=COLUMN", "The column that holds a field; leave COLUMN empty for none."),
+        _pairs_option("--map", "FIELD=COLUMN", "A field's column, by name or position; leave it empty for none."),
+        click.option("--layout", metavar="FILE", help="Read the files by this layout."),
+        click.option("--save-layout", metavar="FILE", help="With --dry-run, draft a layout to edit."),
+        click.option("--header/--no-header", default=None, help="Whether the first line names the columns."),
         click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 leaves it open."),
         click.option("--encoding", default="utf-8-sig", metavar="NAME", help="Of text files.  [default: UTF-8]"),
         click.option("--dry-run", is_flag=True, help="Show how the files are understood, and write nothing."),
@@ -65,62 +70,68 @@ def command() -> None:
 @click.option("--event", metavar="EVENT", help="view, cart, purchase or refund, for rows that name none.")
 @_pairs_option("--event-map", "NAME=EVENT", "What one of the file's event names is, or skip; * is any other.")
 @_pairs_option("--url", "EVENT=ADDRESS", "A web log's address for an event, as in view=/p/{product}.")
+@_pairs_option("--status-map", "NAME=MEANING", "What one of the file's statuses is: paid, unpaid or cancelled.")
 @DATES
+@click.option("--time-format", metavar="FORMAT", help="Of times that are not recognised, as in %y%m%d.")
+@click.option("--timezone", metavar="ZONE", help="Of times that name none, in place of the setting.")
+@click.option("--baskets", is_flag=True, help="Each line lists the products of one order.")
+@click.option("--split", metavar="TEXT", help="What separates several products in one cell.")
 @CYPHER
 @FROM
 @_file_options
-def events(workspace: Workspace, event_map: list[tuple[str, str]], url: list[tuple[str, str]], **options: Any) -> None:
+def events(shop: Shop, url: list[tuple[str, str]], **options: Any) -> None:
     """Add views, carts, purchases and refunds."""
     urls = {event: [address for name, address in url if name == event] for event, _ in url}
-    _load(workspace, "events", event_map=dict(event_map), urls=urls, **options)
+    _load(shop.load_events, urls=urls, **options)
 
 
 @command.command()
 @click.option("--complete", is_flag=True, help="Make every product that the files do not list unavailable.")
+@_pairs_option("--status-map", "NAME=MEANING", "Whether one of the file's words means on sale: yes or no.")
 @CYPHER
 @FROM
 @_file_options
-def products(workspace: Workspace, **options: Any) -> None:
+def products(shop: Shop, **options: Any) -> None:
     """Add or update the catalogue."""
-    _load(workspace, "products", **options)
+    _load(shop.load_products, **options)
 
 
 @command.command()
 @_file_options
-def customers(workspace: Workspace, **options: Any) -> None:
+def customers(shop: Shop, **options: Any) -> None:
     """Add or update customers' age, gender and location."""
-    _load(workspace, "customers", **options)
+    _load(shop.load_customers, **options)
 
 
 @command.command()
 @_file_options
-def triples(workspace: Workspace, **options: Any) -> None:
+def triples(shop: Shop, **options: Any) -> None:
     """Add subject-predicate-object facts."""
-    _load(workspace, "triples", **options)
+    _load(shop.load_triples, **options)
 
 
 @command.command()
 @_file_options
-def aliases(workspace: Workspace, **options: Any) -> None:
+def aliases(shop: Shop, **options: Any) -> None:
     """Merge ids of people or of products: alias, id and an optional kind."""
-    _load(workspace, "aliases", **options)
+    _load(shop.load_aliases, **options)
 
 
 @command.command()
 @click.option("--complete", is_flag=True, help="Delete every rule that the files do not hold.")
 @DATES
 @_file_options
-def rules(workspace: Workspace, **options: Any) -> None:
+def rules(shop: Shop, **options: Any) -> None:
     """Block, pin, boost or pair products: action, target, and optional kind, with, weight, start and end."""
-    _load(workspace, "rules", **options)
+    _load(shop.load_rules, **options)
 
 
-def _load(
-    workspace: Workspace, kind: str, files: tuple[str, ...], map: list[tuple[str, str]], format: str, **options: Any
-) -> None:
-    from cartgraph.shop.ingest import pipeline as load
-
-    report = getattr(load, f"load_{kind}")(workspace, *files, map=dict(map), **options)
+def _load(load: Callable[..., "LoadReport"], files: tuple[str, ...], format: str, **options: Any) -> None:
+    """Run one of the shop's `load_` methods, and print its report."""
+    if options["save_layout"] and not options["dry_run"]:
+        raise InputError("--save-layout drafts a layout without loading; add --dry-run.")
+    pairs = {name: dict(options.pop(name)) for name in ("map", "event_map", "status_map") if name in options}
+    report = load(*files, **pairs, **options)
     if format != "table":
         show_record(asdict(report), format)
         return
@@ -135,14 +146,20 @@ def _load(
 
 
 def _understood(report: "LoadReport") -> list[str]:
-    lines = []
+    """Return the lines that say what each column of each file became."""
+    lines, last = [], None
     for file in report.files:
         lines.append(f"{file.name}: {file.layout}, {file.read:,} rows")
-        lines += [f"  {field} <- {column}" for field, column in file.mapping.items() if report.dry_run]
+        if last is None or (file.mapping, file.ignored) != (last.mapping, last.ignored):
+            lines += [f"  {field} <- {column}" for field, column in file.mapping.items()]
+            lines += [f"  ignored: {', '.join(name or '(unnamed)' for name in file.ignored)}"] if file.ignored else []
+        last = file
+        lines += [f"  {note}" for note in file.notes]
     return lines
 
 
 def _outcome(report: "LoadReport") -> list[str]:
+    """Return the lines that say what was stored and skipped."""
     from cartgraph.loaders.report import some_of
 
     stored = "to store" if report.dry_run else "stored"

@@ -1,4 +1,4 @@
-"""The stored form of an id, for every input."""
+"""The stored form of an id, for every input: trimmed, and pseudonymised with an HMAC if it identifies a person."""
 
 import hmac
 import ipaddress
@@ -21,29 +21,35 @@ MAX_ID_BYTES = 1000
 # What a spreadsheet or pandas makes of a whole number in a column with gaps.
 FLOATED = r"-?\d+\.0"
 _ADDRESS = re.compile(r"[^@\s]+@[^@\s]+|\d+\.\d+\.\d+\.\d+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*")
+# Two to five words of letters, as in "O'Neil, J." and "Ann Smith (ann7)", or two to four Chinese or Korean characters.
+_WORD = r"(?:[^\W\d_]|['’.,-])+"
+_NAME = re.compile(rf"{_WORD}(?:\s+{_WORD}){{1,4}}(?: \(\w+\))?|[\u4e00-\u9fff\uac00-\ud7a3]{{2,4}}")
 
 Key = Callable[[], bytes]
 
 
-def stored_id(typed: str, key: Key | None = None, *, floated: bool = False) -> str:
-    """One id as the graph holds it. Give `key` for people's ids; `floated` says that its whole column ends in `.0`."""
+def stored_id(typed: str, key: Key | None = None, *, floated: bool = False, names: bool = True) -> str:
+    """Return one id as the graph holds it. `floated` says that its whole column ends in `.0`.
+
+    With `key`, an e-mail or IP address is hashed, and so is a person's name unless `names` is off.
+    """
     text = typed.strip()
     if floated:
         return text.removesuffix(".0")
-    if key and _is_address(text):
+    if key and (_is_address(text) or (names and _NAME.fullmatch(text))):
         return hmac.new(key(), text.lower().encode(), "sha256").hexdigest()
     return text
 
 
 def stored_ids(typed: Iterable[object], key: Key | None = None) -> list[str]:
-    """A column of ids as the graph holds them: `stored_ids(products)`, or `stored_ids(customers, key_of(home))`."""
+    """Return a column of ids as the graph holds them. Give `key` for customers, and none for products."""
     texts = [str(value).strip() for value in typed]
     floated = all(re.fullmatch(FLOATED, text) for text in texts if text)
     return [stored_id(text, key, floated=floated) for text in texts]
 
 
 def key_of(home: Path) -> Key:
-    """The home's hashing key, which is read, or made, only when an address needs it."""
+    """Return a function for the home's hashing key, which is read, or made, only when an id needs it."""
     return cache(partial(_read_key, home))
 
 

@@ -1,5 +1,5 @@
-"""Files to checked tables, spooled to disk before anything is written. Nothing here knows of Neo4j.
+"""Reads a shop's files into checked tables in a scratch DuckDB database, the spool. Nothing here knows of Neo4j.
 
-A source passes through `containers` (bytes to rows of text), `layouts` (columns to fields) and `intake` (text to
-values), and ends in the spool as events, products, customers or triples.
+`reading.read_sources` is the entry point. A source passes through `formats` (bytes to rows of text), `columns` and
+`layouts` (which column holds which field), and `parsing` and `tables` (text to checked values).
 """

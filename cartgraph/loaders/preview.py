@@ -26,7 +26,7 @@ SHOWN = {
 
 
 def preview(spool: Spool, sources: Sequence[StagedSource], report: LoadReport) -> LoadReport:
-    """The graph is not asked, so products are judged by these files alone."""
+    """Complete a dry run's report. The graph is not asked, so products are judged by these files alone."""
     products: list[Product] = []
     if report.kind == "events":
         products = [Product(mention.id).with_mention(mention) for mention in events.mentions(spool)]
@@ -57,4 +57,5 @@ def _events(spool: Spool) -> list[dict[str, Any]]:
 
 def _product(product: Product, spool: Spool) -> dict[str, Any]:
     described = {name: product.get(name) for name in ("name", "category", "brand", "tags", "price")}
+    described["tags"] = product.links(spool.settings)["TAGGED"] or None
     return {"product_id": product.id, **described, "available": product.properties(spool.settings)["available"]}

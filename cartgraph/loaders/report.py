@@ -1,4 +1,4 @@
-"""What a load read, stored and skipped."""
+"""The report of a load: what it read, stored and skipped."""
 
 import csv
 from collections.abc import Sequence
@@ -30,10 +30,14 @@ COUNTS = {
 
 @dataclass(frozen=True)
 class FileReport:
+    """How one source was understood. Each of its columns is in `mapping` or in `ignored`."""
+
     name: str
     layout: str
     mapping: dict[str, str]  # field -> the columns that it comes from
     read: int
+    ignored: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # such as cells that were left out
 
 
 @dataclass(frozen=True)
@@ -56,24 +60,29 @@ class LoadReport:
 
 
 def some_of(texts: Sequence[str], most: int = 30) -> str:
+    """Join the first texts with commas, and count the rest."""
     return ", ".join(texts[:most]) + (f", and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def tally(spool: Spool, kind: str, sources: Sequence[StagedSource]) -> LoadReport:
+    """Return the report on what is now in the spool."""
     skipped = dict(spool.rows("SELECT reason, count(*) FROM skipped GROUP BY ALL ORDER BY 2 DESC, 1"))
-    files = [
-        FileReport(
-            source.name,
-            source.layout.name if source.layout else "plain columns",
-            {name: " + ".join(columns) or "(the layout)" for name, columns in source.mapping.items()},
-            source.rows,
-        )
-        for source in sources
-    ]
-    read = sum(file.read for file in files)
+    files = list(map(_file_report, sources))
+    # An order header is no event of its own, so it counts only if it could not be read.
+    headers = [source.number for source in sources if source.is_order_headers]
+    ((read,),) = spool.rows(f"SELECT count(*) FROM skipped WHERE list_contains({headers}::INT[], source)")
+    read += sum(source.rows for source in sources if not source.is_order_headers)
     return LoadReport(
         kind, files, read, read - sum(skipped.values()), skipped, counts=spool.table(COUNTS[kind]).to_pylist()[0]
     )
+
+
+def _file_report(source: StagedSource) -> FileReport:
+    layout = source.layout.name if source.layout else "order headers" if source.is_order_headers else "plain columns"
+    mapping = {name: " + ".join(columns) or "(the layout)" for name, columns in source.mapping.items()}
+    used = {column for columns in source.mapping.values() for column in columns}
+    ignored = [column.strip() for column in source.columns if column.strip() not in used]
+    return FileReport(source.name, layout, mapping, source.rows, ignored, source.notes)
 
 
 def write_skipped(spool: Spool, report: LoadReport, folder: Path) -> Path | None:

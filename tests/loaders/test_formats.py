@@ -15,21 +15,23 @@ import pytest
 from filelock import FileLock
 
 from cartgraph.core.errors import InputError
-from cartgraph.loaders.formats.rows import MAX_CHARACTERS
+from cartgraph.loaders.formats import read_source
+from cartgraph.loaders.formats.grid import ReadHints
+from cartgraph.loaders.formats.rows import BATCH_BYTES, MAX_CHARACTERS
 
 CLEAN = """customer_id,product_id,event,time,price
 007,1e5,view,2024-03-25 14:30:00,1234.5
-NA,1234567890123456789,purchase,2024-04-02 09:05:00,0.99
+Na7,1234567890123456789,purchase,2024-04-02 09:05:00,0.99
 """
 EXPECTED = [
     ("007", "1e5", "view", datetime(2024, 3, 25, 14, 30, tzinfo=UTC), 1234.5),
-    ("NA", "1234567890123456789", "purchase", datetime(2024, 4, 2, 9, 5, tzinfo=UTC), 0.99),
+    ("Na7", "1234567890123456789", "purchase", datetime(2024, 4, 2, 9, 5, tzinfo=UTC), 0.99),
 ]
 FRAME = pd.DataFrame(EXPECTED, columns=["customer_id", "product_id", "event", "time", "price"])
 BY_HAND = (
     "\ufeffSales, March\r\n\r\n User ID ; SKU;Action ;DATE;Unit Price;\r\n"
     '007; 1e5;View ;25.03.2024 14:30;"1.234,50 €";\r\n;;;;;\r\n'
-    "NA;1234567890123456789;TRANSACTION;02.04.2024 09:05;0,99;\r\n\r\n"
+    "Na7;1234567890123456789;TRANSACTION;02.04.2024 09:05;0,99;\r\n\r\n"
 )
 
 
@@ -151,3 +153,25 @@ def test_a_killed_loads_spool_is_deleted_and_a_running_ones_is_not(dry, tmp_path
     with FileLock(running / "lock"):
         dry("events", CLEAN)
     assert list(tmp_path.glob("cartgraph-load-*")) == [running]
+
+
+@pytest.mark.parametrize("form", ["json lines", "parquet"])
+def test_a_batch_of_long_records_is_bounded_in_bytes(tmp_path, form):
+    frame, path = pd.DataFrame({"product_id": range(45), "name": "x" * 900_000}), tmp_path / "long"
+    frame.to_parquet(path) if form == "parquet" else frame.to_json(path, orient="records", lines=True)
+    sizes = [(len(batch), batch.nbytes) for batch in read_source(path, tmp_path, ReadHints(bool))]
+    assert sum(rows for rows, _ in sizes) == 45 and max(size for _, size in sizes) < BATCH_BYTES + MAX_CHARACTERS
+
+
+def test_an_opendocument_sheet_is_measured_with_its_repeats(dry):
+    def repeated(buffer):
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.writestr(
+                "content.xml",
+                '<t:table xmlns:t="urn:oasis:names:tc:opendocument:xmlns:table:1.0">'
+                '<t:table-row t:number-rows-repeated="900000"><t:table-cell t:number-columns-repeated="100">'
+                "<p>x</p></t:table-cell></t:table-row></t:table>",
+            )
+
+    with pytest.raises(InputError, match="90,000,000 cells"):
+        dry("events", saved(repeated))

@@ -185,3 +185,48 @@ def test_a_known_export_of_another_kind_names_the_right_command(dry):
 def test_a_day_on_which_every_row_is_passed_over_is_no_error(dry):
     report = dry("events", "event_name,event_timestamp,user_pseudo_id,items\nscroll,1711377000000000,u,[]\n")
     assert (report.read, report.stored) == (1, 0)
+
+
+def test_snowplows_own_table_gives_a_row_for_each_product(parse):
+    schema = "com_snowplowanalytics_snowplow_ecommerce"
+
+    def event(action, *products):
+        row = {"event": "unstruct", "domain_userid": "v", "collector_tstamp": "2024-05-01 09:00:00"}
+        row[f"unstruct_event_{schema}_snowplow_ecommerce_action_1"] = {"type": action}
+        return json.dumps(row | {f"contexts_{schema}_product_1": [{"id": id} for id in products]}) + "\n"
+
+    text = event("list_view", "a", "b") + event("product_view", "a") + event("transaction", "a", "b")
+    assert parse.events(text) == [("v", "a", "view"), ("v", "a", "purchase"), ("v", "b", "purchase")]
+
+
+def test_a_drafted_layout_holds_the_options_and_the_open_questions(parse, tmp_path):
+    text, draft = "who,what,act,birthday\na,p,wave,1990-01-01\n", tmp_path / "shop.toml"
+    options = {"map": {"customer_id": "who", "product_id": "what", "event": "act"}, "event_map": {"wave": "view"}}
+    with pytest.raises(InputError, match="birthday"):
+        parse.events(text, save_layout=draft, **options)
+    assert "# To answer: the column birthday" in draft.read_text()
+    draft.write_text(draft.read_text().replace("[fields]\n", '[fields]\ntime = ""\n'))
+    assert parse.events(text, layout=draft) == [("a", "p", "view")]
+    with pytest.raises(InputError, match="no column 'who'"):
+        parse.events("user,what,act\na,p,wave\n", layout=draft)
+
+
+@pytest.mark.parametrize(("kind", "file"), [("products", "woo_products_de.csv"), ("events", "woo_orders_wide.csv")])
+def test_a_built_in_layout_can_be_saved_and_used_as_ones_own(parse, tmp_path, kind, file):
+    read = getattr(parse, kind)
+    assert read(file, save_layout=tmp_path / "own.toml") == read(file, layout=tmp_path / "own.toml")
+
+
+@pytest.mark.parametrize(
+    ("layout", "cause"),
+    [
+        ('kind = "events', "not valid TOML"),
+        ('kind = "events"\n[options]\ndatez = 1', "options.datez is wrong"),
+        ('kind = "events"\n[fields]\nprice.sql = "nonsense(1)"', "SQL of the layout"),
+        ('kind = "products"', "use cartgraph load products"),
+    ],
+)
+def test_a_faulty_layout_is_refused_with_the_cause(parse, tmp_path, layout, cause):
+    (tmp_path / "own.toml").write_text(layout)
+    with pytest.raises(InputError, match=cause):
+        parse.events("user,sku\na,p\n", layout=tmp_path / "own.toml")

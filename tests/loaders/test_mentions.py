@@ -6,8 +6,8 @@ from statistics import median
 import pandas as pd
 
 from cartgraph.core.settings.load import LoadSettings
+from cartgraph.loaders.columns.fields import FieldSpec
 from cartgraph.loaders.options import LoadOptions
-from cartgraph.loaders.parsing.column_mapping import FieldSpec
 from cartgraph.loaders.parsing.spool import open_spool
 from cartgraph.loaders.parsing.staging import stage_source
 from cartgraph.loaders.parsing.values import ValueParser
@@ -23,6 +23,6 @@ def test_a_product_is_hinted_its_median_price(tmp_path):
     )
     with open_spool(LoadSettings(), lambda: b"key") as spool:
         source = stage_source(spool, str(tmp_path / "log.csv"), 0, FieldSpec.all_of("events"), LoadOptions())
-        spool_events(ValueParser(spool, source, LoadOptions()))
+        spool_events(ValueParser(spool, source))
         hinted = {mention.id: mention.hints["price"] for mention in mentions(spool)}
     assert hinted == {id: [len(paid), median(paid)] for id, paid in prices.items()}

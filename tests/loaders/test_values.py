@@ -6,7 +6,6 @@ import pytest
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import stored_ids
-from cartgraph.loaders.products.fees import is_fee
 
 MOMENT = datetime(2024, 3, 25, 14, 30, tzinfo=UTC)
 SECONDS = 1_711_377_000
@@ -84,7 +83,7 @@ def test_a_row_that_cannot_be_read_is_counted_by_its_reason(dry):
 
 def test_an_unknown_event_name_is_refused_until_it_is_mapped(dry):
     text = "user_id,item_id,event_type\nc,p,Liked\nc,q,zoom\nc,r,Add To Cart\n"
-    with pytest.raises(InputError, match=r"unknown event 'Liked' on line 2; .* --event-map Liked=view"):
+    with pytest.raises(InputError, match=r"unknown event 'Liked' on line 2 and 1 more; .* --event-map Liked=EVENT"):
         dry("events", text)
     report = dry("events", text, event_map={"liked": "view", "*": "skip"})
     assert [row["event"] for row in report.sample] == ["view", "cart"]
@@ -93,7 +92,7 @@ def test_an_unknown_event_name_is_refused_until_it_is_mapped(dry):
 @pytest.mark.parametrize(
     ("text", "question", "answer"),
     [
-        ("user_id,email,sku\n1,a,p", "both user_id and email could be customer_id", {"customer_id": "user_id"}),
+        ("user_id,buyer_id,sku\n1,a,p", "both user_id and buyer_id could be customer_id", {"customer_id": "user_id"}),
         ("who,sku\n1,p", "no customer_id column among 'who', 'sku'", {"customer_id": "WHO"}),
         ("user,sku,what\n1,p,view", "what seems to name events", {"event": "what"}),
     ],
@@ -109,17 +108,3 @@ def test_a_name_column_that_follows_the_customer_is_left_out(dry):
     goods = dry("events", "user,sku,name\n1,p,Mug\n1,q,Cup\n2,p,Mug")
     assert "name" not in people.files[0].mapping
     assert goods.files[0].mapping["name"] == "name"
-
-
-def test_fees_are_told_from_goods_with_the_same_words():
-    fees = [
-        "POSTAGE",
-        "Express Delivery",
-        "Shipping & Handling",
-        "Card fee",
-        "E-Gift Card - $25",
-        "Bank Charges",
-        "Tip",
-    ]
-    goods = ["Baby carriage", "Carriage clock", "Gift card holder", "Postage stamp album", "Coffee", "Quick charge"]
-    assert [name for name in fees + goods if is_fee(name)] == fees

@@ -9,13 +9,17 @@ from cartgraph.core.settings.section import Section
 
 
 class LoadSettings(Section):
+    """How files are read and stored. docs/data.md describes each setting."""
+
     # Product ids that overrule the rules for finding fees, postage and gift cards.
     fees: tuple[str, ...] = ()
     not_fees: tuple[str, ...] = ()
     # The prices at which one range ends and the next begins. By default there are six ranges to a factor of ten.
     price_ranges: tuple[float, ...] = ()
     # The page of a product whose catalogue gives no URL, such as "https://shop.example/p/{product_id}".
-    product_url: str | None = Field(default=None, pattern=r"^\S*\{product_id\}\S*$")
+    product_url: str | None = Field(default=None, pattern=r"^(https?://|/)\S*\{product_id\}\S*$")
+    # Catalogue columns, such as colour or market, whose values are kept as tags like `colour:red`.
+    keep_columns: tuple[str, ...] = ()
     # The zone of times that name none.
     timezone: str = "UTC"
     # Web logs: the addresses of each event, such as `view = ["/p/{product}"]`, and the pause that ends a visit.

@@ -1,4 +1,4 @@
-"""A source's bytes to batches of text columns. Its first bytes say what it is, whatever its name."""
+"""Reads a source into batches of text columns. Its first bytes say what format it has, whatever its name."""
 
 import bz2
 import gzip
@@ -10,7 +10,7 @@ import shutil
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,10 +20,10 @@ import pyarrow as pa
 
 from cartgraph.core.errors import InputError
 from cartgraph.core.runtime.progress import progress
-from cartgraph.loaders.formats.delimited import read_delimited
+from cartgraph.loaders.formats.delimited import read_baskets, read_delimited
 from cartgraph.loaders.formats.feed import read_feed
-from cartgraph.loaders.formats.grid import Known
-from cartgraph.loaders.formats.records import read_json_array, read_json_lines, read_rows
+from cartgraph.loaders.formats.grid import ReadHints
+from cartgraph.loaders.formats.records import is_wrapped_array, read_json_array, read_json_lines, read_rows
 from cartgraph.loaders.formats.rows import Unreadable
 from cartgraph.loaders.formats.typed import read_frame, read_parquet
 from cartgraph.loaders.formats.weblog import is_web_log, read_web_log
@@ -53,20 +53,19 @@ def path_of(source: Source) -> Path | None:
 
 
 def name_of(source: Source) -> str:
+    """Return what messages and reports call a source."""
     if isinstance(source, Rows):
         return source.name
     path = path_of(source)
     return "<DataFrame>" if path is None else "<stdin>" if str(path) == "-" else str(path)
 
 
-def read_source(
-    source: Source, scratch: Path, known: Known, encoding: str, header: Sequence[str] = ()
-) -> Iterator[pa.Table]:
-    """`known` says whether a cell could be a column's name, and `header` names the columns of a file with none."""
+def read_source(source: Source, scratch: Path, hints: ReadHints) -> Iterator[pa.Table]:
+    """Yield the source's rows in batches. What comes through a pipe is first copied into the folder `scratch`."""
     name, path = name_of(source), path_of(source)
     try:
         if path is not None:
-            yield from _read_file(_seekable(path, scratch), known, encoding, header)
+            yield from _read_file(_seekable(path, scratch), hints)
         elif isinstance(source, Rows):
             yield from read_rows(source.rows)
         elif hasattr(source, "iloc"):
@@ -81,8 +80,8 @@ def read_source(
         raise InputError(f"{name} is a folder; name the files in it, as in {Path(name) / '*.csv'}.") from None
     except UnicodeError:
         raise InputError(
-            f"{name} is not {encoding.removesuffix('-sig').upper()} text; save it as UTF-8, or name its encoding, "
-            "as in --encoding cp1252 or --encoding utf-16."
+            f"{name} is not {hints.encoding.removesuffix('-sig').upper()} text; save it as UTF-8, "
+            "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
         ) from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         cause = getattr(error, "strerror", None) or error
@@ -98,17 +97,17 @@ def _seekable(path: Path, scratch: Path) -> Path:
     return scratch / "piped"
 
 
-def _read_file(path: Path, known: Known, encoding: str, header: Sequence[str]) -> Iterator[pa.Table]:
+def _read_file(path: Path, hints: ReadHints) -> Iterator[pa.Table]:
     with path.open("rb") as file, progress(f"Reading {path.name}", path.stat().st_size) as advance:
         magic = file.peek(8)
         if magic.startswith(b"PAR1"):
             yield from read_parquet(path)
         elif magic.startswith(b"\xd0\xcf\x11\xe0") or (magic.startswith(b"PK\x03\x04") and _is_workbook(path)):
-            yield from read_workbook(path, known)
+            yield from read_workbook(path, hints)
         else:
             done = 0
             with _unpacked(file, magic) as stream:
-                for batch in _read_stream(stream, known, encoding, header):
+                for batch in _read_stream(stream, hints):
                     yield batch
                     position = done if file.closed else file.tell()
                     advance(position - done)
@@ -122,6 +121,7 @@ def _is_workbook(path: Path) -> bool:
 
 @contextmanager
 def _unpacked(file: IO[bytes], magic: bytes) -> Iterator[IO[bytes]]:
+    """Open the file's contents, through gzip, bzip2, xz or zip if its first bytes say so."""
     if not magic.startswith(b"PK\x03\x04"):
         yield next((unpack(file) for start, unpack in UNPACKERS.items() if magic.startswith(start)), file)
         return
@@ -132,22 +132,25 @@ def _unpacked(file: IO[bytes], magic: bytes) -> Iterator[IO[bytes]]:
         yield archive.open(members[0])
 
 
-def _read_stream(stream: IO[bytes], known: Known, encoding: str, header: Sequence[str]) -> Iterator[pa.Table]:
-    head = stream.read(HEAD_BYTES).decode(encoding, "ignore").strip()
+def _read_stream(stream: IO[bytes], hints: ReadHints) -> Iterator[pa.Table]:
+    """Read text, which is XML, JSON, a web log or delimited."""
+    head = stream.read(HEAD_BYTES).decode(hints.encoding, "ignore").strip()
     stream.seek(0)
     if not head:
         raise Unreadable("is empty; check the export that made it.")
     if re.match(r"<[?!a-zA-Z]", head):
         yield from read_feed(stream)
         return
-    with io.TextIOWrapper(stream, encoding) as text:
+    with io.TextIOWrapper(stream, hints.encoding) as text:
         if head.count("\x00") > len(head) / 10:
             raise Unreadable("is not a table in UTF-8; export it as CSV, or pass --encoding utf-16 if it is that.")
-        if re.match(r"\[\s*[\[{\]]|\{\s*\n", head):
+        if hints.baskets:
+            yield from read_baskets(text, hints)
+        elif re.match(r"\[\s*[\[{\]]|\{\s*\n", head) or is_wrapped_array(head):
             yield from read_json_array(text)
         elif re.search(r'^\s*\{\s*"', "\n".join(head.split("\n", 2)[:2]), re.MULTILINE):
             yield from read_json_lines(text)
         elif is_web_log(head):
             yield from read_web_log(text)
         else:
-            yield from read_delimited(text, known, header)
+            yield from read_delimited(text, hints)

@@ -1,7 +1,9 @@
-"""CSV and TSV."""
+"""Reads CSV and TSV, and files that have a basket of products on each line."""
 
 import csv
-from collections.abc import Iterator, Sequence
+import hashlib
+import json
+from collections.abc import Iterator
 from itertools import chain
 from typing import TextIO
 
@@ -9,50 +11,65 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cartgraph.loaders.formats.grid import CELLS, MAX_TITLE_ROWS, Known, find_header, from_cells, header_names
-from cartgraph.loaders.formats.rows import MAX_CHARACTERS, faults, line_chunks
+from cartgraph.loaders.formats.grid import CELLS, MAX_TITLE_ROWS, Header, ReadHints, find_header, from_cells
+from cartgraph.loaders.formats.rows import MAX_CHARACTERS, Record, fault_batch, from_records, line_chunks
 
 DELIMITERS = ",\t;|"
 
 csv.field_size_limit(max(MAX_CHARACTERS, csv.field_size_limit()))
 
 
-def read_delimited(text: TextIO, known: Known, header: Sequence[str] = ()) -> Iterator[pa.Table]:
-    """`header` names the columns of a file that has no header line."""
+def read_delimited(text: TextIO, hints: ReadHints) -> Iterator[pa.Table]:
+    """Yield batches whose metadata names the delimiter."""
     chunks = line_chunks(text)
     lines = next(chunks)
-    delimiter, at = _sniff(lines[:MAX_TITLE_ROWS], known)
-    names = header_names(header or _cells(lines[at], delimiter))
-    skip = 0 if header else at + 1
-    first, rest = skip + 1, list[str]()
-    for chunk in chain([lines[skip:]], chunks, [None]):
+    delimiter, header = _sniff(lines[:MAX_TITLE_ROWS], hints)
+    first, rest = header.first_row + 1, list[str]()
+    for chunk in chain([lines[header.first_row :]], chunks, [None]):
         lines = rest + (chunk or [])
-        if (cells := _plain(lines, delimiter)) is not None:
+        if (cells := _split_plain(lines, delimiter)) is not None:
             broken, done = list[int](), len(lines)
-            batches = from_cells(names, np.arange(first, first + done), cells)
+            batches = from_cells(header, np.arange(first, first + done), cells)
         else:
-            numbers, rows, broken, done = _quoted(lines, delimiter, len(names), more=chunk is not None)
-            batches = from_cells(names, np.add(first, numbers), pa.array(rows, CELLS))
+            numbers, rows, broken, done = _split_quoted(lines, delimiter, len(header.names), more=chunk is not None)
+            batches = from_cells(header, np.add(first, numbers), pa.array(rows, CELLS))
         for batch in batches:
-            yield batch.replace_schema_metadata({"delimiter": delimiter})
+            yield batch.replace_schema_metadata({"delimiter": delimiter, **(batch.schema.metadata or {})})
         if broken:
-            yield faults([(first + n, "a quote that is not closed") for n in broken])
+            yield fault_batch([(first + n, "a quote that is not closed") for n in broken])
         first, rest = first + done, lines[done:]
+
+
+def read_baskets(text: TextIO, hints: ReadHints) -> Iterator[pa.Table]:
+    """Yield a row for each line, with the columns `session_id` and `product_id`, which is a JSON list."""
+    chunks = line_chunks(text)
+    top = next(chunks)
+    delimiter = max(DELIMITERS, key=lambda mark: sum(mark in line for line in top))
+    delimiter = delimiter if any(delimiter in line for line in top) else " "
+
+    def basket(number: int, line: str) -> Record:
+        # The id stays the same when lines are appended, and differs from that of the same line of another file.
+        id = f"basket:{number}:{hashlib.sha256(line.encode()).hexdigest()[:8]}"
+        products = [cell.strip() for cell in _cells(line, delimiter) if cell.strip()]
+        return number, {"session_id": id, "product_id": json.dumps(products, ensure_ascii=False)}
+
+    lines = enumerate(chain(top, chain.from_iterable(chunks)), 1)
+    first = 2 if hints.has_header else 1
+    return from_records(basket(n, line) for n, line in lines if n >= first and line.strip(f" {delimiter}"))
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _sniff(lines: list[str], known: Known) -> tuple[str, int]:
-    """The delimiter that gives the best header, and the header's position."""
-    found = {mark: find_header([_cells(line, mark) for line in lines], known) for mark in DELIMITERS}
-    delimiter = max(found, key=lambda mark: found[mark][0])
-    return delimiter, found[delimiter][1]
+def _sniff(lines: list[str], hints: ReadHints) -> tuple[str, Header]:
+    """Return the delimiter that gives the best header, and that header."""
+    headers = {mark: find_header([_cells(line, mark) for line in lines], hints) for mark in DELIMITERS}
+    return max(headers.items(), key=lambda found: found[1].score)
 
 
-def _plain(lines: list[str], delimiter: str) -> pa.ListArray | None:
-    """Each line's cells, unless a quote does more than wrap a cell. Arrow splits such lines several times faster."""
+def _split_plain(lines: list[str], delimiter: str) -> pa.ListArray | None:
+    """Return each line's cells, or None if a quote does more than wrap a cell. Arrow is several times faster here."""
     text, cell = pa.array(lines, pa.string()), f'(?:"[^"{delimiter}]*"|[^"{delimiter}]*)'
     if pc.any(pc.match_substring(text, '"')).as_py():
         if not pc.all(pc.match_substring_regex(text, f"^{cell}(?:[{delimiter}]{cell})*$")).as_py():
@@ -61,10 +78,10 @@ def _plain(lines: list[str], delimiter: str) -> pa.ListArray | None:
     return pc.split_pattern(text, delimiter)
 
 
-def _quoted(
+def _split_quoted(
     lines: list[str], delimiter: str, width: int, more: bool
 ) -> tuple[list[int], list[list[str]], list[int], int]:
-    """Each row's first line, the rows, the lines with a stray quote, and how many lines were used up.
+    """Return each row's first line, the rows, the lines with a stray quote, and how many lines were used up.
 
     A stray quote would swallow the lines after it, so reading starts again just below it.
     """
@@ -85,6 +102,21 @@ def _quoted(
             if more and start + reader.line_num == len(lines) and sum(map(len, lines[at:])) < MAX_CHARACTERS:
                 break  # The row may go on in the next chunk.
         if at < len(lines):
-            broken.append(at)
+            if lenient := _split_leniently(lines[at], delimiter, width):
+                numbers.append(at)
+                rows.append(lenient)
+            else:
+                broken.append(at)
             at += 1
     return numbers, rows, broken, at
+
+
+def _split_leniently(line: str, delimiter: str, width: int) -> list[str] | None:
+    """Return the cells of a line that strict CSV rejects, if there is a reading that fits the header."""
+    # Some exports never quote, so a quote there is part of the text, as in `"Big" Pan`.
+    unquoted = line.split(delimiter)
+    if len(unquoted) == width and (delimiter == "\t" or not any(cell.count('"') % 2 for cell in unquoted)):
+        return unquoted
+    # Others align their columns, with spaces after a closing quote.
+    cells = _cells(line, delimiter)
+    return cells if len(cells) == width and line.count('"') % 2 == 0 else None

@@ -1,5 +1,6 @@
-"""XML feeds: a row for each RSS `item` or Atom `entry`. Its "line" is its place among them."""
+"""Reads XML feeds: a row for each RSS `item` or Atom `entry`. Its "line" is its place among them."""
 
+import json
 from collections.abc import Iterator
 from typing import IO
 from xml.etree.ElementTree import Element
@@ -19,6 +20,8 @@ from cartgraph.loaders.formats.rows import (
 )
 
 ITEMS = ("item", "entry")
+# Elements of which an item may have several. Of any other that is repeated, the first stands.
+REPEATABLE = ("product_type", "category")
 # Expat's codes for a document that stops in the middle.
 CUT_OFF = (3, 5, 6, 20)
 
@@ -28,6 +31,7 @@ def read_feed(stream: IO[bytes]) -> Iterator[pa.Table]:
 
 
 def _items(stream: IO[bytes]) -> Iterator[Record]:
+    """Stream the feed's items, dropping each from memory once it is read."""
     path: list[Element] = []
     count = 0
     try:
@@ -42,8 +46,7 @@ def _items(stream: IO[bytes]) -> Iterator[Record]:
                 raise too_long(count + 1)
             if path and _name(element) in ITEMS:
                 count += 1
-                # Backwards, so that the first of several fields with one name stands.
-                yield count, {_name(field): field.text or field.get("href") for field in reversed(element)}
+                yield count, _fields(element)
                 path[-1].remove(element)
     except DefusedXmlException:
         raise Unreadable("defines XML entities of its own, which is unsafe; export it without them.") from None
@@ -53,6 +56,17 @@ def _items(stream: IO[bytes]) -> Iterator[Record]:
         yield count + 1, "cut off"
     if not count:
         raise Unreadable("is XML with no item or entry in it; give a Google Merchant feed.")
+
+
+def _fields(item: Element) -> dict[str, str | None]:
+    """Return the text of an item's elements by name. Several product types or categories become a JSON list."""
+    found: dict[str, list[str | None]] = {}
+    for field in item:
+        found.setdefault(_name(field), []).append(field.text or field.get("href"))
+    return {
+        name: json.dumps(texts, ensure_ascii=False) if name in REPEATABLE and len(texts) > 1 else texts[0]
+        for name, texts in found.items()
+    }
 
 
 def _name(element: Element) -> str:

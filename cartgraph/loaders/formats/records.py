@@ -1,4 +1,4 @@
-"""JSON Lines and JSON arrays. A nested object's fields get dotted names, and a list stays JSON."""
+"""Reads JSON Lines and JSON arrays. A nested object's fields get dotted names, and a list stays JSON."""
 
 import json
 import re
@@ -24,6 +24,16 @@ from cartgraph.loaders.formats.rows import (
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 BETWEEN = re.compile(r"[\s,\[\]]+")
 NOT_JSON = "not valid JSON"
+# An API's answer holds its records in an array, as in {"count": 2, "orders": [{...}, {...}]}.
+WRAPPER = re.compile(
+    r"""\s*\{\s*("(count|total\w*|page\w*|limit|offset|status|success)"\s*:\s*[\w"]+\s*,\s*)*"""
+    r""""[^"]*"\s*:\s*(?=\[\s*\{)"""
+)
+
+
+def is_wrapped_array(head: str) -> bool:
+    """Return whether a file's start is that of one object around an array of records, and not of JSON Lines."""
+    return bool(WRAPPER.match(head)) and not re.search(r"\}\s*\n\{", head)
 
 
 def read_json_lines(text: TextIO) -> Iterator[pa.Table]:
@@ -36,7 +46,7 @@ def read_json_array(text: TextIO) -> Iterator[pa.Table]:
 
 
 def read_rows(rows: Iterator[list[Any]]) -> Iterator[pa.Table]:
-    """From the columns' names and then each row, with values as `DECODER` gives them."""
+    """Yield batches from the columns' names and then each row, with values as `DECODER` gives them."""
     names = next(rows)
     yield pa.table({**dict.fromkeys(names, pa.array([], pa.string())), LINE: pa.array([], pa.int64())})
     yield from from_records(_record(line, dict(zip(names, row, strict=True))) for line, row in enumerate(rows, 1))
@@ -52,8 +62,10 @@ def _line(number: int, line: str) -> Record:
 
 
 def _elements(text: TextIO) -> Iterator[Record]:
-    """The array's objects, numbered from 1 since they may share a line, from a window that always holds a whole one."""
-    window, at, number, ended = "", 0, 1, False
+    """Yield the array's objects, numbered from 1, by decoding a sliding window that always holds a whole one."""
+    window, number, ended = text.read(MAX_CHARACTERS), 1, False
+    wrapper = WRAPPER.match(window) if is_wrapped_array(window) else None
+    at = wrapper.end() if wrapper else 0
     while True:
         if not ended and len(window) - at <= MAX_CHARACTERS:
             more = text.read(2 * MAX_CHARACTERS)
@@ -62,6 +74,8 @@ def _elements(text: TextIO) -> Iterator[Record]:
         if gap := BETWEEN.match(window, at):
             if gap[0].count("[") > MAX_DEPTH:
                 raise too_deep(number)
+            if wrapper and "]" in gap[0]:
+                return
             at = gap.end()
             continue
         if at == len(window):
@@ -85,6 +99,7 @@ def _elements(text: TextIO) -> Iterator[Record]:
 
 
 def _record(line: int, value: Any) -> Record:
+    """Return a decoded value's flat fields, or why it cannot be a row."""
     if not isinstance(value, dict):
         return line, "not a JSON object"
     fields = dict(_flattened(value, "", line, 1))
@@ -110,6 +125,7 @@ def _flattened(record: dict[str, Any], prefix: str, line: int, depth: int) -> It
 
 
 def _depth(value: Any) -> int:
+    """Return how deeply lists and objects nest in a value."""
     level, depth = [value], 0
     while level := [inner for inner in level if isinstance(inner, list | dict)]:
         level = [item for inner in level for item in (inner.values() if isinstance(inner, dict) else inner)]

@@ -1,4 +1,4 @@
-"""Parquet files and DataFrames, whose typed columns become text like any other's."""
+"""Reads Parquet files and DataFrames, whose typed columns become text like any other's."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from cartgraph.loaders.formats.rows import BATCH_ROWS, LINE, Unreadable, column_names
+from cartgraph.loaders.formats.rows import BATCH_BYTES, BATCH_ROWS, LINE, Unreadable, column_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,11 +18,30 @@ if TYPE_CHECKING:
 
 def read_parquet(path: Path) -> Iterator[pa.Table]:
     try:
-        with pq.ParquetFile(path) as file:
-            batches = (pa.Table.from_batches([batch]) for batch in file.iter_batches(BATCH_ROWS // 4))
+        # Text is read as a dictionary, since one long value that many rows repeat is stored only once.
+        texts = [column.name for column in pq.read_schema(path) if column.type in (pa.string(), pa.large_string())]
+        with pq.ParquetFile(path, read_dictionary=texts) as file:
+            batches = (part for batch in file.iter_batches(_rows_a_batch(file.metadata)) for part in _bounded(batch))
             yield from _as_text(batches if file.metadata.num_rows else iter([file.schema_arrow.empty_table()]))
     except (pa.ArrowException, OSError) as error:
         raise Unreadable(f"is not a whole Parquet file ({str(error).strip()}); export it again.") from None
+
+
+def _rows_a_batch(metadata: pq.FileMetaData) -> int:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
+    return max(1, min(BATCH_ROWS // 4, BATCH_BYTES // (row_bytes + 1)))
+
+
+def _bounded(batch: pa.RecordBatch) -> Iterator[pa.Table]:
+    """Cut a batch into tables that stay within BATCH_BYTES when their dictionaries are written out."""
+    encoded = {at: column for at, column in enumerate(batch.columns) if pa.types.is_dictionary(column.type)}
+    lengths = (pc.binary_length(column.dictionary).take(column.indices) for column in encoded.values())
+    rows = max(1, BATCH_BYTES // (1 + sum(pc.max(length).as_py() or 0 for length in lengths)))
+    for first in range(0, len(batch), rows):
+        columns = batch.slice(first, rows).columns
+        decoded = [column.dictionary_decode() if at in encoded else column for at, column in enumerate(columns)]
+        yield pa.table(decoded, batch.schema.names)
 
 
 def read_frame(frame: "pd.DataFrame") -> Iterator[pa.Table]:
@@ -40,6 +60,7 @@ def _column(column: "pd.Series") -> pa.Array:
 
 
 def _as_text(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Cast every column to text. A struct's fields get dotted names, and a list becomes JSON."""
     passed = 0
     with duckdb.connect() as db:
         db.execute("SET TimeZone = 'UTC'")

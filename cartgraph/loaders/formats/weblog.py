@@ -1,4 +1,4 @@
-"""Web server logs in the common and combined formats."""
+"""Reads web server logs in the common and combined formats, with or without a virtual host before each line."""
 
 import re
 from collections.abc import Iterator
@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cartgraph.loaders.formats.rows import LINE, faults, line_chunks
+from cartgraph.loaders.formats.rows import LINE, fault_batch, line_chunks
 
 _QUOTED = r'(?:[^"\\]|\\.)*'
 LOG_LINE = (
-    r"^(?P<remote_host>\S+) \S+ (?P<remote_user>\S+) \[(?P<request_time>[^\]]+)\] "
+    r"^(?:\S+ )?(?P<remote_host>\S+) \S+ (?P<remote_user>\S+) \[(?P<request_time>[^\]]+)\] "
     rf'"(?P<request_line>{_QUOTED})" (?P<response_status>\d{{3}}) \S+'
     rf'(?: "{_QUOTED}" "(?P<user_agent>{_QUOTED})"(?: .*)?)?\s*$'
 )
@@ -23,6 +23,7 @@ def is_web_log(head: str) -> bool:
 
 
 def read_web_log(text: TextIO) -> Iterator[pa.Table]:
+    """Yield batches with a column for each named group of LOG_LINE."""
     passed = 0
     for lines in line_chunks(text):
         numbers = np.arange(len(lines)) + passed + 1
@@ -30,5 +31,5 @@ def read_web_log(text: TextIO) -> Iterator[pa.Table]:
         matched = parts.is_valid().to_numpy(zero_copy_only=False)
         yield pa.Table.from_struct_array(parts.filter(matched)).append_column(LINE, pa.array(numbers[matched]))
         if odd := [(int(line), "not a log line") for line in numbers[~matched] if lines[line - passed - 1].strip()]:
-            yield faults(odd)
+            yield fault_batch(odd)
         passed += len(lines)

@@ -1,41 +1,43 @@
-"""Excel and OpenDocument workbooks."""
+"""Reads Excel and OpenDocument workbooks."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from cartgraph.core.runtime.progress import log
-from cartgraph.loaders.formats.grid import CELLS, MAX_TITLE_ROWS, Known, find_header, from_cells, header_names
-from cartgraph.loaders.formats.rows import Unreadable, chunks
+from cartgraph.loaders.formats.grid import CELLS, MAX_TITLE_ROWS, ReadHints, find_header, from_cells
+from cartgraph.loaders.formats.rows import BATCH_ROWS, bounded_chunks
+from cartgraph.loaders.formats.workbook_size import measure_workbook, not_a_workbook, without_empty_rows
 
 
-def read_workbook(path: Path, known: Known) -> Iterator[pa.Table]:
-    """The sheet with the best header, and every other sheet that has the same one."""
+def read_workbook(path: Path, hints: ReadHints) -> Iterator[pa.Table]:
+    """Yield the rows of the sheet with the best header, and of every other sheet that has the same one."""
+    size = measure_workbook(path)
+    size.require_within_limits()
+    lines = sorted(size.row_numbers) if size.has_far_rows else None
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = [
-                sheet
-                for sheet in (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-                if sheet.height
-            ]
+        with (
+            without_empty_rows(path, lines) if lines else path.open("rb") as file,
+            CalamineWorkbook.from_filelike(file) as book,
+        ):
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
     except CalamineError as error:
-        raise Unreadable(f"is not a workbook that can be read ({error}); save it again, or as CSV.") from None
-    found = []
-    for sheet in sheets:
-        top = list(islice(_rows(sheet), MAX_TITLE_ROWS))
-        score, at = find_header(top, known)
-        found.append((score, header_names(top[at]), at + 1, sheet))
-    for _, names, skip, sheet in found:
-        if names != max(found, key=lambda candidate: candidate[0])[1]:
+        raise not_a_workbook(error) from None
+    found = [
+        (sheet, find_header(list(islice(_rows(sheet), MAX_TITLE_ROWS)), hints)) for sheet in sheets if sheet.height
+    ]
+    for sheet, header in found:
+        if header.names != max((other for _, other in found), key=lambda other: other.score).names:
             log.warning("The sheet %s has other columns, and is not read.", sheet.name)
             continue
-        yield from from_cells(names, [], pa.array([], CELLS))  # so that a sheet with no rows still has columns
-        for chunk in chunks(islice(enumerate(_rows(sheet), 1), skip, None)):
-            lines, rows = zip(*chunk, strict=True)
-            yield from from_cells(names, lines, pa.array(rows, CELLS))
+        yield from from_cells(header, [], pa.array([], CELLS))  # so that a sheet with no rows still has columns
+        rows = islice(zip(lines or count(1), _rows(sheet), strict=False), header.first_row, None)
+        for chunk in bounded_chunks(rows, BATCH_ROWS, lambda row: 8 * len(row[1]) + sum(map(len, row[1]))):
+            numbers, cells = zip(*chunk, strict=True)
+            yield from from_cells(header, numbers, pa.array(cells, CELLS))
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:

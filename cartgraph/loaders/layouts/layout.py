@@ -1,54 +1,69 @@
-"""A layout: the columns by which an export is known, and where each of our fields is in it."""
+"""A layout: a TOML file that says how to recognise an export, and where each of our fields is in it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+import tomllib
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal
 
-COLUMN = re.compile(r"`([^`]+)`")
+from pydantic import BaseModel, ConfigDict, ValidationError
 
+from cartgraph.core.errors import InputError
+from cartgraph.loaders.options import LoadOptions
 
-def squash(name: str) -> str:
-    """Letter case, spaces and punctuation do not tell names apart."""
-    return re.sub(r"[\W_]", "", name.lower())
-
-
-def quoted(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def selected(columns: Mapping[str, str]) -> str:
-    return ", ".join(f'{sql} AS "{name}"' for name, sql in columns.items())
+# How SQL in a layout names one of the file's columns. With a leading `?`, it is whether the file has that column.
+COLUMN_REFERENCE = re.compile(r"`(\??)([^`]+)`")
 
 
-def find(wanted: str, columns: Iterable[str]) -> str | None:
-    """The column called `wanted`, which may be `this|that`."""
-    squashed = {squash(column): column for column in reversed(list(columns))}
-    return next((squashed[name] for name in map(squash, wanted.split("|")) if name and name in squashed), None)
+class Expression(BaseModel, frozen=True, extra="forbid"):
+    """A field that DuckDB SQL computes from the file's columns."""
+
+    sql: str
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Each field is DuckDB SQL that gives text, with the file's columns between backticks. An empty cell and a
-    missing column are NULL, and `line` is the row's line. The field `skip` gives a reason to pass a row over."""
+class Layout(BaseModel):
+    """One export's description. Built-in layouts and users' have the same form, which docs/layouts.md documents."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str
-    kind: str  # events, products, customers or triples
-    marks: tuple[str, ...]  # a file with all of these columns has this layout
-    fields: Mapping[str, str] = field(default_factory=dict)
-    rows: str = "raw"  # what the fields are selected from
-    file: str = ""  # a file with no header is known by its name, and `marks` are then its columns
-    beside: "Layout | None" = None  # another file in the same folder, whose product ids `beside` lists
-    # Its rows each state one thing about a product, so an empty field says nothing.
-    sparse: bool = False
+    kind: Literal["events", "products", "customers", "triples", "aliases", "rules"]
+    match: tuple[str, ...] = ()  # a file with all of these columns has this layout
+    fields: dict[str, str | Expression] = {}
+    required: tuple[str, ...] = ()  # fields without which the file is refused
+    ignore: tuple[str, ...] = ()  # columns never to ask about, with * for any text
+    options: LoadOptions = LoadOptions()
+    other_names: dict[str, tuple[str, ...]] = {}  # translations of a column's name
+    # For a header in any other language: the orders in which the export writes its columns, and a regular expression
+    # for the values of the columns by which an order is confirmed.
+    column_orders: tuple[tuple[str, ...], ...] = ()
+    column_values: dict[str, str] = {}
+    unnest: str = ""  # a column of JSON lists, each item of which becomes a row
+    unpivot: str = ""  # the name, less its number, of numbered columns that each hold one line of an order
+    rows: str = "raw"  # the SQL relation that the fields are selected from
+    file: str = ""  # a file with no header is known by this name, and `match` then names its columns
+    beside: str = ""  # another such file in the same folder, which `rows` reads as the table `beside`
+    sparse: bool = False  # each row states one thing about a product, so an empty field says nothing
 
-    def fits(self, columns: Iterable[str]) -> bool:
-        return all(find(mark, columns) for mark in self.marks)
+    def ignores(self, column: str) -> bool:
+        name = column.strip().lower()
+        return any(name == pattern.lower() or fnmatchcase(name, pattern.lower()) for pattern in self.ignore)
+
+    @property
+    def sql(self) -> str:
+        """All of its SQL, for finding what that refers to."""
+        return " ".join([self.rows, *(one.sql for one in self.fields.values() if isinstance(one, Expression))])
 
 
-def filled_in(sql: str, columns: Iterable[str], cell: Callable[[str], str]) -> str:
-    """The SQL with `cell(column)` for each name between backticks."""
-    return COLUMN.sub(lambda found: cell(column) if (column := find(found[1], columns)) else "NULL::VARCHAR", sql)
-
-
-def columns_in(sql: str, columns: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(filter(None, (find(name, columns) for name in COLUMN.findall(sql)))))
+def read_layout(path: Path) -> Layout:
+    """Read and validate a layout file. Its name defaults to the file's."""
+    try:
+        return Layout.model_validate({"name": path.name} | tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"The layout {path} cannot be read ({error.strerror}); check the path.") from None
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise InputError(f"The layout {path} is not valid TOML ({error}); correct it there.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"][:2]))
+        raise InputError(f"In the layout {path}, {key} is wrong ({fault['msg']}); see docs/layouts.md.") from None

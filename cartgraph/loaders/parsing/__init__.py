@@ -1,1 +1,1 @@
-"""The steps that every kind of file shares: staging rows in DuckDB, mapping columns to fields, and parsing values."""
+"""The steps that every kind of file shares: staging its rows in DuckDB, reshaping them, and parsing their values."""

@@ -1,4 +1,4 @@
-"""The scratch database in which rows wait, on disk once they outgrow their share of memory."""
+"""The spool: a scratch DuckDB database that holds a load's rows, and spills to disk past its share of memory."""
 
 import shutil
 import time
@@ -13,13 +13,13 @@ import duckdb
 import pyarrow as pa
 from filelock import FileLock
 
-from cartgraph.core.errors import InputError, SettingsError
-from cartgraph.core.ids import Key, stored_id
+from cartgraph.core.errors import InputError
+from cartgraph.core.ids import Key
 from cartgraph.core.settings.load import LoadSettings
-from cartgraph.loaders.layouts.layout import quoted
+from cartgraph.loaders.parsing.sql import define_functions
+from cartgraph.loaders.parsing.time_zones import set_time_zone
 
 PREFIX = "cartgraph-load-"
-MACROS = Path(__file__).with_name("values.sql")
 TABLES = """
     CREATE TABLE skipped (source INT, line BIGINT, reason VARCHAR, shown VARCHAR, fault BOOLEAN);
     CREATE TABLE renamed (old VARCHAR, new VARCHAR, apart BIGINT)"""
@@ -27,6 +27,8 @@ TABLES = """
 
 @dataclass(frozen=True)
 class Spool:
+    """An open spool. Its table `skipped` lists the rows that are not loaded, and `renamed` is for `rename`."""
+
     db: duckdb.DuckDBPyConnection
     folder: Path
     settings: LoadSettings
@@ -41,7 +43,7 @@ class Spool:
         return self.db.sql(sql).to_arrow_table()
 
     def batches(self, sql: str, size: int) -> Iterator[pa.Table]:
-        """A long result, a part at a time. The spool can answer other queries meanwhile."""
+        """Yield a long result a part at a time. The spool can answer other queries meanwhile."""
         with self.db.cursor() as cursor:
             for batch in cursor.sql(sql).to_arrow_reader(size):
                 yield pa.Table.from_batches([batch])
@@ -62,22 +64,16 @@ class Spool:
 
 @contextmanager
 def open_spool(settings: LoadSettings, key: Key) -> Iterator[Spool]:
-    """A spool in a private temporary folder, which goes when the block ends."""
-    _sweep()
+    """Open a spool in a private temporary folder, which goes when the block ends."""
+    _delete_abandoned_spools()
     with TemporaryDirectory(prefix=PREFIX) as folder, FileLock(Path(folder, "lock")):
         limits: dict[str, Any] = {"memory_limit": f"{settings.memory_mb}MB", "temp_directory": folder}
         with duckdb.connect(config=limits | {"autoinstall_known_extensions": False}) as db:
             # Every thread holds buffers of its own, so many cores would exhaust a small share of memory.
             (cores,) = db.execute("SELECT current_setting('threads')").fetchall()[0]
             db.execute(f"SET threads = {min(cores, settings.memory_mb // 128)}; SET enable_progress_bar = false")
-            try:
-                db.execute(f"SET GLOBAL TimeZone = {quoted(settings.timezone)}")
-            except duckdb.Error:
-                raise SettingsError(
-                    f"There is no time zone {settings.timezone!r}; name one like Europe/Paris."
-                ) from None
-            _define_ids(db, key)
-            db.execute(MACROS.read_text(encoding="utf-8"))
+            set_time_zone(db, settings.timezone)
+            define_functions(db, key)
             db.execute(TABLES)
             try:
                 yield Spool(db, Path(folder), settings)
@@ -94,7 +90,7 @@ def open_spool(settings: LoadSettings, key: Key) -> Iterator[Spool]:
                 raise
 
 
-def _sweep() -> None:
+def _delete_abandoned_spools() -> None:
     """Delete the spools of loads that were killed, which may hold customers' details."""
     for lock in Path(gettempdir()).glob(f"{PREFIX}*/lock"):
         with suppress(OSError):  # It is in use, or someone else's.
@@ -102,12 +98,3 @@ def _sweep() -> None:
             if time.time() - lock.parent.stat().st_mtime > 10:
                 FileLock(lock).acquire(blocking=False).lock.release()
                 shutil.rmtree(lock.parent)
-
-
-def _define_ids(db: duckdb.DuckDBPyConnection, key: Key) -> None:
-    def stored(typed: pa.ChunkedArray, personal: pa.ChunkedArray, floated: pa.ChunkedArray) -> pa.Array:
-        whole = floated[0].as_py()
-        rows = zip(typed.to_pylist(), personal.to_pylist(), strict=True)
-        return pa.array([stored_id(text, key if hashed else None, floated=whole) for text, hashed in rows], pa.string())
-
-    db.create_function("stored_ids", stored, ["VARCHAR", "BOOLEAN", "BOOLEAN"], "VARCHAR", type="arrow")  # type: ignore[call-overload]

@@ -1,142 +1,222 @@
-"""One source into the spool's `fields`: a column of text for each of our fields, whatever the file calls it."""
+"""Stages one source as the spool's `fields`: a column of text for each of our fields, whatever the file calls it."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import re
+import shlex
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import duckdb
 
 from cartgraph.core.errors import InputError
-from cartgraph.loaders import layouts
+from cartgraph.loaders.columns.fields import PERSON_FIELDS, REQUIRED, FieldSpec
+from cartgraph.loaders.columns.inference import infer_event_fields, infer_product_fields
+from cartgraph.loaders.columns.mapping import ColumnMapping, list_columns, map_columns
+from cartgraph.loaders.columns.names import core_name, find_column, normalize
 from cartgraph.loaders.formats import Source, name_of, path_of, read_source
-from cartgraph.loaders.formats.rows import FAULT, LINE, MAX_COLUMNS, too_wide
-from cartgraph.loaders.layouts.layout import Layout, columns_in, filled_in, find, selected, squash
-from cartgraph.loaders.layouts.usual import FIELDS
-from cartgraph.loaders.layouts.weblog import web_log
+from cartgraph.loaders.formats.grid import VALUE, ReadHints
+from cartgraph.loaders.layouts import recognition
+from cartgraph.loaders.layouts.draft import save_draft
+from cartgraph.loaders.layouts.layout import Layout, read_layout
 from cartgraph.loaders.options import LoadOptions
-from cartgraph.loaders.parsing.column_mapping import FieldSpec, choose_columns
+from cartgraph.loaders.parsing.raw_table import RawTable, fill_raw_table
+from cartgraph.loaders.parsing.reshape import PRODUCT_LISTS, reshape
 from cartgraph.loaders.parsing.spool import Spool
+from cartgraph.loaders.parsing.sql import select_list
+from cartgraph.loaders.parsing.time_zones import set_time_zone
+from cartgraph.loaders.parsing.url_patterns import define_url_macros
 
-# Fields that only a declared layout fills.
-LAYOUT_FIELDS = {"products": ("variant_name", "gift_card", "time")}
-# DuckDB takes rows ten times faster in inserts of this size than a batch at a time.
-BYTES_AN_INSERT = 2**24
-# Where a date and its hour are in two columns.
-DATE_AND_HOUR = r"if(regexp_matches(`time`, '^\d\d?:'), `date|day` || ' ' || `time`, `time`)"
+# A column that shows a file of events to have been given as another kind.
+OF_EVENTS = {
+    "products": "customer_id|visitor_id|session_id|order_id|event|event_type",
+    "customers": "product_id|item_id",
+}
+VAGUE_NAMES = ("name", "title", "description")
 
 
 @dataclass(frozen=True)
 class StagedSource:
     """How a source was understood."""
 
-    number: int
+    number: int  # its place among the load's sources
     name: str
     layout: Layout | None
+    options: LoadOptions  # the load's, with the layout's
     columns: tuple[str, ...]
-    mapping: dict[str, list[str]]  # for each field that the source has, the columns it comes from
+    mapping: dict[str, list[str]]  # for each field that the source has, the columns that it comes from
     rows: int
     delimiter: str
+    is_order_headers: bool = False  # its rows are orders, which complete the lines of another source
+    notes: list[str] = field(default_factory=list)  # what parsing found that the user should know
 
 
-def stage_source(spool: Spool, source: Source, number: int, wanted: FieldSpec, options: LoadOptions) -> StagedSource:
-    name, named = name_of(source), layouts.by_name(path_of(source))
-    log_layout = web_log(options.urls or spool.settings.urls, spool.settings.visit_minutes)  # type: ignore[arg-type]
+@dataclass(frozen=True)
+class MappedSource:
+    """A source that is in the table `raw`, with the columns that names alone have settled."""
 
-    def understand(columns: list[str]) -> tuple[Layout | None, dict[str, str]]:
-        layout = layouts.of_kind(name, [named] if named else layouts.by_columns(columns, [log_layout]), wanted.kind)
-        return layout, choose_columns(name, wanted, columns, layout, options.map)
+    number: int
+    mapping: ColumnMapping
+    options: LoadOptions
 
-    if named and named.beside:
-        _spool_beside(spool, source, named.beside, options)
-    batches = read_source(source, spool.folder, _known(options), options.encoding, named.marks if named else ())
-    columns, delimiter = _spool_raw(spool, batches, understand)
-    if not columns:
-        raise InputError(f"{name} has no record that can be read; export it again.")
-    if len(columns) > MAX_COLUMNS:
-        raise InputError(f"{name} {too_wide()}")
-    ((rows,),) = spool.rows("SELECT (SELECT count(*) FROM raw) + (SELECT count(*) FROM broken)")
+    @property
+    def names_products(self) -> bool:
+        """Whether it has a product's id or, as an order line with no SKU may, a column that is clearly its name."""
+        name = self.mapping.sources.get("name")
+        by_name = name and name.columns and normalize(core_name(name.columns[0])) not in VAGUE_NAMES
+        return bool(by_name or {"product_id", "sku"} & {*self.mapping.sources, *self.mapping.rivals})
+
+
+def stage_source(spool: Spool, source: Source, number: int, spec: FieldSpec, options: LoadOptions) -> StagedSource:
+    """Read a source, settle its columns, and define `fields`."""
+    return define_fields(read_and_map(spool, source, number, spec, options))
+
+
+def read_and_map(
+    spool: Spool, source: Source, number: int, spec: FieldSpec, options: LoadOptions, alone: bool = True
+) -> MappedSource:
+    """Read a source into `raw`, give it one product a row, and map the columns that are named.
+
+    A source that is not `alone` in its load may lack columns that another one has.
+    """
+    name = name_of(source)
+    given = read_layout(Path(options.layout)) if options.layout else recognition.layout_by_name(path_of(source))
+    if given:
+        given = recognition.layout_of_kind(name, [given], spec.kind) or given.model_copy(update={"fields": {}})
+        options = options.over(given.options)
+    if given and given.beside:
+        _read_beside(spool, source, given.beside, options)
+
+    def check_early(start: RawTable) -> None:
+        may_be_reshaped = start.find(PRODUCT_LISTS) or any(re.search(r"\D\d", column) for column in start.columns)
+        if alone and not given and not options.save_layout and not may_be_reshaped:
+            layout = recognition.layout_of_kind(name, recognition.recognise(start), spec.kind)
+            if not layout and not any(start.profile(one).share(re.compile(r"\[").match) for one in start.columns):
+                _require_columns(MappedSource(number, map_columns(start, spec, None, options.map), options))
+
+    raw = fill_raw_table(spool, name, read_source(source, spool.folder, _hints(given, options)), check_early)
     spool.run("INSERT INTO skipped SELECT $number, line, fault, NULL, true FROM broken", number=number)
-    layout, chosen = understand(columns)
-    mapping = _define_fields(spool, wanted.kind, columns, layout, chosen)
-    return StagedSource(number, name, layout, tuple(columns), mapping, rows, delimiter)
-
-
-def _known(options: LoadOptions) -> Callable[[str], bool]:
-    names = layouts.familiar_names() | {squash(column) for column in options.map.values() if column}
-    return lambda cell: squash(cell) in names
-
-
-def _spool_raw(
-    spool: Spool, batches: Iterable[pa.Table], check: Callable[[list[str]], object]
-) -> tuple[list[str], str]:
-    """Fill `raw`, in which the n-th column is called cn, and `broken`. `check` sees the first columns at once."""
-    spool.run("CREATE OR REPLACE TABLE raw (line BIGINT); CREATE OR REPLACE TABLE broken (line BIGINT, fault VARCHAR)")
-    columns: list[str] = []
-    delimiter, waiting = "", list[pa.Table]()
-
-    def insert() -> None:
-        if waiting:
-            spool.db.from_arrow(pa.concat_tables(waiting)).insert_into("raw")
-            waiting.clear()
-
-    for batch in batches:
-        if FAULT in batch.column_names:
-            spool.db.from_arrow(batch.rename_columns(["line", "fault"])).insert_into("broken")
-            continue
-        names = [name for name in batch.column_names if name != LINE]
-        if not columns:
-            check(names)
-            delimiter = (batch.schema.metadata or {}).get(b"delimiter", b"").decode()
-        for name in names:
-            if name not in columns and len(columns) <= MAX_COLUMNS:
-                insert()
-                spool.run(f"ALTER TABLE raw ADD c{len(columns)} VARCHAR")
-                columns.append(name)
-        cells = [_trimmed(batch[name]) if name in names else pa.nulls(len(batch), pa.string()) for name in columns]
-        cells = [batch[LINE].cast(pa.int64()), *(cell.cast(pa.string()) for cell in cells)]
-        waiting.append(pa.table(cells, names=["line", *(f"c{at}" for at in range(len(columns)))]))
-        if sum(table.nbytes for table in waiting) > BYTES_AN_INSERT:
-            insert()
-    insert()
-    return columns, delimiter
-
-
-def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    text = pc.utf8_trim_whitespace(column)
-    return pc.if_else(pc.equal(text, ""), None, text)
-
-
-def _spool_beside(spool: Spool, source: Source, layout: Layout, options: LoadOptions) -> None:
-    path = (path_of(source) or spool.folder).with_name(layout.file)
-    if not path.exists():
-        raise InputError(f"{name_of(source)} needs {layout.file} in its folder, to say which entities are products.")
-    columns, _ = _spool_raw(
-        spool, read_source(path, spool.folder, _known(options), options.encoding, layout.marks), len
-    )
-    select = "SELECT DISTINCT `item` AS item, coalesce(`entity`, `item`) AS entity FROM raw"
-    spool.run("CREATE OR REPLACE TABLE beside AS " + filled_in(select, columns, lambda name: f"c{columns.index(name)}"))
-
-
-def _define_fields(
-    spool: Spool, kind: str, columns: list[str], layout: Layout | None, chosen: dict[str, str]
-) -> dict[str, list[str]]:
-    def cell(column: str) -> str:
-        return f"c{columns.index(column)}"
-
-    declared = dict(layout.fields) if layout else {}
-    if squash(chosen.get("time", "")) == "time" and find("date|day", columns):
-        declared["time"], chosen = DATE_AND_HOUR, {field: chosen[field] for field in chosen if field != "time"}
-    sql = dict.fromkeys([*FIELDS[kind], *LAYOUT_FIELDS.get(kind, ()), "skip"], "NULL")
-    sql |= {field: filled_in(text, columns, cell) for field, text in declared.items()}
-    sql |= {field: cell(column) if column else "NULL" for field, column in chosen.items()}
-    select = selected({field: f"({text})::VARCHAR" for field, text in sql.items()})
-    rows = filled_in(layout.rows if layout else "raw", columns, cell)
-    # The checks read the fields several times, so a layout's work is done once and kept.
+    if given and (missing := recognition.missing_columns(raw, given)):
+        raise InputError(f"{name} lacks the column {missing[0]} of the layout {given.name}; check that it is its file.")
+    layout = given or recognition.layout_of_kind(name, recognition.recognise(raw), spec.kind)
     if layout:
-        spool.run(f"CREATE OR REPLACE TABLE laid_out AS SELECT line, {select} FROM {rows}; DROP TABLE raw")
-    spool.run(f"CREATE OR REPLACE VIEW fields AS {'FROM laid_out' if layout else f'SELECT line, {select} FROM raw'}")
+        raw, options = recognition.with_layout_names(raw, layout), options.over(layout.options)
+    elif not options.map and (stray := find_column(OF_EVENTS.get(spec.kind, ""), raw.columns)):
+        raise InputError(
+            f"{name} has the column {stray}, so it holds events, not {spec.kind}; use cartgraph load events."
+        )
+    raw = reshape(raw, spec.kind, layout, options)
+    implied = {field: column for field, column in raw.known_as.items() if not layout}
+    return MappedSource(number, map_columns(raw, spec, layout, {**implied, **options.map}), options)
 
-    mapping = {field: columns_in(text, columns) for field, text in declared.items() if field != "skip"}
-    mapping = {field: found for field, found in mapping.items() if found or "`" not in declared[field]}
-    mapping |= {field: [column.strip()] for field, column in chosen.items()}
-    return {field: found for field, found in mapping.items() if found != [""]}
+
+def define_fields(source: MappedSource, from_headers: Collection[str] = (), is_headers: bool = False) -> StagedSource:
+    """Settle the remaining columns by their values, refuse the source if any is in doubt, and define `fields`.
+
+    `from_headers` are the fields that a file of order headers gives it, and `is_headers` says that it is one.
+    """
+    mapping, options, raw = source.mapping, source.options, source.mapping.raw
+    mapping.absent |= {name for name in from_headers if mapping.is_open(name)}
+    if mapping.spec.kind == "events":
+        infer_event_fields(mapping, has_default_event=bool(options.event) or is_headers)
+    elif mapping.spec.kind == "products":
+        infer_product_fields(mapping)
+    for name, (first, second, *_) in mapping.rivals.items():
+        fix = "rename one" if first.strip() == second.strip() else f"choose with --map {name}={shlex.quote(first)}"
+        mapping.questions.append(f"both {first.strip()} and {second.strip()} could be {name}: {fix}")
+    # The first of the ids that a source has is its customer_id, which the others stand in for on a row that has none.
+    if "customer_id" not in mapping.sources and (first_id := [id for id in PERSON_FIELDS if id in mapping.sources]):
+        mapping.sources["customer_id"] = mapping.sources.pop(first_id[0])
+    if options.save_layout:
+        save_draft(Path(options.save_layout), mapping, options)
+    if not is_headers:
+        _require_columns(source)
+    if mapping.questions:
+        raise InputError(f"In {raw.name}, {'; '.join(mapping.questions)}.")
+    has_person = {*PERSON_FIELDS, "session_id", "order_id"} & {*mapping.sources, *from_headers}
+    if mapping.spec.kind == "events" and not has_person:
+        raise _no_column(mapping, "customer_id")
+    _create_fields(mapping, options)
+    columns = {name: [column.strip() for column in one.columns] for name, one in mapping.sources.items()}
+    if mapping.layout and (joined := raw.columns_in(mapping.layout.rows)):
+        used = {column for named in columns.values() for column in named}
+        columns |= {"rows": more} if (more := [column for column in joined if column not in used]) else {}
+    shown = tuple(column for column in raw.columns if column not in raw.reshaped)
+    return StagedSource(
+        source.number, raw.name, mapping.layout, options, shown, columns, raw.rows, raw.delimiter, is_headers
+    )
+
+
+def _require_columns(source: MappedSource) -> None:
+    mapping = source.mapping
+    if mapping.not_found:
+        raise InputError(next(iter(mapping.not_found.values())))
+    for name in (*mapping.spec.required, *(mapping.layout.required if mapping.layout else ())):
+        by_name = mapping.spec.kind == "events" and name == "product_id" and source.names_products
+        if name not in mapping.sources and name not in mapping.rivals and not by_name:
+            raise _no_column(mapping, name)
+
+
+def _no_column(mapping: ColumnMapping, name: str) -> InputError:
+    """Return the refusal of a source that lacks a field, with the option that suits the source's shape."""
+    raw, kind = mapping.raw, mapping.spec.kind
+    missing = f"{raw.name} has no {name} column among {list_columns(raw.columns)}"
+    if kind not in REQUIRED:
+        return InputError(f"{missing}; give it a header line that has one.")
+    baskets = "; if each line is one basket of products, pass --baskets" if kind == "events" else ""
+    if raw.ragged and baskets and not mapping.sources:
+        return InputError(f"{raw.name} has no header, and its lines differ in length{baskets}.")
+    if raw.headerless:
+        positions = " ".join(f"--map {one}=N" for one in ("customer_id",) * bool(baskets) + REQUIRED[kind])
+        return InputError(f"{raw.name} has no header line; name its columns by position from 1: {positions}{baskets}.")
+    fix = f"name it with --map {name}=COLUMN"
+    if name == "product_id" and "order_id" in mapping.sources:
+        fix += ", or load the file of its order lines in the same command"
+    elif name == "customer_id" and baskets:
+        fix += ", or only the order with --map order_id=COLUMN"
+    elif not mapping.sources or any(VALUE.fullmatch(column) for column in raw.columns):
+        fix += f"; if that line is data, pass --no-header and name columns by position from 1{baskets}"
+    return InputError(f"{missing}; {fix}.")
+
+
+def _create_fields(mapping: ColumnMapping, options: LoadOptions) -> None:
+    raw, layout, spool = mapping.raw, mapping.layout, mapping.raw.spool
+    set_time_zone(spool.db, options.timezone or spool.settings.timezone)
+    # A layout's SQL may use the fields before it, so those keep their order, after the fields that are missing.
+    sql = {name: "NULL" for name in (*mapping.spec.fields, "skip") if name not in mapping.sources}
+    sql |= {name: source.sql for name, source in mapping.sources.items()}
+    select = select_list({name: f"({text})::VARCHAR" for name, text in sql.items()})
+    if not layout or not layout.sql.removeprefix("raw"):
+        spool.run(f"CREATE OR REPLACE VIEW fields AS SELECT line, {select} FROM raw")
+        return
+    if re.search("url_event|url_product|longest_pause", layout.sql):
+        define_url_macros(spool, options.urls or spool.settings.urls)  # type: ignore[arg-type]
+    # The checks read the fields several times, so a layout's SQL is run once and its result kept.
+    try:
+        spool.run(f"CREATE OR REPLACE TABLE laid_out AS SELECT line, {select} FROM {raw.bind(layout.rows)}")
+    except (duckdb.ProgrammingError, duckdb.DataError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"The SQL of the layout {layout.name} fails on {raw.name} ({cause}); correct it.") from None
+    spool.run("DROP TABLE raw; CREATE OR REPLACE VIEW fields AS FROM laid_out")
+
+
+def _hints(layout: Layout | None, options: LoadOptions) -> ReadHints:
+    own = {*map(normalize, options.map.values()), *(recognition.names_in(layout) if layout else ())}
+    names = recognition.familiar_names() | {name for name in own if name and not name.isdigit()}
+    return ReadHints(
+        lambda cell: len(cell) < 200 and not names.isdisjoint([normalize(cell), normalize(core_name(cell))]),
+        options.encoding,
+        options.header,
+        layout.match if layout and layout.file else (),
+        options.baskets,
+    )
+
+
+def _read_beside(spool: Spool, source: Source, file: str, options: LoadOptions) -> None:
+    """Fill the table `beside` with the items, and their entities, that another file in the source's folder lists."""
+    path = (path_of(source) or spool.folder).with_name(file)
+    if not path.exists():
+        raise InputError(f"{name_of(source)} needs {file} in its folder, to say which entities are products.")
+    hints = _hints(recognition.layout_by_name(path), replace(options, header=None))
+    raw = fill_raw_table(spool, str(path), read_source(path, spool.folder, hints))
+    select = "SELECT DISTINCT `item` AS item, coalesce(`entity`, `item`) AS entity FROM raw"
+    spool.run(f"CREATE OR REPLACE TABLE beside AS {raw.bind(select)}")

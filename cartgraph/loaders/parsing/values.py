@@ -1,22 +1,41 @@
-"""A source's `fields` to checked values. What one cell leaves open, the rest of its column settles."""
+"""Parses the text in a source's `fields` into checked values. What one cell leaves open, its column settles."""
 
-from collections.abc import Mapping, Sequence
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import duckdb
+import pyarrow as pa
+
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import FLOATED, MAX_ID_BYTES
-from cartgraph.loaders.layouts.layout import quoted, selected
+from cartgraph.loaders.columns.mapping import SEPARATOR
+from cartgraph.loaders.columns.names import normalize, words_of
+from cartgraph.loaders.columns.vocabulary import MISSING, NOBODY
 from cartgraph.loaders.options import LoadOptions
 from cartgraph.loaders.parsing.spool import Spool
+from cartgraph.loaders.parsing.sql import identifier, quoted, quoted_list, select_list
 from cartgraph.loaders.parsing.staging import StagedSource
+from cartgraph.loaders.parsing.time_zones import zone_named
 
 YEAR_1900, YEAR_2100 = -2_208_988_800_000, 4_102_444_800_000
 # A spreadsheet's count of days, from 1982 to 2119.
 SERIAL_DAY = r"[3-7]\d{4}([.,]\d+)?"
+SMALL_NUMBER = r"\d{1,8}([.,]\d+)?"
+COMPACT_DAY = r"(19|20)\d\d[01]\d[0-3]\d"
+# Small numbers that are probably dates, and the format that reads each kind.
+SHORT_DATES = {
+    r"(19|20)\d\d(0[1-9]|1[012])": "%Y%m",
+    r"[0-3]\d(0[1-9]|1[012])[0-3]\d": "%y%m%d",
+    r"[0-3]?\d(0[1-9]|1[012])20\d\d": "%d%m%Y",
+    r"[01]?\d[0-3]\d20\d\d": "%m%d%Y",
+}
 NUMBERS = ("price", "sale_price", "quantity", "weight")
 DAY_AND_MONTH = r"^(\d\d?)[-./ ]+(\d\d?)[-./ ]+\d\d"
+HAS_NO_ZONE = r"(?i)[^:]*[T ]\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
 
 
 class Check(NamedTuple):
@@ -29,12 +48,13 @@ class Check(NamedTuple):
 
 
 def unreadable(field: str, value: str = "") -> Check:
-    """`value` is its value's name, where that is not the field's."""
-    missing = f"{value or field} IS NULL AND stated(typed_{field}) IS NOT NULL"
+    """Check for text that gave no value. `value` is the value's name, where that is not the field's."""
+    missing = f"{value or field} IS NULL AND stated_time(typed_{field}) IS NOT NULL"
     return Check(missing, f"unreadable {field}", f"typed_{field}")
 
 
 def totals(id: str) -> Check:
+    """Check for the row of totals that a spreadsheet has at its end."""
     last = "line = (SELECT max(line) FROM fields)"
     return Check(f"lower({id}) IN ('total', 'totals', 'grand total') AND {last}", "a row of totals", fault=False)
 
@@ -47,31 +67,106 @@ def overlong(*ids: str) -> Check:
 
 @dataclass(frozen=True)
 class ValueParser:
-    """Writes the SQL that reads each field of the source that is now in `fields`."""
+    """Writes the SQL that parses each field of the source that is now in `fields`, and stores the parsed rows."""
 
     spool: Spool
     source: StagedSource
-    options: LoadOptions
 
-    def id(self, field: str, personal: str = "false") -> str:
-        """`personal` is SQL that says whether the id may be a person's address."""
-        if field not in self.source.mapping:
+    @property
+    def options(self) -> LoadOptions:
+        return self.source.options
+
+    def has(self, field: str) -> bool:
+        return field in self.source.mapping
+
+    def id(self, field: str, personal: str = "false", of_person: str | None = None, nobody: Sequence[str] = ()) -> str:
+        """Return SQL for an id in its stored form.
+
+        `personal` is SQL that says whether it may be an address, and `of_person` whether it may also be a name, which
+        by default is the same. An id that is one of `nobody`, in lower case, is NULL.
+        """
+        if not self.has(field):
             return "NULL::VARCHAR"
-        return f"stored_id(revived({_column(field)}), {personal}, {self._all(field, FLOATED)})"
+        text = identifier(field)
+        is_nobody = f"lower({text}) IN {quoted_list(nobody)}" if nobody else "false"
+        floated = self._all(field, FLOATED, unless=is_nobody)
+        stored = f"stored_id(revived({text}), {personal}, {of_person or personal}, {floated})"
+        return f"if({is_nobody}, NULL, {stored})" if nobody else stored
+
+    def customer_id(self, field: str) -> str:
+        """Return SQL for a person's id, which is NULL for `NA`, `guest` and the like."""
+        return self.id(field, "true", nobody=NOBODY)
 
     def number(self, field: str) -> str:
-        if field not in self.source.mapping:
+        """Return SQL for a number, with the decimal mark that the source's numbers show."""
+        if not self.has(field):
             return "NULL::DOUBLE"
         mark = self.options.decimal or self._decimal_mark(field)
         return f"bounded(number(stated({field}), '{mark}'), -1e15, 1e15)"
 
     def time(self, field: str) -> str:
-        if field not in self.source.mapping:
+        """Return SQL for a time in milliseconds since 1970, in the format that its column shows."""
+        if not self.has(field):
             return "NULL::BIGINT"
-        if self._all(field, SERIAL_DAY):
-            return f"if(regexp_full_match({_column(field)}, '{SERIAL_DAY}'), from_serial({_column(field)}), NULL)"
-        day_first = self.options.dates == "day-first" if self.options.dates else self._day_first(field)
-        return f"bounded(moment(stated({_column(field)}), {day_first}), {YEAR_1900}, {YEAR_2100})"
+        text, is_counter = identifier(field), self.options.time_format == "%s"
+        if self.options.time_format and not is_counter:
+            parsed = self._formatted_time(text, self.options.time_format)
+        elif not is_counter and self._all(field, SERIAL_DAY, unless=f"stated_time({text}) IS NULL"):
+            parsed = f"if(regexp_full_match({text}, '{SERIAL_DAY}'), from_serial({text}), NULL)"
+        elif is_counter or self._is_counter(field):
+            parsed = f"moment(stated({text}), true, counter := true)"
+        else:
+            day_first = self.options.dates == "day-first" if self.options.dates else self._day_first(field)
+            parsed = f"moment({self._with_zone(field)}, {day_first})"
+        return f"bounded({parsed}, {YEAR_1900}, {YEAR_2100})"
+
+    def coded(
+        self, field: str, meaning_of: Callable[[str], str | None], meanings: Sequence[str], rows: str = ""
+    ) -> str:
+        """Return SQL for the position in `meanings` of a cell's word, or NULL for an empty cell.
+
+        `--status-map` comes before `meaning_of`. A word that neither knows refuses the source, if it is in a row
+        that passes the SQL `rows`. Of several columns' words, the latest in `meanings` stands.
+        """
+        if not self.has(field):
+            return "NULL::TINYINT"
+        own = {normalize(word) or word: meaning for word, meaning in self.options.status_map.items()}
+        if odd := [meaning for meaning in own.values() if meaning not in meanings]:
+            raise InputError(f"--status-map names the meaning {odd[0]!r}; here it must be {' or '.join(meanings)}.")
+        text, codes, unknown = identifier(field), dict[str, int](), dict[str, int]()
+        for cell, line in self.spool.rows(f"""
+            SELECT {text}, min(line) FROM fields WHERE {text} IS NOT NULL AND skip IS NULL AND {rows or "true"}
+            GROUP BY ALL ORDER BY 2"""):
+            for word in cell.split(SEPARATOR):
+                # Numbers are compared as typed, since normalizing would drop the sign of -1.
+                said = self.options.status_map.get(word) or (None if word[0] == "-" else own.get(normalize(word)))
+                meaning = said or meaning_of(word)
+                if not meaning and word.lower() in MISSING:
+                    continue
+                if meaning := meaning or own.get("*"):
+                    codes[cell] = max(codes.get(cell, 0), meanings.index(meaning))
+                else:
+                    unknown.setdefault(word, line)
+        if unknown:
+            raise self._unknown_words(field, unknown, meanings)
+        return self.lookup(field, codes)
+
+    def lookup(self, field: str, codes: Mapping[str, int | None]) -> str:
+        """Return SQL for the code that each row's text has in `codes`."""
+        if len(codes) <= 8:  # A few comparisons are faster than a join.
+            known = (f"WHEN {quoted(text)} THEN {code}" for text, code in codes.items() if code is not None)
+            return f"(CASE {identifier(field)} WHEN NULL THEN NULL {' '.join(known)} END)::TINYINT"
+        table = pa.table({"spelling": list(codes), "code": pa.array(codes.values(), pa.int8())})
+        self.spool.run(f"DROP TABLE IF EXISTS codes_of_{field}")
+        self.spool.db.from_arrow(table).create(f"codes_of_{field}")
+        return f"(SELECT code FROM codes_of_{field} WHERE spelling = {identifier(field)})"
+
+    def replace_fields(self, replacements: Mapping[str, str]) -> None:
+        """Redefine some of the text in `fields`, by SQL over the rest of it."""
+        self.spool.run(f"""
+            CREATE TABLE replaced AS SELECT * REPLACE ({select_list(replacements)}) FROM fields ORDER BY line;
+            DROP TABLE IF EXISTS laid_out; ALTER TABLE replaced RENAME TO laid_out;
+            CREATE OR REPLACE VIEW fields AS FROM laid_out""")
 
     def keep(
         self,
@@ -80,34 +175,64 @@ class ValueParser:
         checks: Sequence[Check],
         steps: Sequence[Mapping[str, str]] = (),
         strict: bool = False,
+        optional: Sequence[str] = (),
     ) -> None:
-        """Add the source's values to `table`, and its skipped rows to `skipped`. Refuse it if most are faulty,
-        or with `strict` if any is.
+        """Add the source's parsed `values` to the view `table`, and the rows that fail a check to `skipped`.
 
-        `steps` are worked out first, one after another, for what the values use more than once.
+        `steps` are worked out first, one after another, for what the values use more than once. A cell of an
+        `optional` field that cannot be read is noted, and its row is kept. The source is refused if most of its rows
+        are faulty, or with `strict` if any is.
         """
         number, rows = self.source.number, "fields"
         for step in steps:
-            rows = f"(SELECT *, {selected(step)} FROM {rows})"
-        verdicts = [Check("typed_skip IS NOT NULL", "", fault=False), *checks]
+            rows = f"(SELECT *, {select_list(step)} FROM {rows})"
         verdict = " ".join(
             f"WHEN {when} THEN {{reason: {quoted(reason) if reason else 'typed_skip'}, "
             f"shown: left({shown}, 60), fault: {fault}}}"
-            for when, reason, shown, fault in verdicts
+            for when, reason, shown, fault in [Check("typed_skip IS NOT NULL", "", fault=False), *checks]
+        )
+        unread = " ".join(
+            f"WHEN {field} IS NULL AND stated(typed_{field}) IS NOT NULL THEN ['{field}', left(typed_{field}, 40)]"
+            for field in filter(self.has, optional)
         )
         self.spool.append(
             f"all_{table}",
-            f"""SELECT {number} AS source, line, {", ".join(values)}, CASE {verdict} END AS verdict
-            FROM (SELECT line, COLUMNS(*) AS 'typed_\\0', {selected(values)} FROM {rows})""",
+            f"""SELECT {number} AS source, line, {", ".join(map(identifier, values))}, CASE {verdict} END AS verdict,
+                {f"CASE {unread} END" if unread else "NULL::VARCHAR[]"} AS unread
+            FROM (SELECT line, COLUMNS(*) AS 'typed_\\0', {select_list(values)} FROM {rows})""",
         )
         self.spool.run(f"""
-            CREATE OR REPLACE VIEW {table} AS SELECT * EXCLUDE verdict FROM all_{table} WHERE verdict IS NULL;
+            CREATE OR REPLACE VIEW {table} AS SELECT * EXCLUDE (verdict, unread) FROM all_{table} WHERE verdict IS NULL;
             INSERT INTO skipped SELECT DISTINCT ON (line) source, line, verdict.* FROM all_{table}
             WHERE source = {number} AND verdict IS NOT NULL;
             DROP TABLE IF EXISTS raw; DROP TABLE IF EXISTS laid_out""")
         if strict:
             self._refuse_any_fault()
         self._refuse_if_mostly_faulty()
+        if unread:
+            self._note_unread_cells(table)
+
+    def _note_unread_cells(self, table: str) -> None:
+        for field, count, (line, text) in self.spool.rows(f"""
+            SELECT unread[1], count(*), min((line, unread[2])) FROM all_{table}
+            WHERE source = {self.source.number} AND unread IS NOT NULL AND verdict IS NULL GROUP BY ALL ORDER BY 1"""):
+            if field == "quantity" and count > max(1, self.source.rows / 2):
+                raise InputError(
+                    f"In {self.source.name}, most quantities cannot be read (line {line}: {text!r}); "
+                    "choose another column with --map quantity=COLUMN, or none with --map quantity=."
+                )
+            cause = "is not an http, https or relative link" if field in ("url", "image") else "cannot be read"
+            rows = "1 row" if count == 1 else f"{count:,} rows"
+            self.source.notes.append(f"In {rows}, the {field} {cause} and is left out (line {line}: {text!r}).")
+
+    def _unknown_words(self, field: str, unknown: Mapping[str, int], meanings: Sequence[str]) -> InputError:
+        words, columns = [word[:40] for word in list(unknown)[:8]], " + ".join(self.source.mapping[field])
+        return InputError(
+            f"In {self.source.name}, the column {columns} has the unknown {'values' if words[1:] else 'value'} "
+            f"{', '.join(map(repr, words))} (from line {min(unknown.values())}); say what each means with --status-map "
+            f"{shlex.quote(words[0])}=MEANING, where MEANING is {' or '.join(meanings)}, or pass --map {field}= "
+            "to ignore the column."
+        )
 
     def _refuse_any_fault(self) -> None:
         first = "SELECT line, reason, shown FROM skipped WHERE source = $n AND fault ORDER BY line LIMIT 1"
@@ -121,32 +246,82 @@ class ValueParser:
         ((faulty, reason),) = self.spool.rows(
             "SELECT count(*), mode(reason) FROM skipped WHERE source = $n AND fault", n=self.source.number
         )
-        if faulty > self.source.rows / 2:
-            ((line, shown),) = self.spool.rows(
-                "SELECT line, shown FROM skipped WHERE source = $n AND reason = $reason ORDER BY line LIMIT 1",
-                n=self.source.number,
-                reason=reason,
-            )
-            raise InputError(
-                f"{faulty:,} of the {self.source.rows:,} rows of {self.source.name} cannot be read "
-                f"(line {line}: {reason}{f' {shown!r}' if shown else ''}); correct the file, or choose other columns "
-                "with --map."
-            )
+        if faulty <= self.source.rows / 2:
+            return
+        ((line, shown),) = self.spool.rows(
+            "SELECT line, shown FROM skipped WHERE source = $n AND reason = $reason ORDER BY line LIMIT 1",
+            n=self.source.number,
+            reason=reason,
+        )
+        fix = "correct the file, or choose other columns with --map"
+        if reason == "unreadable time":
+            has_letters = re.search(r":\d\d ?([AP]M )?[A-Z]{3,4}$", shown)
+            fix = "name the zone with --timezone" if has_letters else "give its format, as in --time-format '%d.%m.%Y'"
+        raise InputError(
+            f"{faulty:,} of the {self.source.rows:,} rows of {self.source.name} cannot be read "
+            f"(line {line}: {reason}{f' {shown!r}' if shown else ''}); {fix}."
+        )
 
-    def _all(self, field: str, pattern: str) -> bool:
-        odd = f"skip IS NULL AND NOT regexp_full_match({_column(field)}, '{pattern}')"
+    def _all(self, field: str, pattern: str, unless: str = "false") -> bool:
+        """Return whether every cell of a field matches a regular expression, but for the rows that pass `unless`."""
+        odd = f"skip IS NULL AND NOT regexp_full_match({identifier(field)}, '{pattern}') AND NOT {unless}"
         return not self.spool.rows(f"SELECT 1 FROM fields WHERE {odd} LIMIT 1")
 
+    def _formatted_time(self, text: str, format: str) -> str:
+        try:
+            self.spool.rows(f"SELECT try_strptime('', {quoted(format)})")
+        except duckdb.Error:
+            raise InputError(f"--time-format {format!r} is not a format; write one like '%d.%m.%Y %H:%M'.") from None
+        return f"milliseconds(try_strptime({text}, {quoted(format)})::TIMESTAMPTZ)"
+
+    def _is_counter(self, field: str) -> bool:
+        """Return whether a column's times are small numbers that only put its rows in order. Ask if they are dates."""
+        unstated = f"stated_time({identifier(field)}) IS NULL"
+        if field != "time" or not self._all(field, SMALL_NUMBER, unstated) or self._all(field, COMPACT_DAY, unstated):
+            return False
+        formats = [format for pattern, format in SHORT_DATES.items() if self._all(field, pattern, unstated)]
+        column = " + ".join(self.source.mapping[field])
+        if formats or {"day", "date", "week", "month", "year"} & set(words_of(column)):
+            raise InputError(
+                f"In {self.source.name}, the times in {column} are numbers that could be read several ways; give their "
+                f"format, as in --time-format {(formats or ['%Y'])[0]}, or --time-format %s if they only give an order."
+            )
+        self.source.notes.append("The times are small numbers, and are read as seconds since 1970 to keep their order.")
+        return True
+
+    def _with_zone(self, field: str) -> str:
+        """Return SQL for a time's text, followed by its zone where another column or its column's name gives one."""
+        text = f"stated_time({identifier(field)})"
+        is_utc = {"utc", "gmt"} & set(words_of(" ".join(self.source.mapping[field])))
+        if not is_utc and not self.has("timezone"):
+            return text
+        zone = "' UTC'" if is_utc else self._zone_of_row
+        return f"if(regexp_full_match({text}, '{HAS_NO_ZONE}'), {text} || {zone}, {text})"
+
     @cached_property
-    def _marks(self) -> dict[str, dict[str, tuple[int, str]]]:
+    def _zone_of_row(self) -> str:
+        """SQL for the text that puts a time in its row's zone. `--timezone` stands in for one that we do not know."""
+        texts = [text for (text,) in self.spool.rows("SELECT DISTINCT stated(timezone) FROM fields") if text]
+        zones = {text: zone_named(text) for text in texts[:1000]}
+        if (unknown := [text for text in texts if not zones.get(text)]) and not self.options.timezone:
+            raise InputError(
+                f"In {self.source.name}, the time zone {unknown[0][:40]!r} is not known; "
+                "name it with --timezone, as in --timezone America/Chicago."
+            )
+        cases = " ".join(f"WHEN {quoted(text)} THEN {quoted(' ' + zone)}" for text, zone in zones.items() if zone)
+        return f"CASE timezone WHEN '' THEN '' {cases} ELSE '' END"
+
+    @cached_property
+    def _decimal_marks(self) -> dict[str, dict[str, tuple[int, str]]]:
         """For each column of numbers, the first line and text that shows each decimal mark."""
         sql = """SELECT decimal_mark(figure(text)), min((line, text)) FROM (
             SELECT {0} AS text, min(line) AS line FROM fields WHERE skip IS NULL GROUP BY ALL) GROUP BY ALL"""
-        return {field: dict(self.spool.rows(sql.format(field))) for field in NUMBERS if field in self.source.mapping}
+        return {field: dict(self.spool.rows(sql.format(field))) for field in filter(self.has, NUMBERS)}
 
     def _decimal_mark(self, field: str) -> str:
-        own = self._marks[field]
-        proven = {".", ","} & set(own) or {".", ","} & set().union(*self._marks.values())
+        """Return the mark that the field's own numbers prove, or else the source's other numbers."""
+        own = self._decimal_marks.get(field, {})
+        proven = {".", ","} & set(own) or {".", ","} & set().union(*self._decimal_marks.values())
         if len(proven) == 1 or "?" not in own:
             return min(proven, default=".")
         line, text = own["?"]
@@ -159,9 +334,12 @@ class ValueParser:
         )
 
     def _day_first(self, field: str) -> bool:
-        # One day that settles it will do for a rule's start and its end.
-        alike = ("start", "end") if field in ("start", "end") else (field,)
-        texts = " UNION ALL ".join(f"SELECT line, {_column(one)} AS text FROM fields" for one in alike)
+        """Return whether a column's dates have the day before the month, as shown by any day after the 12th."""
+        # One day that settles it will do for both ends of a rule, and for an order and its cancellation.
+        alike = (
+            ("start", "end") if field in ("start", "end") else ("time", field) if field == "cancelled_at" else (field,)
+        )
+        texts = " UNION ALL ".join(f"SELECT line, {identifier(one)} AS text FROM fields" for one in alike)
         ((day_first, month_first, line, text),) = self.spool.rows(f"""
             SELECT count(*) FILTER (a > 12 AND b <= 12), count(*) FILTER (b > 12 AND a <= 12),
                 min(line) FILTER (open), arg_min(text, line) FILTER (open)
@@ -177,7 +355,3 @@ class ValueParser:
             else f"has {text!r} on line {line}, which could be read two ways"
         )
         raise InputError(f"{self.source.name} {cause}; pass --dates day-first or --dates month-first.")
-
-
-def _column(field: str) -> str:
-    return f'"{field}"'  # `with` and `end` are words of SQL's

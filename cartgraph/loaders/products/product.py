@@ -1,4 +1,4 @@
-"""A product as the sum of its sources: the catalogue's word stands, and events fill its gaps."""
+"""A product's record, merged from its sources. What a catalogue says comes first, and events fill its gaps."""
 
 import json
 from bisect import bisect_right
@@ -8,8 +8,11 @@ from functools import lru_cache
 from typing import Any, Self
 
 from cartgraph.core.settings.load import LoadSettings
+from cartgraph.loaders.columns.fields import KEPT_PREFIX
 from cartgraph.loaders.products.fees import is_fee
+from cartgraph.loaders.products.variants import OFFERS, PARTIAL, ROLLED_UP, merge_entries, rolled_up, variant_with_id
 
+MAX_NAME_CHARACTERS = 1000
 # Fixed bounds suit any currency, and a product keeps its range when other prices change.
 USUAL_BOUNDS = tuple(step * 10**power / 10 for power in range(10) for step in (10, 15, 20, 30, 50, 70))
 ENCODER = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", ":"))
@@ -17,7 +20,10 @@ ENCODER = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", 
 
 @dataclass(frozen=True)
 class Mention:
-    """A product as events or triples name it. A hint is the number of rows behind a value, and the value."""
+    """A reference to a product in events or triples, before it is matched to the catalogue.
+
+    `hints` has the name, brand, category and price that they give, each as [the number of rows behind it, value].
+    """
 
     id: str
     hints: Mapping[str, list[Any]] = field(default_factory=dict)
@@ -27,6 +33,8 @@ class Mention:
 
 @dataclass(frozen=True)
 class Product:
+    """All that is known of one product. Each `with_` method returns a new record with one more fact."""
+
     id: str
     catalogue: Mapping[str, Any] | None = None
     hints: Mapping[str, list[Any]] = field(default_factory=dict)
@@ -36,11 +44,12 @@ class Product:
 
     @classmethod
     def from_sources(cls, id: str, sources: str | None) -> Self:
+        """Rebuild a product from the `sources` property of its node."""
         return cls(id, **json.loads(sources)) if sources else cls(id)
 
     @property
     def sources(self) -> str | None:
-        """All that was said of it, as its node keeps it."""
+        """The record as JSON, for the `sources` property of its node."""
         said: dict[str, Any] = {} if self.catalogue is None else {"catalogue": self.catalogue}
         said |= {name: value for name in ("hints", "skus", "dropped", "merged") if (value := getattr(self, name))}
         return ENCODER.encode(said) if said else None
@@ -50,44 +59,57 @@ class Product:
 
     @property
     def entry(self) -> Mapping[str, Any] | None:
-        """The catalogue's word: on its own id, or else on its first alias."""
+        """The catalogue's entry for its own id, or else for its first alias."""
         return self.merged[min(self.merged)] if self.catalogue is None and self.merged else self.catalogue
 
     def with_entry(self, entry: Mapping[str, Any], alias: str | None = None) -> Self:
-        said = {**((self.merged.get(alias) if alias else self.catalogue) or {}), **entry}
-        kept = {name: value for name, value in said.items() if value is not None and value != []}
+        """Apply a later catalogue's entry, which is for its own id or for the given alias."""
+        kept = merge_entries((self.merged.get(alias) if alias else self.catalogue) or {}, entry)
         listed = replace(self, merged={**self.merged, alias: kept}) if alias else replace(self, catalogue=kept)
         return replace(listed, skus=(), dropped=False) if self.skus or self.dropped else listed
 
+    def with_variant_entry(self, id: str, entry: Mapping[str, Any]) -> Self:
+        """Apply an entry whose id is one of its variants' or SKUs. A variant's changes only its price and stock."""
+        entries: list[tuple[str | None, Mapping[str, Any]]] = [(None, self.catalogue or {}), *self.merged.items()]
+        alias, own = next((found for found in entries if id in found[1].get("skus", ())), entries[0])
+        if (variant := variant_with_id(own, id)) is None:
+            return self.with_entry({**entry, PARTIAL: True}, alias)
+        offer = {name: entry[name] for name in (*ROLLED_UP, "stock", "backorder") if entry.get(name) is not None}
+        return self.with_entry({OFFERS: {variant: offer}, PARTIAL: True}, alias)
+
     def with_mention(self, mention: Mention) -> Self:
-        """The best-supported hint wins, so neither the order of files nor a repeat makes a difference."""
+        """Apply what events say. The best-supported hint wins, so neither the order of files nor a repeat matters."""
         hints = {**self.hints, **{name: max(hint, self.hints.get(name, hint)) for name, hint in mention.hints.items()}}
         skus = sorted({*self.skus, *mention.skus}) if self.entry is None else ()
         return type(self)(self.id, self.catalogue, hints, skus, self.dropped, self.merged)
 
     def with_alias(self, other: "Product") -> Self:
-        """With all that was said of a product that turned out to be this one."""
+        """Absorb the record of another product that turned out to be this one."""
         merged = {**self.merged, **other.merged, **({} if other.catalogue is None else {other.id: other.catalogue})}
         dropped = other.dropped if self.entry is None and merged else self.dropped
         return replace(self, merged=merged, dropped=dropped).with_mention(other.mention())
 
     def get(self, name: str) -> Any:
-        if (entry := self.entry) and name in entry:
-            return entry[name]
+        """Return a field's value from the catalogue, or else from the events, or None."""
+        entry = self.entry or {}
+        if (value := rolled_up(entry, name) if name in ROLLED_UP and OFFERS in entry else entry.get(name)) is not None:
+            return value
         return self.hints[name][1] if name in self.hints else None
 
     def is_fee(self, settings: LoadSettings) -> bool:
+        """Return whether it is a fee, postage or a gift card: by the settings, the catalogue's mark, or its name."""
         if self.id in settings.fees or self.id in settings.not_fees:
             return self.id in settings.fees
-        return bool(self.get("gift_card")) or is_fee(self.get("name") or self.id)
+        categories = (self.entry or {}).get("category", ())
+        return bool(self.get("gift_card")) or is_fee(self.get("name") or self.id, self.entry is not None, categories)
 
     def url(self, settings: LoadSettings) -> str | None:
         return self.get("url") or settings.url_of(self.id)
 
     def properties(self, settings: LoadSettings) -> dict[str, Any]:
-        """Its node's properties. None removes one."""
+        """Return its node's properties. None removes one."""
         fee = self.is_fee(settings)
-        return {name: self.get(name) for name in ("name", "price", "image")} | {
+        return {name: self.get(name) for name in ("name", "description", "price", "image")} | {
             "url": self.url(settings),
             "available": not (fee or self.dropped or False in (self.get("available"), self.get("published"))),
             "listed": self.entry is not None or None,
@@ -96,19 +118,20 @@ class Product:
         }
 
     def links(self, settings: LoadSettings) -> dict[str, list[str]]:
-        """The ids at the far end of each of its relationships."""
+        """Return the ids at the far end of each type of its relationships."""
         brand, price = self.get("brand"), self.get("price")
+        kept = [tag for name, tags in (self.entry or {}).items() if name.startswith(KEPT_PREFIX) for tag in tags]
         return {
             "IN_CATEGORY": self.get("category") or [],
             "OF_BRAND": [brand] if brand else [],
-            "TAGGED": self.get("tags") or [],
+            "TAGGED": sorted({*(self.get("tags") or ()), *kept}),
             "IN_PRICE_RANGE": [price_range(price, settings.price_ranges)] if price else [],
         }
 
 
 @lru_cache(maxsize=2**16)
 def price_range(price: float, bounds: tuple[float, ...]) -> str:
-    """Such as `10-15`, which holds 10 and not 15."""
+    """Return the id of a price's range, such as `10-15`, which holds 10 and not 15."""
     ends = [0, *sorted(bounds or USUAL_BOUNDS)]
     at = bisect_right(ends, price)
     return f"{ends[-1]:.12g}+" if at == len(ends) else f"{ends[at - 1]:.12g}-{ends[at]:.12g}"

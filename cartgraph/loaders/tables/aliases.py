@@ -1,20 +1,25 @@
-"""Alias files, into the spool's `aliases`; and what each id stands for."""
+"""Parses alias files into the spool's `aliases`, and resolves chains of aliases to canonical ids."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from cartgraph.loaders.columns.vocabulary import NOBODY
+from cartgraph.loaders.parsing.sql import quoted_list
 from cartgraph.loaders.parsing.values import Check, ValueParser, overlong
 
 KINDS = {"customer": "customer", "user": "customer", "visitor": "customer", "product": "product", "item": "product"}
 
 
 def spool_aliases(values: ValueParser) -> None:
+    """Parse the source's rows. One faulty row refuses it, since a merge is costly to get wrong."""
     personal = "named = 'customer'"
+    is_nobody = " OR ".join(f"lower(typed_{field}) IN {quoted_list(NOBODY)}" for field in ("alias", "id"))
     values.keep(
         "aliases",
         {"sort": "named", "old": values.id("alias", personal), "new": values.id("id", personal)},
         [
             Check("sort IS NULL", "a kind that is not customer or product", "typed_kind"),
+            Check(f"sort = 'customer' AND ({is_nobody})", "an alias or id that stands for nobody", fault=False),
             Check("old IS NULL OR new IS NULL", "no alias or no id"),
             overlong("old", "new"),
         ],
@@ -32,7 +37,9 @@ class Group:
 
 
 def groups(statements: Iterable[tuple[str, str]], kind: str) -> Iterator[Group]:
-    """A chain leads to its last id, and a cycle to its least. The order of the statements does not matter.
+    """Yield the connected components of (alias, id) statements, with the canonical id of each member.
+
+    A chain leads to its last id, and a cycle to its least. The order of the statements does not matter.
 
     An alias of two people, such as a shared computer's, must not make them one, so it stays apart from both.
     Two products with one alias are one product.

@@ -1,4 +1,4 @@
-"""Customer files, into the spool's `customers`. Only an id and three segments are read."""
+"""Parses customer files into the spool's `customers`. Only an id and three segments are read."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,11 +11,12 @@ AGE_GROUPS = {0: "under 18", 18: "18-24", 25: "25-34", 35: "35-44", 45: "45-54",
 
 
 def spool_customers(values: ValueParser) -> None:
+    """Parse the source's rows, putting each age into its group."""
     groups = " ".join(f"WHEN years >= {start} THEN '{name}'" for start, name in reversed(AGE_GROUPS.items()))
     values.keep(
         "customers",
         {
-            "customer_id": values.id("customer_id", "true"),
+            "customer_id": values.customer_id("customer_id"),
             # Text, such as 25-34, is already a group.
             "age": f"CASE WHEN years IS NULL THEN stated(age) WHEN years NOT BETWEEN 1 AND 120 THEN NULL {groups} END",
             "gender": "CASE lower(gender) WHEN 'f' THEN 'female' WHEN 'm' THEN 'male' ELSE lower(stated(gender)) END",
@@ -27,7 +28,7 @@ def spool_customers(values: ValueParser) -> None:
 
 
 def segments(spool: Spool, sources: Sequence[StagedSource]) -> Iterator[tuple[list[str], list[list[str]], list[str]]]:
-    """Batches of customers, their segments' ids, and the prefixes of the segments that these replace."""
+    """Yield batches of customers, their segments' ids, and the prefixes of the segments that these replace."""
     ids = ", ".join(f"'{segment}:' || {segment}" for segment in SEGMENTS)
     for source in sources:
         prefixes = [f"{segment}:" for segment in SEGMENTS if segment in source.mapping]

@@ -2,72 +2,55 @@
 
 import shlex
 
-import pyarrow as pa
-
 from cartgraph.core.errors import InputError
-from cartgraph.core.runtime.progress import log
 from cartgraph.core.vocabulary import EVENT_NAMES, PURCHASE
-from cartgraph.loaders.layouts.layout import squash
-from cartgraph.loaders.layouts.usual import USUAL_EVENTS
+from cartgraph.loaders.columns.names import normalize
+from cartgraph.loaders.columns.vocabulary import EVENTS, suggest_event
 from cartgraph.loaders.parsing.values import ValueParser
 
 KINDS = (*EVENT_NAMES, "refund", "remove_from_cart")
 REFUND, CART_REMOVAL = KINDS.index("refund"), KINDS.index("remove_from_cart")
 PASSED_OVER = -1
+CHOICES = "view, cart, purchase, refund, remove_from_cart or skip"
 
 
 def kind_of_row(values: ValueParser) -> str:
-    """SQL for each row's position in KINDS."""
-    source = values.source
+    """Return SQL for each row's position in KINDS."""
     default = _position(values.options.event, "--event") if values.options.event else None
-    if source.mapping.get("event"):
-        _spool_names(values)
-        unnamed = "NULL" if default is None else default
-        return f"if(event IS NULL, {unnamed}, (SELECT position FROM event_names WHERE spelling = event))"
-    if default is None and not source.layout:
-        _refuse_unnoticed_events(values)
-        log.warning("%s has no event column, so every row is a purchase; --event says otherwise.", source.name)
+    if values.has("event"):
+        return f"if(stated(event) IS NULL, {'NULL' if default is None else default}, {_named_kind(values)})"
+    if default is None:
+        values.source.notes.append("There is no event column, so every row is a purchase; --event says otherwise.")
     return str(PURCHASE if default is None else default)
 
 
-def _spool_names(values: ValueParser) -> None:
-    """Fill `event_names` with the file's spellings. One that nobody has explained refuses the file."""
-    own = {squash(name) or name: _position(event, "--event-map") for name, event in values.options.event_map.items()}
-    known = {name: _position(name, "") for name in USUAL_EVENTS} | own
+def _named_kind(values: ValueParser) -> str:
+    """Return SQL that looks up the source's event names. One that nobody has explained refuses the source."""
+    own = {normalize(name) or name: _position(to, "--event-map") for name, to in values.options.event_map.items()}
+    known = {name: _position(name, "") for name in EVENTS} | own
     found = values.spool.rows("""
-        SELECT event, min(line), min(line) = (SELECT max(line) FROM fields) FROM fields
-        WHERE event IS NOT NULL AND skip IS NULL AND coalesce(product_id, sku, name) IS NOT NULL
-        GROUP BY event ORDER BY 2""")
-    positions = {}
-    for name, line, last in found:
-        key = squash(name) or name
-        positions[name] = known.get(key, known.get("*"))
-        cut_off = last and any(whole.startswith(key) for whole in known)
-        if positions[name] is None and not cut_off:
-            raise InputError(
-                f"{values.source.name} has the unknown event {name[:40]!r} on line {line}; say what it is with "
-                f"--event-map {shlex.quote(name[:40])}=view (or cart, purchase, refund or skip)."
-            )
-    columns = {"spelling": pa.array(list(positions), pa.string()), "position": pa.array(positions.values(), pa.int8())}
-    values.spool.run("DROP TABLE IF EXISTS event_names")
-    values.spool.db.from_arrow(pa.table(columns)).create("event_names")
+        SELECT event, min(line), min(line) = (SELECT max(line) FROM fields),
+            bool_or(coalesce(product_id, sku, name) IS NOT NULL)
+        FROM fields WHERE skip IS NULL GROUP BY event HAVING stated(event) IS NOT NULL ORDER BY 2""")
+    positions, unknown = {}, {}
+    for name, line, is_last, names_products in found:
+        key = normalize(name) or name
+        positions[name] = known.get(key, known.get("*", None if names_products else PASSED_OVER))
+        is_cut_off = is_last and len(found) > 1 and any(whole.startswith(key) for whole in known)
+        if positions[name] is None and not is_cut_off:
+            unknown[name[:40]] = line
+    if unknown:
+        names = list(unknown)[:8]
+        options = " ".join(f"--event-map {shlex.quote(name)}={suggest_event(name) or 'EVENT'}" for name in names)
+        raise InputError(
+            f"{values.source.name} has the unknown event {names[0]!r} on line {unknown[names[0]]}"
+            f"{f' and {len(unknown) - 1} more' if names[1:] else ''}; say what each is ({CHOICES}), as in {options}."
+        )
+    return values.lookup("event", positions)
 
 
 def _position(event: str, option: str) -> int:
-    name = USUAL_EVENTS.get(squash(event))
+    name = EVENTS.get(normalize(event))
     if name is None:
-        raise InputError(f"{option} names the unknown event {event!r}; use view, cart, purchase or refund.")
+        raise InputError(f"{option} names the unknown event {event!r}; use {CHOICES}.")
     return PASSED_OVER if name == "skip" else KINDS.index(name)
-
-
-def _refuse_unnoticed_events(values: ValueParser) -> None:
-    """Taking views for purchases would spoil the graph, so a column that holds event names is asked about."""
-    used = {column for columns in values.source.mapping.values() for column in columns}
-    for at, column in enumerate(values.source.columns):
-        if column not in used and "event" not in values.options.map:
-            cells = [squash(cell or "") for (cell,) in values.spool.rows(f"SELECT c{at} FROM raw LIMIT 1000")]
-            if sum(cell in USUAL_EVENTS for cell in cells) > len(cells) / 2:
-                raise InputError(
-                    f"In {values.source.name}, the column {column} seems to name events; "
-                    f"pass --map event={shlex.quote(column)}, or --event purchase if every row is one."
-                )

@@ -1,81 +1,126 @@
-"""Event logs and order lines, into the spool's `events`."""
+"""Parses event logs and order lines into the spool's `lines`, and sums up what they say of their products."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
+import pyarrow as pa
+
 from cartgraph.core.ids import GUEST_PREFIX
-from cartgraph.core.runtime.progress import log
-from cartgraph.core.vocabulary import CART, PURCHASE, UNDATED, UNKNOWN_PRICE
-from cartgraph.loaders.layouts.layout import find, squash
+from cartgraph.core.vocabulary import CART, DAY, PURCHASE, UNDATED, UNKNOWN_PRICE
+from cartgraph.loaders.columns.fields import ORDER_FIELDS, PERSON_FIELDS
+from cartgraph.loaders.columns.names import find_column, normalize
 from cartgraph.loaders.parsing.spool import Spool
 from cartgraph.loaders.parsing.values import Check, ValueParser, overlong, unreadable
-from cartgraph.loaders.products.product import Mention
+from cartgraph.loaders.products.matching import CatalogueMatcher
+from cartgraph.loaders.products.product import MAX_NAME_CHARACTERS, Mention
 from cartgraph.loaders.tables.event_rows import define_events, event_rows, ordered_events
 from cartgraph.loaders.tables.event_types import CART_REMOVAL, PASSED_OVER, REFUND, kind_of_row
+from cartgraph.loaders.tables.order_refunds import WHOLE_ORDER
 from cartgraph.loaders.tables.order_status import CANCELLED, PAID, status_of_row
+from cartgraph.loaders.tables.placeholders import ids_of_nobody
 
-__all__ = ["event_rows", "mentions", "ordered_events", "spool_events"]
+__all__ = ["event_rows", "mentions", "ordered_events", "prefer_listed_ids", "spool_events"]
 
 
 def spool_events(values: ValueParser, keep_typed_ids: bool = False) -> None:
-    first = {
-        "who": values.id("customer_id", "true"),
-        "visit": values.id("session_id", "true"),
-        "receipt": values.id("order_id", "true"),
-        "title": "NULL::VARCHAR" if _names_people(values) else "name",
+    """Parse the source's rows. With `keep_typed_ids`, the column `as_typed` has each customer's id before hashing."""
+    _continue_orders(values)
+    nobody = {field: ids_of_nobody(values, field) for field in (*PERSON_FIELDS, "session_id", "order_id")}
+    people = {f"own_{field}": values.id(field, "true", nobody=nobody[field]) for field in PERSON_FIELDS}
+    named_kind, tomorrow = kind_of_row(values), int(time.time() * 1000) + DAY
+    parsed = people | {
+        "own_session": values.id("session_id", "true", of_person="false", nobody=nobody["session_id"]),
+        "own_order": values.id("order_id", "true", of_person="false", nobody=nobody["order_id"]),
+        "product_name": "NULL::VARCHAR" if _names_people(values) else f"left(name, {MAX_NAME_CHARACTERS})",
         "units": values.number("quantity"),
-        "called": kind_of_row(values),
+        "units_refunded": f"abs({values.number('refunded_quantity')})",
+        "named_kind": named_kind,
+        "cancellation": values.time("cancelled_at"),
     }
+    derived = {
+        "person": f"coalesce({', '.join(people)})",
+        # A negative quantity takes back what the event would otherwise do.
+        "signed_kind": f"""CASE WHEN units < 0 AND named_kind = {PURCHASE} THEN {REFUND}
+            WHEN units < 0 AND named_kind = {CART} THEN {CART_REMOVAL} ELSE named_kind END::TINYINT""",
+        # Databases write "never" as the first day of 1970, or an earlier one.
+        "is_cancelled": f"cancellation > {DAY} OR units_refunded >= coalesce(nullif(units, 0), 1)",
+    }
+    as_typed = " ".join(f"WHEN own_{field} IS NOT NULL THEN {field}" for field in PERSON_FIELDS)
     values.keep(
         "lines",
         {
-            "customer_id": f"coalesce(who, '{GUEST_PREFIX}' || coalesce(visit, receipt))",
-            "guest": "who IS NULL",
-            "product_id": f"coalesce({values.id('product_id')}, sku, title)",
-            "kind": "meant",
+            "customer_id": f"coalesce(person, '{GUEST_PREFIX}' || coalesce(own_session, own_order))",
+            "guest": "person IS NULL",
+            "product_id": f"coalesce({values.id('product_id')}, {values.id('sku')}, product_name)",
+            "kind": "signed_kind",
             "time": values.time("time"),
-            "session": "coalesce(receipt, visit, '')",
-            "order_id": "coalesce(receipt, '')",
-            "status": f"""CASE WHEN meant != {PURCHASE} THEN {PAID} WHEN stated(cancelled_at) IS NOT NULL
-                THEN {CANCELLED} ELSE {status_of_row(values)} END::TINYINT""",
-            "quantity": "units",
+            "session": "coalesce(own_order, own_session, '')",
+            "order_id": "coalesce(own_order, '')",
+            "status": f"""CASE WHEN signed_kind != {PURCHASE} THEN {PAID} WHEN is_cancelled THEN {CANCELLED}
+                ELSE {status_of_row(values, named_kind)} END::TINYINT""",
+            "quantity": "if(units_refunded < units, units - units_refunded, units)",
             "price": values.number("price"),
-            "cancelled_at": values.time("cancelled_at"),
-            "name": "label(title)",
-            "brand": "label(brand)",
-            "category": "category",
-            "sku": "sku",
+            "cancelled_at": f"if(cancellation BETWEEN {DAY} AND {tomorrow}, cancellation, NULL)",
+            "name": "label(product_name)",
+            "brand": "label(stated(brand))",
+            "category": "stated(category)",
+            "sku": "stated(sku)",
             "origin": "''",
         }
-        | ({"as_typed": "customer_id"} if keep_typed_ids else {}),
+        | ({"as_typed": f"CASE {as_typed} END"} if keep_typed_ids else {}),
         [
             Check(f"kind = {PASSED_OVER}", "not a view, cart, purchase or refund", "typed_event", fault=False),
+            Check(f"time > {tomorrow}", "a time more than a day ahead", "typed_time", fault=False),
+            unreadable("time"),
+            Check(f"product_id IS NULL AND kind = {REFUND} AND order_id != ''", WHOLE_ORDER, fault=False),
+            Check(f"product_id IS NULL AND kind < {PURCHASE} AND {values.has('event')}", "no product", fault=False),
             Check("product_id IS NULL", "no product"),
             Check("customer_id IS NULL", "no customer, session or order"),
             Check("kind IS NULL", "no event name", "typed_event"),
             overlong("customer_id", "product_id", "session", "brand", "category"),
-            *map(unreadable, ("time", "quantity", "price", "cancelled_at")),
-            Check("quantity = 0", "a quantity of 0", fault=False),
+            unreadable("cancelled_at", "typed_cancellation"),
+            Check(f"quantity = 0 AND status != {CANCELLED}", "a quantity of 0", fault=False),
             Check(f"kind = {CART_REMOVAL}", "a removal from the cart", fault=False),
         ],
-        [
-            first,
-            {
-                "meant": f"""CASE WHEN units < 0 AND called = {PURCHASE} THEN {REFUND}
-                    WHEN units < 0 AND called = {CART} THEN {CART_REMOVAL} ELSE called END::TINYINT"""
-            },
-        ],
+        [parsed, derived],
+        optional=("quantity", "price"),
     )
     # A refund that gives no quantity is of the whole purchase, which 0 stands for.
     values.spool.run(f"""
         CREATE OR REPLACE VIEW given AS SELECT * REPLACE (
-            coalesce(time, {UNDATED}) AS time, coalesce(abs(quantity), if(kind = {REFUND}, 0, 1)) AS quantity,
+            coalesce(time, {UNDATED}) AS time,
+            coalesce(nullif(abs(quantity), 0), if(kind = {REFUND}, 0, 1)) AS quantity,
             coalesce(if(price < 0 AND kind != {REFUND}, NULL, abs(price)), {UNKNOWN_PRICE}) AS price) FROM lines""")
     define_events(values.spool)
 
 
+def _continue_orders(values: ValueParser) -> None:
+    """Fill an order's further lines from its first, since many exports give its customer and time only once."""
+    layout = values.source.layout
+    shared = [field for field in ORDER_FIELDS if values.has(field)]
+    if not values.has("order_id") or not shared or (layout and layout.match):
+        return
+    continues = " AND ".join(["stated(order_id) IS NOT NULL", *(f"{field} IS NULL" for field in shared)])
+    if values.spool.rows(f"FROM fields WHERE {continues} LIMIT 1"):
+        first = "arg_min({0}, line) OVER (PARTITION BY order_id)"
+        values.replace_fields({field: f"if({continues}, {first.format(field)}, {field})" for field in shared})
+
+
+def prefer_listed_ids(spool: Spool, matcher: CatalogueMatcher) -> None:
+    """Give a line its SKU as its product id, where the catalogue lists the SKU and not the id.
+
+    Lines that share a name, or an id that the catalogue lacks, then each find their own product.
+    """
+    pairs = spool.rows("SELECT DISTINCT product_id, sku FROM lines WHERE sku != product_id")
+    if better := [(id, sku) for id, sku in pairs if matcher.by_id(sku) and not matcher.by_id(id)]:
+        spool.db.from_arrow(pa.table(list(zip(*better, strict=True)), ["unlisted", "listed"])).create("listed_skus")
+        spool.run("""UPDATE all_lines SET product_id = listed FROM listed_skus
+            WHERE product_id = unlisted AND sku = listed; DROP TABLE listed_skus""")
+
+
 def mentions(spool: Spool) -> Iterator[Mention]:
-    """Each product of the events, with the commonest name, brand and category and the median price that they give."""
+    """Yield each product of the events, with its commonest name, brand and category and its median price."""
     votes = {
         field: f"SELECT product_id, count(*) AS n, {field} AS value FROM lines WHERE {field} IS NOT NULL "
         f"GROUP BY source, product_id, {field}"
@@ -108,17 +153,17 @@ def mentions(spool: Spool) -> Iterator[Mention]:
 
 
 def _names_people(values: ValueParser) -> bool:
-    """Whether a column called just "name" follows the customer, not the product. People's names are never stored."""
-    if [squash(column) for column in values.source.mapping.get("name", ())] != ["name"] or "name" in values.options.map:
+    """Return whether a column called just "name" follows the customer, and not the product."""
+    if [normalize(column) for column in values.source.mapping.get("name", ())] != [
+        "name"
+    ] or "name" in values.options.map:
         return False
     ((per_customer, per_product),) = values.spool.rows("""
         SELECT count(DISTINCT (customer_id, name)) / count(DISTINCT customer_id),
             count(DISTINCT (product_id, name)) / count(DISTINCT product_id)
         FROM fields WHERE name IS NOT NULL AND customer_id IS NOT NULL AND product_id IS NOT NULL""")
-    personal = find("phone|telephone|address|street|zip|postcode|email", values.source.columns)
+    personal = find_column("phone|telephone|address|street|zip|postcode|email", values.source.columns)
     if people := per_customer < per_product or (per_customer == per_product and bool(personal)):
-        log.warning(
-            "In %s, name seems to be the customer's and is left out; --map name=name keeps it.", values.source.name
-        )
+        values.source.notes.append("The column name seems to be the customer's; --map name=name keeps it.")
         del values.source.mapping["name"]
     return people

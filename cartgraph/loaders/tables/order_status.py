@@ -1,15 +1,28 @@
-"""Whether an order line was paid for, from the file's status column."""
+"""Whether an order line was paid for, from the source's status columns and cancellation flags."""
 
+import re
+
+from cartgraph.core.vocabulary import PURCHASE
+from cartgraph.loaders.columns.names import normalize
+from cartgraph.loaders.columns.vocabulary import YES_OR_NO, order_status
 from cartgraph.loaders.parsing.values import ValueParser
 
 # In order of precedence: where files disagree about an order line, the greatest stands.
 FAILED, PAID, CANCELLED = range(3)
+# Within one row the order is another: an order that was placed and whose payment failed is not paid.
+MEANINGS = {"paid": PAID, "unpaid": FAILED, "cancelled": CANCELLED}
 
 
-def status_of_row(values: ValueParser) -> str:
-    """Return SQL for each row's status."""
-    if "status" not in values.source.mapping:
-        return str(PAID)
-    return f"""CASE WHEN regexp_full_match(squash(status), '(wc)?(refunded|returned|cancell?ed|void(ed)?)')
-        THEN {CANCELLED} WHEN regexp_full_match(squash(status), '(wc|payment)?(failed|declined|expired)')
-        THEN {FAILED} ELSE {PAID} END"""
+def status_of_row(values: ValueParser, kind: str) -> str:
+    """Return SQL for each purchase's status. `kind` is SQL for a row's kind, since only a purchase's status matters."""
+    purchases = f"({kind}) = {PURCHASE}"
+    status = values.coded("status", order_status, list(MEANINGS), purchases)
+    flag = values.coded("cancelled", _flag_meaning, list(MEANINGS), purchases)
+    return f"{list(MEANINGS.values())}[1 + greatest({status}, {flag}, 0)]"
+
+
+def _flag_meaning(text: str) -> str | None:
+    """Read a cell of a column such as `is_cancelled` or `refunded_amount`, where anything but no or 0 is yes."""
+    if re.search(r"\d", text):
+        return "cancelled" if re.search("[1-9]", text) else "paid"
+    return {"yes": "cancelled", "no": "paid"}.get(YES_OR_NO.get(normalize(text), "")) or order_status(text)

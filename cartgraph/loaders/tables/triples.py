@@ -1,4 +1,4 @@
-"""Subject-predicate-object files, into the spool's `triples`."""
+"""Parses subject-predicate-object files into the spool's `triples`."""
 
 from collections.abc import Iterator, Mapping
 
@@ -25,6 +25,7 @@ UNTYPED = "?"
 
 
 def spool_triples(values: ValueParser) -> None:
+    """Parse the source's rows into a relationship type, and a label and an id for each end."""
     ((predicates,),) = values.spool.rows("SELECT count(DISTINCT predicate) FROM fields WHERE skip IS NULL")
     # RetailRocket alone has over a thousand properties, and a declared layout cannot have its columns mixed up.
     if predicates > MAX_PREDICATES and not values.source.layout:
@@ -48,7 +49,7 @@ def spool_triples(values: ValueParser) -> None:
             {usual: f"MAP {usual_labels}[relation]", given: f"MAP {named_labels}[squash({end}_type)]"},
             {label: fitting},
             # An address is hashed wherever it may be a person's.
-            {f"{end}_id": values.id(end, f"{label} IN ('Customer', 'Entity', '{UNTYPED}')")},
+            {f"{end}_id": values.id(end, f"{label} IN ('Customer', 'Entity', '{UNTYPED}')", f"{label} = 'Customer'")},
         ]
         named = f"""CASE WHEN {label} = 'Category' THEN category_path(label({end}_id))
             WHEN {label} IN ('Brand', 'Tag') THEN label({end}_id) ELSE {end}_id END"""
@@ -69,6 +70,7 @@ def spool_triples(values: ValueParser) -> None:
 
 
 def ids_of(spool: Spool, label: str) -> Iterator[list[str]]:
+    """Yield batches of the ids that have this label at either end of a triple."""
     sql = f"""SELECT subject AS id FROM triples WHERE subject_label = '{label}'
         UNION SELECT object FROM triples WHERE object_label = '{label}' ORDER BY id"""
     return (batch["id"].to_pylist() for batch in spool.batches(sql, 10_000))
@@ -90,14 +92,14 @@ def settle_subjects(spool: Spool, products: Mapping[str, str]) -> None:
 
 
 def untyped_objects(spool: Spool) -> list[tuple[str, list[str]]]:
-    """For each type, a fair sample of the objects that were taken for entities because nothing said otherwise."""
+    """Return, for each type, a random sample of the objects that were taken for entities for want of a label."""
     return spool.rows("""SELECT type, arg_min(object, hash(object), 100)
         FROM (SELECT DISTINCT type, object FROM triples WHERE guessed AND object_label = 'Entity')
         GROUP BY ALL ORDER BY 1""")
 
 
 def grouped_triples(spool: Spool) -> Iterator[tuple[str, str, str, list[str], list[str]]]:
-    """Batches of distinct triples that share their subjects' label, type and objects' label, under catalogue ids."""
+    """Yield batches of distinct triples that share their subjects' label, type and objects' label."""
     sql = """SELECT DISTINCT subject_label, type, object_label,
             coalesce(s.new, subject) AS subject, coalesce(o.new, object) AS object
         FROM triples LEFT JOIN renamed s ON subject_label = 'Product' AND s.old = subject

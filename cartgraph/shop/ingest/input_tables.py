@@ -13,13 +13,14 @@ from cartgraph.core.spreadsheet import unescape_formula
 from cartgraph.core.vocabulary import EVENT_NAMES, UNKNOWN_PRICE
 from cartgraph.graphstore import aliases
 from cartgraph.graphstore.writers.event_edges import REFUND, resolve_events
+from cartgraph.loaders.columns.fields import FieldSpec
 from cartgraph.loaders.formats import Source, name_of
 from cartgraph.loaders.options import LoadOptions, LoadOptionValues
-from cartgraph.loaders.parsing.column_mapping import FieldSpec
 from cartgraph.loaders.parsing.spool import Spool, open_spool
 from cartgraph.loaders.parsing.staging import StagedSource, stage_source
 from cartgraph.loaders.parsing.values import Check, ValueParser
 from cartgraph.loaders.tables import events
+from cartgraph.loaders.tables.order_refunds import match_order_refunds
 from cartgraph.shop.identity.product_resolver import ProductResolver
 from cartgraph.shop.ingest.identify import follow_aliases
 from cartgraph.shop.serving.mailing import SENT
@@ -30,9 +31,10 @@ def read_events(workspace: Workspace, source: Source, **options: Unpack[LoadOpti
     """Events as a load stores them, for `Histories.from_frame`. `typed_id` is the customer as typed."""
     given = LoadOptions(**options)
     with open_spool(workspace.settings.load, key_of(workspace.home)) as spool:
-        taken = stage_source(spool, source, 0, FieldSpec.all_of("events"), given)
-        events.spool_events(ValueParser(spool, taken, given), keep_typed_ids=True)
-        _warn_of_skipped(spool, taken)
+        staged = stage_source(spool, source, 0, FieldSpec.all_of("events"), given)
+        events.spool_events(ValueParser(spool, staged), keep_typed_ids=True)
+        match_order_refunds(spool, [staged])
+        _warn_of_skipped(spool, staged)
         follow_aliases(workspace, spool, "events")
         found = ProductResolver(workspace.store).find(list(events.mentions(spool)))
         spool.rename(found.targets, found.aliases)
@@ -54,16 +56,16 @@ def read_table(
     source lacks is left out. With `others`, its other columns follow, as text.
     """
     with open_spool(workspace.settings.load, key_of(workspace.home)) as spool:
-        taken = stage_source(spool, source, 0, FieldSpec("table", required, optional), LoadOptions())
-        values = ValueParser(spool, taken, LoadOptions())
-        fields = [field for field in (*required, *optional) if field in taken.mapping]
-        used = [taken.mapping[field][0] for field in fields]
-        rest = {f"c{at}": name for at, name in enumerate(taken.columns) if others and name.strip() not in used}
+        staged = stage_source(spool, source, 0, FieldSpec("table", required, optional), LoadOptions())
+        values = ValueParser(spool, staged)
+        fields = [field for field in (*required, *optional) if field in staged.mapping]
+        used = [staged.mapping[field][0] for field in fields]
+        rest = {f"c{at}": name for at, name in enumerate(staged.columns) if others and name.strip() not in used}
         spool.run(f"CREATE TABLE rest AS SELECT {', '.join(['line', *rest])} FROM raw")
         ids = {field: values.id(field, str(field == "customer_id")) for field in fields}
         typed = {f"as_{field}": f"revived({field})" for field in fields}
         values.keep("ids", ids | typed, [Check(f"{field} IS NULL", f"no {field}", fault=False) for field in required])
-        _warn_of_skipped(spool, taken)
+        _warn_of_skipped(spool, staged)
         table = spool.table("SELECT * EXCLUDE (source, line) FROM ids JOIN rest USING (line) ORDER BY line")
     frame = table.to_pandas().rename(columns={f"as_{field}": f"typed_{field}" for field in fields} | rest)
     for field in fields:
@@ -100,5 +102,7 @@ def _selected(workspace: Workspace, source: Source) -> pd.DataFrame:
 
 
 def _warn_of_skipped(spool: Spool, source: StagedSource) -> None:
+    for note in source.notes:
+        log.warning("%s: %s", source.name, note)
     for reason, count, line in spool.rows("SELECT reason, count(*), min(line) FROM skipped GROUP BY ALL ORDER BY 3"):
         log.warning("%s: skipped %d of %d rows, from line %d: %s.", source.name, count, source.rows, line, reason)

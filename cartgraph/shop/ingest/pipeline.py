@@ -13,17 +13,13 @@ from cartgraph.core.ids import key_of
 from cartgraph.core.runtime.progress import spinner
 from cartgraph.graphstore.connection.external_graph import read_rows
 from cartgraph.graphstore.writers import load_markers
-from cartgraph.loaders.formats import Rows, Source, path_of
-from cartgraph.loaders.layouts import by_name
+from cartgraph.loaders.formats import Rows, Source
 from cartgraph.loaders.options import LoadOptions, LoadOptionValues
-from cartgraph.loaders.parsing.column_mapping import FieldSpec
 from cartgraph.loaders.parsing.spool import Spool, open_spool
-from cartgraph.loaders.parsing.staging import StagedSource, stage_source
-from cartgraph.loaders.parsing.values import ValueParser
+from cartgraph.loaders.parsing.staging import StagedSource
 from cartgraph.loaders.preview import preview
+from cartgraph.loaders.reading import read_sources
 from cartgraph.loaders.report import LoadReport, tally, write_skipped
-from cartgraph.loaders.tables import aliases, customers, events, rules, triples
-from cartgraph.loaders.tables import products as catalogues
 from cartgraph.shop.ingest import identify, writers
 from cartgraph.shop.ingest.alias_writer import store_aliases
 from cartgraph.shop.ingest.product_urls import relink
@@ -48,9 +44,7 @@ def load_events(
     The rows of a `cypher` query are a source too, read `from_` another Neo4j's address or driver.
     """
     sources += _queried(cypher, from_)
-    return _load(
-        workspace, "events", sources, LoadOptions(**options), dry_run, events.spool_events, writers.store_events
-    )
+    return _load(workspace, "events", sources, LoadOptions(**options), dry_run, writers.store_events)
 
 
 def load_products(
@@ -64,7 +58,7 @@ def load_products(
 ) -> LoadReport:
     """Add or update products. With `complete`, those that the sources do not list become unavailable."""
     sources, write = sources + _queried(cypher, from_), partial(writers.store_products, complete=complete)
-    return _load(workspace, "products", sources, LoadOptions(**options), dry_run, catalogues.spool_products, write)
+    return _load(workspace, "products", sources, LoadOptions(**options), dry_run, write)
 
 
 def load_customers(
@@ -77,7 +71,6 @@ def load_customers(
         sources,
         LoadOptions(**options),
         dry_run,
-        customers.spool_customers,
         writers.store_customers,
     )
 
@@ -86,20 +79,14 @@ def load_triples(
     workspace: Workspace, *sources: Source, dry_run: bool = False, **options: Unpack[LoadOptionValues]
 ) -> LoadReport:
     """Add subject-predicate-object facts."""
-    # A file that another reads for itself is no mistake, and holds no triples.
-    named = [by_name(path_of(source)) for source in sources]
-    beside = [layout.beside for layout in named if layout and layout.beside]
-    sources = tuple(source for source, layout in zip(sources, named, strict=True) if layout not in beside)
-    return _load(
-        workspace, "triples", sources, LoadOptions(**options), dry_run, triples.spool_triples, writers.store_triples
-    )
+    return _load(workspace, "triples", sources, LoadOptions(**options), dry_run, writers.store_triples)
 
 
 def load_aliases(
     workspace: Workspace, *sources: Source, dry_run: bool = False, **options: Unpack[LoadOptionValues]
 ) -> LoadReport:
     """Merge ids of people or of products, from rows of `alias`, `id` and an optional `kind`."""
-    return _load(workspace, "aliases", sources, LoadOptions(**options), dry_run, aliases.spool_aliases, store_aliases)
+    return _load(workspace, "aliases", sources, LoadOptions(**options), dry_run, store_aliases)
 
 
 def load_rules(
@@ -111,7 +98,7 @@ def load_rules(
 ) -> LoadReport:
     """Block, pin, boost or pair products, on every list at once. With `complete`, all other rules are deleted."""
     write = partial(writers.store_rules, complete=complete)
-    return _load(workspace, "rules", sources, LoadOptions(**options), dry_run, rules.spool_rules, write)
+    return _load(workspace, "rules", sources, LoadOptions(**options), dry_run, write)
 
 
 def _queried(cypher: str | None, source: str | Driver | None) -> tuple[Source, ...]:
@@ -126,7 +113,6 @@ def _load(
     sources: Sequence[Source],
     options: LoadOptions,
     dry_run: bool,
-    check: Callable[[ValueParser], None],
     write: Writer,
 ) -> LoadReport:
     if not sources:
@@ -134,11 +120,7 @@ def _load(
     # A dry run may not make the home's key.
     key = cache(secrets.token_bytes if dry_run else key_of(workspace.home))
     with open_spool(workspace.settings.load, key) as spool:
-        taken = []
-        for number, source in enumerate(sources):
-            taken.append(stage_source(spool, source, number, FieldSpec.all_of(kind), options))
-            with spinner("Checking rows"):
-                check(ValueParser(spool, taken[-1], options))
+        taken = read_sources(spool, kind, sources, options)
         with spinner("Counting rows"):
             report = tally(spool, kind, taken)
         if dry_run:

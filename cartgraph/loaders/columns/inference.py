@@ -1,0 +1,322 @@
+"""Looks among the unused columns for the fields that would change lists: time, event, status, quantity and stock.
+
+A column that holds such a field for certain is used. One that only may hold it becomes a question to the user.
+"""
+
+import re
+from collections.abc import Callable
+
+from cartgraph.loaders.columns import vocabulary
+from cartgraph.loaders.columns.fields import PERSON_FIELDS, is_english
+from cartgraph.loaders.columns.mapping import ColumnMapping
+from cartgraph.loaders.columns.names import find_column, normalize, words_of
+from cartgraph.loaders.columns.profile import CLOCK, DATE, DAY, EMAIL, EPOCH, NUMBER, WHOLE_NUMBER, ZONE, ColumnProfile
+
+# Each of these is a regular expression for one word of a column's name.
+TIME = r".*(date|time|timestamp|tstamp|datum)|ts|dt|dat|at|when|epoch|created|fecha"
+EVENT_TIME = r"(order|purchase|event|creat|transaction|invoice|sale|sold|place|review|click|view).*"
+OTHER_TIME = r"""(birth|dob|ship|deliver|due|expir|releas|regist|signup|join|updat|modif|limit|approv|estimat|requir
+    |cancel|refund|return|launch|export|first|last|start|end|since|account|member|customer|user|liefer|geburt).*"""
+IDENTIFIER = r"(?!paid|void|valid).*id|no|nr|num|number|code|key|ref|hash|phone|mobile|ean|gtin|upc|isbn|barcode"
+PERSON = r"""(customer|cust|user|buyer|client|member|shopper|visitor|purchaser|payer|household|account|contact|person
+    |subscriber|patron|guest|reviewer|loyalty)(id|no|key|name)?|email"""
+PERSON_DETAIL = r"age|gender|type|segment|group|city|state|country|region|zip|agent|rating|note|status|count|paid"
+UNDONE = r"cancel(l?ed|lation)?|refund(ed|s)?|return(ed|s)?|void(ed)?"
+QUANTITY = r".*(quantity|qty).*|units|pieces|pcs"
+STOCK = r"(in)?stock|stocks|inventor.*|availab.*|hand"
+NOT_STOCK = r"low|min|minimum|max|code|id|date|from|threshold|policy|track.*|manage.*|reorder|notify|per|config|value"
+VISIBLE = r"visib.*|active|enabled|publish(ed)?|online|live|listed|display(ed)?|show"
+HIDDEN = r"hidden|hide|discontinued|deleted|archived|disabled|inactive|unpublished|draft|retired|obsolete"
+
+Test = Callable[[str, ColumnProfile], object]
+
+
+def infer_event_fields(mapping: ColumnMapping, has_default_event: bool) -> None:
+    """Complete the mapping of a file of events. `has_default_event` says that `--event` was given."""
+    _infer_time(mapping)
+    _infer_timezone(mapping)
+    _infer_status(mapping)
+    if mapping.is_open("event") and not has_default_event:
+        _infer_event(mapping)
+    _infer_cancellations(mapping)
+    _infer_quantity(mapping)
+    if mapping.is_open("order_id") and "order_id" not in mapping.rivals:
+        orders = _columns(mapping, lambda name, _: words_of(name)[-2:] == ["order", "id"])
+        if len(orders) == 1:
+            mapping.use("order_id", *orders)
+        elif orders:
+            mapping.ask("order_id", orders, "may be the order's id")
+    if mapping.is_open(*PERSON_FIELDS):
+        _infer_customer(mapping)
+
+
+def infer_product_fields(mapping: ColumnMapping) -> None:
+    """Complete the mapping of a catalogue."""
+    if mapping.is_open("available", "sold_out", "stock"):
+        _infer_stock(mapping)
+    if mapping.is_open("hidden") and (
+        hidden := _columns(mapping, lambda name, values: _named(name, HIDDEN) and values.is_flag)
+    ):
+        mapping.use("hidden", *hidden)
+    if mapping.is_open("published") or "published" in mapping.by_usual_name:
+        _infer_visibility(mapping)
+    price = mapping.sources["price"].columns[0] if "price" in mapping.by_usual_name else None
+    if mapping.is_open("price") or (price and not mapping.raw.profile(price).counts):
+        prices = _columns(mapping, lambda name, values: words_of(name)[:1] == ["price"] and values.mostly(NUMBER))
+        if len(prices) == 1:
+            mapping.use("price", *prices)
+
+
+def _infer_time(mapping: ColumnMapping) -> None:
+    """Choose the column of times. A date and its hour may be in two columns, or a year, month and day in three."""
+    raw, current = mapping.raw, mapping.sources.get("time")
+    if "time" in mapping.absent or (current and (current.expression or len(current.columns) > 1)):
+        return
+    named = list(current.columns) if current else mapping.rivals.get("time", [])
+    if not mapping.candidates:
+        return
+    dates = _columns(mapping, lambda name, values: values.mostly(DATE) and not _is_id(name, values))
+    epochs = _columns(mapping, lambda name, values: values.mostly(EPOCH) and not _named(name, IDENTIFIER))
+    clocks = [name for name in {*named, *mapping.candidates} if raw.profile(name).mostly(CLOCK)]
+    parts = [find_column(part, [*named, *mapping.candidates]) for part in ("year", "month", "day")]
+    named = [name for name in named if name not in clocks]
+    if all(parts) and not dates and set(named) <= set(parts):
+        mapping.use("time", *filter(None, parts))
+        return
+    # A column of small numbers that is called `time` gives way to one that holds dates.
+    is_counter = len(named) == 1 and raw.profile(named[0]).mostly(r"\d{1,4}") and "time" in mapping.by_usual_name
+    if named and not (is_counter and dates):
+        chosen = named
+    else:
+        mapping.sources.pop("time", None)
+        mapping.rivals.pop("time", None)
+        chosen = _choose_time(mapping, dates, epochs)
+    if len(chosen) == 1:
+        hours = [name for name in clocks if not _named(name, OTHER_TIME)]
+        has_no_hour = raw.profile(chosen[0]).mostly(rf"{DAY}([T ]00:00:00)?")
+        mapping.use("time", *chosen, *(hours if has_no_hour and len(hours) == 1 else ()))
+
+
+def _choose_time(mapping: ColumnMapping, dates: list[str], epochs: list[str]) -> list[str]:
+    """Return the one column that is certainly the events' time, or else ask about the likeliest."""
+    found = list(dict.fromkeys([*dates, *epochs]))
+    likely = [name for name in found if not _named(name, OTHER_TIME)]
+    likely = [name for name in likely if _named(name, EVENT_TIME)] or likely
+    if len(likely) == 1 and (_named(likely[0], TIME) or (likely[0] in dates and _varies_by_row(mapping, likely[0]))):
+        return likely
+    by_name = _columns(mapping, lambda name, _: _named(name, "date|datetime|time|timestamp|tstamp"))
+    if suspects := likely or found or [name for name in by_name if not _named(name, OTHER_TIME + "|zone|spent|on")]:
+        mapping.ask("time", suspects, "may be the time of the events")
+    return []
+
+
+def _varies_by_row(mapping: ColumnMapping, column: str) -> bool:
+    """Return whether a column describes neither the customer, as a birthday does, nor the product."""
+    owners = [mapping.sources[name].sql for name in (*PERSON_FIELDS, "product_id") if name in mapping.sources]
+    return bool(owners) and not any(mapping.raw.depends_on(column, owner) for owner in owners)
+
+
+def _infer_timezone(mapping: ColumnMapping) -> None:
+    """Ask about a column of time zones, if the times name none. It may be the visitor's zone, and not the times'."""
+    if not mapping.is_open("timezone") or not (time := mapping.sources.get("time")) or not time.columns:
+        return
+    zones = _columns(mapping, lambda name, values: "timezone" in normalize(name) or values.mostly(ZONE))
+    if zones and mapping.raw.profile(time.columns[-1]).mostly(rf"(.*[T ])?{CLOCK}"):
+        mapping.ask("timezone", zones, "may be the zone that the times are written in")
+
+
+def _infer_status(mapping: ColumnMapping) -> None:
+    """Find the columns of order statuses. They are certain if we know every value."""
+
+    def is_status(name: str, values: ColumnProfile) -> bool:
+        meanings = [vocabulary.order_status(value) for value in values.counts]
+        is_about_orders = not _named(name, f"marital|loyalty|membership|stock|tax|subscription|{PERSON}")
+        has_undone = len(meanings) <= 30 and {"unpaid", "cancelled"} & set(meanings)
+        names_events = values.only(lambda value: normalize(value) in vocabulary.EVENTS)
+        return is_about_orders and ("status" in normalize(name) or bool(has_undone and not names_events))
+
+    if not mapping.is_open("status"):
+        # One line of an order that was shipped may have been cancelled.
+        for name in _columns(mapping, is_status) if "status" in mapping.by_usual_name else ():
+            meanings = set(map(vocabulary.order_status, mapping.raw.profile(name).counts))
+            if "cancelled" in meanings and None not in meanings:
+                mapping.add("status", name)
+        return
+    suspects = _columns(mapping, is_status)
+    if suspects and all(mapping.raw.profile(name).only(vocabulary.order_status) for name in suspects):
+        mapping.use("status", *suspects)
+    elif suspects := suspects or _unreadable(mapping, lambda _, values: values.is_categorical and not _events(values)):
+        mapping.ask("status", suspects, "may be the orders' status")
+
+
+def _events(values: ColumnProfile) -> float:
+    """Return the share of the rows that name an event."""
+    return values.share(lambda value: normalize(value) in vocabulary.EVENTS)
+
+
+def _infer_event(mapping: ColumnMapping) -> None:
+    """Find the column of event names. It is certain if we know every value, and some are views or carts."""
+
+    def is_certain(_: str, values: ColumnProfile) -> bool:
+        meanings = {vocabulary.EVENTS.get(normalize(value)) for value in values.counts}
+        return None not in meanings and len(meanings) > 1 and bool(meanings & {"view", "cart"})
+
+    def is_suspect(name: str, values: ColumnProfile) -> bool:
+        hinted = {vocabulary.suggest_event(value) for value in values.counts} if values.is_categorical else set()
+        is_named = _named(name, "event|action|behaviou?r|interaction|feedback|activity") and len(values.counts) <= 30
+        is_outcome = values.is_flag and _named(name, "purchased?|bought|buy|click(ed)?|carted|converted|conversion")
+        by_values = "view" in hinted or (_events(values) > 0.3 and not _named(name, "status|payment"))
+        return by_values or is_outcome or (is_named and not _named(name, IDENTIFIER))
+
+    if len(certain := _columns(mapping, is_certain)) == 1:
+        mapping.use("event", *certain)
+    elif suspects := _columns(mapping, lambda name, values: is_suspect(name, values) and not values.mostly(DATE)):
+        mapping.ask("event", suspects, "seems to name events", "--event purchase if every row is one")
+
+
+def _infer_cancellations(mapping: ColumnMapping) -> None:
+    """Find the columns that mark a line as cancelled or returned: by a flag, a date or a quantity."""
+    for name in _columns(mapping, lambda name, _: _named(name, UNDONE) and not _named(name, PERSON)):
+        values = mapping.raw.profile(name)
+        is_plain = _only_named(name, f"{UNDONE}|{TIME}|is|was|order|item|flag|on")
+        if _named(name, QUANTITY) and values.mostly(NUMBER):
+            field = "refunded_quantity"
+        elif is_plain and (values.is_flag or values.mostly(DATE)):
+            field = "cancelled" if values.is_flag else "cancelled_at"
+        else:
+            if mapping.is_open("status", "event", "cancelled") and values.share(re.compile("[1-9]").search):
+                mapping.ask("cancelled", [name], "may mark the lines that were cancelled or returned")
+            continue
+        if mapping.is_open(field):
+            mapping.use(field, name)
+
+
+def _infer_quantity(mapping: ColumnMapping) -> None:
+    """Find the quantity. It is certain if only one column of numbers is named like one."""
+
+    def is_quantity(name: str, values: ColumnProfile) -> bool:
+        return _named(name, QUANTITY) and values.mostly(NUMBER) and not _named(name, f"{STOCK}|{NOT_STOCK}|{UNDONE}")
+
+    if not mapping.is_open("quantity") or "quantity" in mapping.rivals:
+        return
+    named = _columns(mapping, is_quantity)
+    if len(named) == 1 and not _named(named[0], "total|pack|case|box|shipped|invoiced|unit"):
+        mapping.use("quantity", *named)
+    elif suspects := (
+        named
+        or _columns(mapping, lambda name, values: values.is_count and normalize(name) in ("amount", "count", "number"))
+        or _unreadable(mapping, lambda _, values: values.is_count and not values.is_flag)
+    ):
+        mapping.ask("quantity", suspects, "may be the quantity")
+
+
+def _infer_customer(mapping: ColumnMapping) -> None:
+    """Find the customer of a file that has none by a usual name. Otherwise all of its rows would be guests'."""
+    named = _columns(mapping, lambda name, _: _named(name, PERSON) and not _named(name, f"{PERSON_DETAIL}|{TIME}"))
+    emails = _columns(mapping, lambda name, values: values.mostly(EMAIL) and not _named(name, "seller|vendor|staff"))
+    ids = [name for name in named if _named(name, IDENTIFIER) and _only_named(name, f"{PERSON}|{IDENTIFIER}|unique")]
+    names = [name for name in named if normalize(name) in ("customername", "buyername", "clientname")]
+    for certain in (ids, emails, names):
+        if len(certain) == 1 and not (ids and certain is not ids):
+            mapping.use("customer_id", *certain)
+            return
+    order = mapping.sources.get("order_id") or mapping.sources.get("session_id")
+
+    def could_be_a_person(name: str, values: ColumnProfile) -> bool:
+        is_id = (
+            len(values.counts) > (12 if mapping.raw.rows > 200 else 1)
+            and not values.is_flag
+            and not values.mostly(rf"{DATE}|{CLOCK}|-?\d+[.,]\d\d?")
+        )
+        return is_id and not is_english(name) and order is not None and mapping.raw.depends_on(name, order.sql)
+
+    if order and (suspects := ids or emails or named or _columns(mapping, could_be_a_person)):
+        mapping.ask("customer_id", suspects, "may be the customer")
+
+
+def _infer_stock(mapping: ColumnMapping) -> None:
+    """Find the stock. It is certain if one column has words such as "in stock", or is plainly named and counts."""
+
+    def has_stock_words(_: str, values: ColumnProfile) -> bool:
+        return values.share(lambda value: normalize(value.rpartition("/")[2]) in vocabulary.STOCK_WORDS) > 0.5
+
+    def is_named(name: str, values: ColumnProfile) -> bool:
+        return _named(name, f"{STOCK}|{QUANTITY}") and not _named(name, NOT_STOCK) and not values.mostly(DATE)
+
+    if "available" in mapping.rivals:
+        return
+    worded, named = _columns(mapping, has_stock_words), _columns(mapping, is_named)
+    plain = f"{STOCK}|{QUANTITY}|on|in|is|current|total|level|count|product|variants?"
+    counted = [
+        name
+        for name in named
+        if _named(name, STOCK)
+        and _only_named(name, plain)
+        and (mapping.raw.profile(name).is_flag or mapping.raw.profile(name).mostly(NUMBER))
+    ]
+    if len(certain := worded or counted) == 1:
+        mapping.use("available", *certain)
+    elif suspects := (
+        certain
+        or named
+        or _unreadable(mapping, lambda _, values: "0" in values.counts and values.mostly(WHOLE_NUMBER))
+        or _unreadable(mapping, lambda _, values: values.is_flag or (values.is_categorical and values.has_repeats))
+    ):
+        field = "sold_out" if _named(suspects[0], "out|no|not") else "available"
+        mapping.ask(field, suspects, "may say what is in stock")
+
+
+def _infer_visibility(mapping: ColumnMapping) -> None:
+    """Find the columns that say what shoppers can see. One is certain if we know its name or all of its words."""
+
+    def has_visibility_words(_: str, values: ColumnProfile) -> bool:
+        meanings = [vocabulary.VISIBILITY_WORDS.get(normalize(value)) for value in values.counts]
+        return "no" in meanings and meanings.count(None) < len(meanings) / 2
+
+    def is_named(name: str, values: ColumnProfile) -> bool:
+        has_few_values = values.is_flag or (len(values.counts) <= 12 and not values.mostly(rf"{DATE}|\d{{2,}}.*"))
+        is_other = _named(name, f"tax|{STOCK}|{TIME}|price|name|size|type|order|options?|condition|home|homepage")
+        return _named(name, f"{VISIBLE}|.*status") and has_few_values and not is_other
+
+    def is_certain(name: str) -> bool:
+        values = mapping.raw.profile(name)
+        if values.is_flag:
+            return _only_named(name, f"{VISIBLE}|is|product|item")
+        return values.only(vocabulary.on_sale)
+
+    suspects = _columns(mapping, lambda name, values: has_visibility_words(name, values) or is_named(name, values))
+    if not mapping.is_open("published"):
+        if certain := [name for name in suspects if is_certain(name)]:
+            mapping.add("published", *certain)
+    elif suspects and all(map(is_certain, suspects)):
+        mapping.use("published", *suspects)
+    elif suspects := suspects or _unreadable(mapping, lambda _, values: values.is_flag):
+        mapping.ask("published", suspects, "may say what is on sale")
+
+
+def _columns(mapping: ColumnMapping, test: Test) -> list[str]:
+    """Return the candidate columns that have any value, and whose name and profile pass the test."""
+    profiles = ((name, mapping.raw.profile(name)) for name in mapping.candidates)
+    return [name for name, values in profiles if values.counts and test(name, values)]
+
+
+def _unreadable(mapping: ColumnMapping, test: Test) -> list[str]:
+    """Like `_columns`, for a header that is mostly not English, where a column's values are the only evidence."""
+    columns = mapping.raw.columns
+    if sum(map(is_english, columns)) >= len(columns) / 2 or (mapping.layout and mapping.layout.match):
+        return []
+    return _columns(mapping, lambda name, values: not is_english(name) and test(name, values))
+
+
+def _named(column: str, pattern: str) -> bool:
+    """Return whether any word of a column's name matches a regular expression."""
+    return any(re.fullmatch(pattern, word, re.VERBOSE) for word in words_of(column))
+
+
+def _only_named(column: str, pattern: str) -> bool:
+    """Return whether every word of a column's name matches a regular expression."""
+    return all(re.fullmatch(pattern, word, re.VERBOSE) for word in words_of(column))
+
+
+def _is_id(column: str, values: ColumnProfile) -> bool:
+    return _named(column, IDENTIFIER) and not _named(column, TIME) and values.mostly(r"[\d.]+")

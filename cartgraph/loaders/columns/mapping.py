@@ -1,0 +1,172 @@
+"""Maps a source's columns to our fields: by its layout, by `--map`, and then by the fields' usual names."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+from cartgraph.core.errors import InputError
+from cartgraph.loaders.columns.fields import COMBINED_FIELDS, KEPT_PREFIX, FieldSpec, kept_field, usual_names
+from cartgraph.loaders.columns.names import core_name, normalize
+from cartgraph.loaders.layouts.layout import Expression, Layout
+from cartgraph.loaders.parsing.raw_table import RawTable
+
+# In a file with a list inside each record, these fields are looked for in the list first, and the others outside it.
+LIST_FIELDS = {
+    "events": ("product_id", "sku", "name", "brand", "category", "price", "quantity", "event", "time"),
+    "products": ("sku", "price", "sale_price", "available"),
+}
+# Separates the values of a field that comes from several columns.
+SEPARATOR = "\x1f"
+
+
+@dataclass(frozen=True)
+class FieldSource:
+    """The columns that a field comes from, and the SQL over the raw table that gives its text."""
+
+    columns: tuple[str, ...]
+    sql: str
+    expression: Expression | None = None  # how a layout declared it, if not by naming columns
+
+
+@dataclass
+class ColumnMapping:
+    """What is known so far of where one source's fields are."""
+
+    raw: RawTable
+    spec: FieldSpec
+    layout: Layout | None = None
+    sources: dict[str, FieldSource] = field(default_factory=dict)
+    absent: set[str] = field(default_factory=set)  # fields that the user or the layout says the source has none of
+    by_usual_name: set[str] = field(default_factory=set)  # fields that only a column's usual name settled
+    rivals: dict[str, list[str]] = field(default_factory=dict)  # columns whose names suit one field equally well
+    not_found: dict[str, str] = field(default_factory=dict)  # field -> a message that its named column is missing
+    questions: list[str] = field(default_factory=list)  # what must be answered before the source can be loaded
+
+    def is_open(self, *fields: str) -> bool:
+        """Return whether nothing has settled any of these fields yet."""
+        return not any(name in self.sources or name in self.absent for name in fields)
+
+    @property
+    def unused(self) -> list[str]:
+        """The columns that no field comes from."""
+        used = {column for source in self.sources.values() for column in source.columns} | self.raw.reshaped
+        return [column for column in self.raw.columns if column not in used]
+
+    @property
+    def candidates(self) -> list[str]:
+        """The unused columns that the layout does not say to ignore."""
+        return [column for column in self.unused if not (self.layout and self.layout.ignores(column))]
+
+    def use(self, name: str, *columns: str) -> None:
+        """Take a field from one column, or from several: a date and its hour, or statuses that all apply."""
+        cells = [self.raw.cell(column) for column in columns]
+        if len(cells) == 1:
+            sql = cells[0]
+        elif name == "time" and len(cells) == 2:
+            sql = f"regexp_replace({cells[0]}, '[T ]00:00(:00)?$', '') || coalesce(' ' || {cells[1]}, '')"
+        else:
+            separator = "-" if name == "time" else SEPARATOR if name in COMBINED_FIELDS else " "
+            sql = f"nullif(concat_ws('{separator}', {', '.join(cells)}), '')"
+        self.sources[name] = FieldSource(columns, sql)
+        self.rivals.pop(name, None)
+
+    def add(self, name: str, *columns: str) -> None:
+        """Take a combined field from these columns too."""
+        self.use(name, *(self.sources[name].columns if name in self.sources else ()), *columns)
+
+    def ask(self, name: str, columns: Sequence[str], doubt: str, otherwise: str = "") -> None:
+        """Record that one of these columns may hold a field, with the options that say yes and no."""
+        names = [column.strip() for column in columns[:8]]
+        subject = f"one of the columns {', '.join(names)}" if names[1:] else f"the column {names[0]}"
+        yes = f"--map {name}={'COLUMN' if names[1:] else shlex.quote(names[0])}"
+        self.questions.append(f"{subject} {doubt}: pass {yes} if so, or else {otherwise or f'--map {name}='}")
+
+
+def map_columns(raw: RawTable, spec: FieldSpec, layout: Layout | None, asked: Mapping[str, str]) -> ColumnMapping:
+    """Map the fields that the layout declares, that `--map` names in `asked`, or whose usual name a column has."""
+    mapping = ColumnMapping(raw, spec, layout)
+    for name, declared in layout.fields.items() if layout else ():
+        if isinstance(declared, Expression):
+            _map_expression(mapping, name, declared)
+        else:
+            # A layout that is recognised by some of its columns may lack the others.
+            _map_named(mapping, name, declared, optional=bool(layout and layout.match))
+    for name, column in asked.items():
+        _map_named(mapping, name, column, optional=False)
+    for name in filter(mapping.is_open, spec.fields):
+        if name.startswith(KEPT_PREFIX):
+            _map_named(mapping, name, name.removeprefix(KEPT_PREFIX), optional=True)
+        else:
+            _map_by_usual_name(mapping, name)
+    return mapping
+
+
+def list_columns(columns: Sequence[str]) -> str:
+    """Return the first few column names, for a message."""
+    return ", ".join(repr(column.strip()[:30]) for column in columns[:20]) + (" and more" if len(columns) > 20 else "")
+
+
+def _map_expression(mapping: ColumnMapping, name: str, expression: Expression) -> None:
+    columns = mapping.raw.columns_in(expression.sql)
+    if columns or "`" not in expression.sql:
+        mapping.sources[_field(mapping, name)] = FieldSource(columns, mapping.raw.bind(expression.sql), expression)
+
+
+def _map_named(mapping: ColumnMapping, name: str, wanted: str, optional: bool) -> None:
+    """Map a field to the column called `wanted`, to several as `this+that`, or to none if it is empty."""
+    raw, name = mapping.raw, _field(mapping, name)
+    parts = [wanted] if wanted in raw.columns or "+" not in wanted else wanted.split("+")
+    columns = [column for part in parts if (column := raw.find(part))]
+    if not wanted:
+        mapping.sources.pop(name, None)
+        mapping.absent.add(name)
+    elif len(columns) == len(parts) or (columns and optional):
+        mapping.use(name, *columns)
+    elif not optional:
+        fix = "; to name columns by position, pass --no-header" if wanted.isdigit() and not raw.headerless else ""
+        mapping.not_found[name] = (
+            f"{raw.name} has no column {wanted!r} for {name}; its columns are {list_columns(raw.columns)}{fix}."
+        )
+
+
+def _field(mapping: ColumnMapping, name: str) -> str:
+    """Return the field that a layout or `--map` means by a name."""
+    fields = mapping.spec.fields
+    if name in (*fields, "skip"):
+        return name
+    if kept_field(name) in fields:
+        return kept_field(name)
+    raise InputError(f"There is no field {name!r} to map; {mapping.spec.kind} have only {', '.join(fields)}.")
+
+
+def _map_by_usual_name(mapping: ColumnMapping, name: str) -> None:
+    """Map a field to the column with its most preferred name. Columns that tie for that become its rivals."""
+    tiers = usual_names(mapping.spec.kind, name)
+    matches = [
+        [column for column, spelling in spellings.items() if normalize(simplify(spelling)) in tier]
+        for spellings in (_spellings(mapping, name) if tiers else ())
+        for tier in tiers
+        for simplify in (str, core_name)
+    ]
+    found = list(dict.fromkeys(chain(*matches))) if name in COMBINED_FIELDS else next(filter(None, matches), [])
+    if len(found) == 1 or (found and name in COMBINED_FIELDS):
+        mapping.use(name, *found)
+        mapping.by_usual_name.add(name)
+    elif found:
+        mapping.rivals[name] = found
+
+
+def _spellings(mapping: ColumnMapping, name: str) -> Iterator[dict[str, str]]:
+    """Yield ways to read the candidate columns' names, from the most to the least telling for this field."""
+    columns, prefix = mapping.candidates, mapping.raw.list_prefix
+    outer = {column: column for column in columns}
+    inner = {column: column.removeprefix(prefix) for column in columns if prefix and column.startswith(prefix)}
+    in_list_first = name in LIST_FIELDS.get(mapping.spec.kind, ())
+    yield from (inner, outer) if in_list_first else (outer, inner)
+    # A bare `id` is the id of whatever holds it: an order's line, a product's variant, or the order.
+    if name == {"events": "product_id", "products": "sku"}.get(mapping.spec.kind):
+        yield {column: name for column, spelling in inner.items() if normalize(spelling) == "id"}
+    elif name == "order_id" and prefix and mapping.is_open("event"):
+        yield {column: name for column in columns if re.fullmatch("_?id", column, re.IGNORECASE)}
