@@ -29,6 +29,8 @@ class Entry:
 COMMANDS = {
     "demo": Entry("Try it all on a simulated shop."),
     "load": Entry("Import events, products, customers, triples, aliases or rules."),
+    "loads": Entry("List the load history.", "loads:loads", light=True),
+    "unload": Entry("Take loads back, or delete old events.", "loads:unload"),
     "run": Entry("Train, check against baselines and publish: the nightly job."),
     "train": Entry("Fit a model and save it."),
     "evaluate": Entry("Backtest models side by side."),

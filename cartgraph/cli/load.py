@@ -18,6 +18,7 @@ DATES = click.option(
     "--dates", type=click.Choice(["day-first", "month-first"]), help="Where 01/02/2024 leaves it open."
 )
 CYPHER = click.option("--cypher", metavar="QUERY", help="Load this query's rows, with their columns named as a file's.")
+FORCE = click.option("--force", is_flag=True, help="Load it even if the safety checks refuse it.")
 FROM = click.option(
     "--from",
     "from_",
@@ -78,6 +79,7 @@ def command() -> None:
 @click.option("--split", metavar="TEXT", help="What separates several products in one cell.")
 @CYPHER
 @FROM
+@FORCE
 @_file_options
 def events(shop: Shop, url: list[tuple[str, str]], **options: Any) -> None:
     """Add views, carts, purchases and refunds."""
@@ -90,6 +92,7 @@ def events(shop: Shop, url: list[tuple[str, str]], **options: Any) -> None:
 @_pairs_option("--status-map", "NAME=MEANING", "Whether one of the file's words means on sale: yes or no.")
 @CYPHER
 @FROM
+@FORCE
 @_file_options
 def products(shop: Shop, **options: Any) -> None:
     """Add or update the catalogue."""
@@ -104,6 +107,7 @@ def customers(shop: Shop, **options: Any) -> None:
 
 
 @command.command()
+@FORCE
 @_file_options
 def triples(shop: Shop, **options: Any) -> None:
     """Add subject-predicate-object facts."""
@@ -180,4 +184,4 @@ def _outcome(report: "LoadReport") -> list[str]:
             *report.notes,
             "Nothing was written." if report.dry_run else "The graph held all of this already.",
         ]
-    return lines + report.notes
+    return [*lines, *report.notes, f"This is load {report.load_id}; `cartgraph unload {report.load_id}` takes it back."]

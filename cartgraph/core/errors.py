@@ -29,6 +29,12 @@ class NotPublished(CartgraphError):
     exit_code = 3
 
 
+class LoadRefused(InputError):
+    """A load's safety checks found that it would shock the shop, and nothing was written."""
+
+    exit_code = 3
+
+
 class Busy(DatabaseError):
     """Another job holds the writers' lock."""
 

@@ -7,6 +7,9 @@ EVENT_WEIGHTS = (0.25, 0.5, 1.0)
 VIEW, CART, PURCHASE = range(3)
 
 REFUND_TYPE = "RETURNED"
+# With the two kinds that only undo others: a refund, and a removal from the cart.
+STORED_EVENT_TYPES = (*EVENT_TYPES, REFUND_TYPE, "UNCARTED")
+REFUND, CART_REMOVAL = range(3, 5)
 RULE_TYPES = ("BLOCK_RULE", "PIN_RULE", "BOOST_RULE", "PAIR_RULE")
 # What `publish` and the rules write. These never feed training, and no triple may use them as its predicate.
 RESULT_TYPES = (
@@ -18,11 +21,11 @@ ATTRIBUTE_LABELS = ("Brand", "Category", "Entity", "PriceRange", "Segment", "Tag
 LABELS = ("Customer", "Product", *ATTRIBUTE_LABELS)
 ATTRIBUTION_LABELS = ("PlacementClick", "PlacementShowings")
 # What the shop has told cartgraph, as opposed to the facts that it learns from.
-BOOKKEEPING_LABELS = ("Alias", "Forgotten", "Rule", *ATTRIBUTION_LABELS)
+BOOKKEEPING_LABELS = ("Alias", "Forgotten", "Load", "Repeats", "Rule", *ATTRIBUTION_LABELS)
 
 # Times are milliseconds since 1970, UTC.
 DAY = 86_400_000
 UNDATED = -(2**62)  # precedes every cut
-DUPLICATE = UNDATED - 1  # when an event is undone that came from two sources: it never counted twice
+DUPLICATE = UNDATED - 1  # when an event is undone that never counted: a second source's copy, or a failed payment
 NEVER = 2**62  # follows every cut
 UNKNOWN_PRICE = -1.0  # inside Neo4j's lists, which cannot hold null

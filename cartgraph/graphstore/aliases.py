@@ -1,43 +1,70 @@
-"""The statements that one id is another, and what each id stands for as a result."""
+"""Stores aliases: the links that say one id is another, and the canonical id that each id has as a result.
 
-from collections.abc import Iterable, Mapping, Sequence
+`kind` is "customer" or "product" throughout.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store, pages
+from cartgraph.graphstore.load_history import Load
 
-Statement = tuple[str, str]  # an alias and an id
+Link = tuple[str, str]  # an alias, and the id that it is an alias of
 
 
 def canonical_ids(store: Store, kind: str, ids: Sequence[str]) -> dict[str, str]:
-    """What those of the ids that are aliases stand for. `kind` is customer or product."""
+    """Return the canonical id of each of these ids that is an alias."""
     found: dict[str, str] = {}
     for page in pages(ids):
-        found |= zip(*store.read(query("aliases/meant"), prefix=f"{kind}:", ids=page)[0], strict=True)
+        found |= zip(*store.read(query("aliases/canonical_ids"), prefix=f"{kind}:", ids=page)[0], strict=True)
     return found
 
 
+def all_canonical_ids(store: Store, kind: str) -> dict[str, str]:
+    """Return the canonical id of every alias."""
+    return dict(zip(*store.read(query("aliases/all_canonical_ids"), prefix=f"{kind}:")[0], strict=True))
+
+
 def resolve(store: Store, kind: str, ids: Sequence[str]) -> list[str]:
-    """The ids, with each alias replaced by what it stands for."""
+    """Return the ids, with each alias replaced by its canonical id."""
     found = canonical_ids(store, kind, list(dict.fromkeys(ids)))
     return [found.get(id, id) for id in ids]
 
 
-def connected(store: Store, kind: str, ids: Iterable[str]) -> set[Statement]:
-    """Every stored statement that a chain of them joins to any of the ids."""
-    statements: set[Statement] = set()
-    seen = fresh = set(ids)
-    while fresh:
-        reads = (store.read(query("aliases/around"), prefix=f"{kind}:", ids=page) for page in pages(list(fresh)))
-        found = {(alias, id) for [record] in reads for alias, id in record["statements"]}
-        fresh = {id for statement in found for id in statement} - seen
-        statements, seen = statements | found, seen | fresh
-    return statements
+def connected(store: Store, kind: str, ids: Iterable[str]) -> set[Link]:
+    """Return every stored link in the connected components of these ids, by breadth-first search."""
+    links: set[Link] = set()
+    seen = frontier = set(ids)
+    while frontier:
+        cypher = query("aliases/links_around")
+        reads = (store.read(cypher, prefix=f"{kind}:", ids=page) for page in pages(list(frontier)))
+        found = {(alias, id) for [record] in reads for alias, id in record["links"]}
+        frontier = {id for link in found for id in link} - seen
+        links, seen = links | found, seen | frontier
+    return links
 
 
-def write(store: Store, kind: str, statements: Sequence[Statement], meanings: Mapping[str, str]) -> None:
-    """`meanings` has every id of the statements, and of those that they are connected to."""
-    for ids in pages(list(meanings)):
-        others = [None if meanings[id] == id else meanings[id] for id in ids]
-        store.write(query("aliases/name"), prefix=f"{kind}:", ids=ids, meant=others)
-    for page in pages(statements):
-        store.write(query("aliases/state"), prefix=f"{kind}:", statements=page)
+def write_canonical_ids(store: Store, kind: str, canonical: Mapping[str, str]) -> None:
+    """Store these ids with their canonical ids. Posted events resolve by them from then on."""
+    for ids in pages(list(canonical)):
+        others = [None if canonical[id] == id else canonical[id] for id in ids]
+        with store.event_lock():
+            store.write(query("aliases/write_ids"), prefix=f"{kind}:", ids=ids, canonical=others)
+
+
+def write_links(store: Store, kind: str, links: Sequence[Link], load: Load) -> None:
+    """Store the links that a load states, whose ids `write_canonical_ids` has stored."""
+    for page in pages(links):
+        cypher = query("aliases/write_links")
+        store.write(cypher, prefix=f"{kind}:", links=page, load=load.number, permanent=load.horizon.permanent)
+
+
+def links_only_from(store: Store, kind: str, loads: Collection[int]) -> set[Link]:
+    """Return the links that no other load has stated."""
+    found = store.read(query("aliases/links_only_from"), prefix=f"{kind}:", loads=list(loads))[0]["links"]
+    return set(map(tuple, found))
+
+
+def withdraw_links(store: Store, loads: Collection[int]) -> None:
+    """Take these loads off their links, and delete the links and ids that no other load has stated."""
+    store.write(query("aliases/withdraw_links"), loads=list(loads))

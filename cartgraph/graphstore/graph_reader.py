@@ -1,4 +1,4 @@
-"""Neo4j to arrays: the whole graph, or some customers' histories."""
+"""Reads the graph from Neo4j into arrays: all of it, or some customers' histories."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +15,7 @@ from cartgraph.core.data.graph import TRIPLE_COLUMNS, Graph
 from cartgraph.core.data.histories import Histories
 from cartgraph.core.runtime.memory import require_memory
 from cartgraph.core.runtime.progress import progress, spinner
-from cartgraph.core.vocabulary import EVENT_NAMES, EVENT_TYPES, LABELS, NEVER, REFUND_TYPE, RESULT_TYPES
+from cartgraph.core.vocabulary import EVENT_NAMES, LABELS, NEVER, RESULT_TYPES, STORED_EVENT_TYPES
 from cartgraph.cypher import query
 from cartgraph.graphstore import graph_counts, schema
 from cartgraph.graphstore.connection.store import Store, pages
@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 
 def read_graph(store: Store) -> Graph:
-    """Every loaded fact, and none of the results."""
+    """Read every loaded fact, and none of the published results."""
     schema.require_whole(store)
     edges = graph_counts.count_event_edges(store)
     require_memory(
@@ -49,12 +49,13 @@ def read_graph(store: Store) -> Graph:
 
 
 def read_histories(store: Store, customers: Sequence[str]) -> Histories:
-    """These distinct customers' events as they stand. An unknown customer has none."""
+    """Read the standing events of these distinct customers. An unknown customer has none."""
     found = _paged("Reading events", customers, CUSTOMERS_A_PAGE, partial(_page, store))
     return Histories.from_frame(_events(found), customers)
 
 
 def _ids(store: Store, label: str) -> list[str]:
+    """Read all the ids of a label in order, by keyset pagination."""
     ids: list[str] = []
     while page := store.read(query("read/ids", Label=label), after=ids[-1] if ids else "", size=200_000)[0]["ids"]:
         ids += page
@@ -62,6 +63,7 @@ def _ids(store: Store, label: str) -> list[str]:
 
 
 def _paged(title: str, ids: Sequence[str], size: int, read: Callable[[Sequence[str]], T]) -> list[T]:
+    """Call `read` on each page of `size` ids, and return the results in order."""
     if len(ids) <= size:
         return [read(ids)]
     found = []
@@ -74,7 +76,10 @@ def _paged(title: str, ids: Sequence[str], size: int, read: Callable[[Sequence[s
 
 
 def _events(found: list[dict[str, Any]]) -> pd.DataFrame:
-    """Empties the pages. Text has waited in Arrow's buffers, so an id becomes one string and a session a number."""
+    """Join pages of event columns into one frame, emptying them to save memory.
+
+    Rows with the same product share one Python string, and each session id is replaced by its rank.
+    """
     products, sessions = (
         pa.chunked_array([page.pop(name) for page in found]).combine_chunks().dictionary_encode()
         for name in ("product_id", "session_id")
@@ -88,11 +93,12 @@ def _events(found: list[dict[str, Any]]) -> pd.DataFrame:
 
 
 def _page(store: Store, customers: Sequence[str]) -> dict[str, Any]:
+    """Read these customers' events as columns, with one row for each event."""
     [edges] = store.read(query("read/events"), ids=customers)
     sizes = np.fromiter(map(len, edges["times"]), np.int64)
 
     def spread(key: str, default: object, dtype: type) -> np.ndarray:
-        """One value an event, from one list an edge."""
+        """Flatten one list for each relationship into one value for each event, with `default` for a missing list."""
         values: np.ndarray = np.full(sizes.sum(), default, dtype)
         values[np.repeat(np.fromiter(map(bool, edges[key]), bool), sizes)] = list(chain.from_iterable(edges[key]))
         return values
@@ -121,7 +127,8 @@ def _products(store: Store, ids: Sequence[str]) -> pd.DataFrame:
 
 
 def _triples(store: Store) -> Iterator[pd.DataFrame]:
-    others = {*EVENT_TYPES, REFUND_TYPE, *RESULT_TYPES}
+    """Yield every fact that is not an event, in one frame for each predicate and pair of labels."""
+    others = {*STORED_EVENT_TYPES, *RESULT_TYPES}
     for predicate in sorted(set(store.read(query("read/types"))[0]["types"]) - others):
         for group in store.read(query("read/triples", TYPE=predicate), labels=list(LABELS)):
             yield pd.DataFrame({**dict(group), "predicate": predicate})

@@ -9,7 +9,7 @@ from cartgraph.core.vocabulary import BOOKKEEPING_LABELS, LABELS
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.connection import Connection
 
-FORMAT = 1
+FORMAT = 2
 STATE_LABEL = "Cartgraph"
 SHOP_LABELS = (*LABELS, *BOOKKEEPING_LABELS)
 OUR_LABELS = (STATE_LABEL, *SHOP_LABELS)
@@ -20,8 +20,8 @@ HALF_RESTORED = (
 )
 
 
-def check(store: Connection) -> None:
-    """Refuse a database that a newer cartgraph wrote, or in which someone else uses our labels."""
+def check(store: Connection) -> int:
+    """Return the graph's format. Refuse one that a newer cartgraph wrote, or in which someone else uses our labels."""
     (found,) = store.read(query("schema/owner", Ours=SHOP_LABELS))
     if found["format"] is None:
         if clashing := sorted(set(found["labels"]) & set(SHOP_LABELS)):
@@ -35,6 +35,7 @@ def check(store: Connection) -> None:
             f"The graph in {store.name} has format {found['format']} and this cartgraph reads up to {FORMAT}; "
             "upgrade cartgraph."
         )
+    return found["format"] or FORMAT
 
 
 def claim(store: Connection, job: str) -> None:
@@ -70,13 +71,11 @@ def require_whole(store: Connection) -> None:
 
 
 def takes_posts(store: Connection) -> bool:
-    """Whether the database is claimed and has its constraints. Raises `Busy` during a restore or a migration."""
+    """Whether the database is claimed, in today's format and has its constraints. Raises `Busy` during a restore."""
     records = store.read(query("schema/readiness"))
     if records and records[0]["restoring"]:
         raise Busy(HALF_RESTORED)
-    if records and records[0]["format"] < FORMAT:
-        raise Busy("The graph is being migrated to this cartgraph's format; try again when that has finished.")
-    return bool(records) and not unconstrained(store, OUR_LABELS)
+    return bool(records) and records[0]["format"] == FORMAT and not unconstrained(store, OUR_LABELS)
 
 
 def mark(store: Connection, **marks: object) -> None:

@@ -51,6 +51,7 @@ class LoadReport:
     skipped: dict[str, int]  # by reason
     skipped_file: Path | None = None  # each skipped row's file, line and reason
     dry_run: bool = False
+    load_id: int | None = None  # in the load history, for `unload`
     counts: dict[str, int] = field(default_factory=dict)  # of each kind of event, of products, and so on
     changed: bool = False  # False when the graph already held it all
     matched: float | None = None  # the share of events whose product is in a catalogue

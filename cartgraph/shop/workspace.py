@@ -1,9 +1,9 @@
 """The base of `Shop`: a home folder, its settings, and a database connection that opens on first use."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -78,9 +78,19 @@ class Workspace:
                 address = replace(address, database=self._database or address.database)
                 store = Store.connect(address, self.server.folder if self.server else None, self._retry_seconds)
                 on_failure.enter_context(store.driver)
-            schema.check(store)
+            store.migrate = partial(self._migrate, store)
+            if schema.check(store) < schema.FORMAT:
+                # A reader can do without: another process may be migrating, or this user may not write.
+                with suppress(DatabaseError), store.writing("migration"):
+                    pass
             on_failure.pop_all()
         return store
+
+    def _migrate(self, store: "Store") -> None:
+        from cartgraph.core.ids import key_of
+        from cartgraph.shop.ingest.migration import migrate
+
+        migrate(store, key_of(self.home))
 
     def close(self) -> None:
         """Close the connection, unless it is the caller's own. The managed server keeps running."""

@@ -12,7 +12,7 @@ from cartgraph.shop.workspace import Workspace
 
 Post = Sequence[Mapping[str, Any]]  # rows in the plain columns
 
-IDENTITY = ["customer_id", "product_id", "event", "time", "session_id"]
+IDENTITY = ["customer_id", "product_id", "event", "time", "session_id", "order_id"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def load_posts(workspace: Workspace, posts: Sequence[Post]) -> list[Receipt | In
     # In one file equal events add up, so a retry that has caught up with its first try must not be in it.
     first = frame.groupby(IDENTITY, dropna=False)["post"].transform("min")
     try:
-        report = load_events(workspace, frame[frame["post"] == first].drop(columns="post"), decimal=".")
+        report = load_events(workspace, frame[frame["post"] == first].drop(columns="post"), decimal=".", posted=True)
     except InputError as error:
         if len(posts) == 1:
             return [error]

@@ -27,6 +27,8 @@ class LoadSettings(Section):
     visit_minutes: float = Field(default=30, gt=0)
     # A first log of at least this many events goes through Neo4j's offline importer, which restarts a managed server.
     offline_from: int = Field(default=800_000, ge=1)
+    # Each `run` deletes the events that are older than this, counted from the shop's latest events.
+    keep_days: int | None = Field(default=None, ge=1, le=36_500)
     # Rows beyond this much memory wait on disk.
     memory_mb: int = Field(default=512, ge=256)
 

@@ -1,4 +1,6 @@
-// Every product, or only those that a catalogue has named ($listed is true) or has not (false).
+// Every product, or with $listed only those that a catalogue lists, as in products.cypher, a thousand to a record.
 MATCH (p:Product)
-WHERE $listed IS NULL OR coalesce(p.listed, false) = $listed
-RETURN p.id AS id, p.sources AS sources
+WHERE NOT $listed OR p.listed
+WITH collect(p) AS products
+UNWIND range(0, size(products) - 1, 1000) AS first
+RETURN [p IN products[first..first + 1000] | [p.id, p.sources, p.fee, p.listed, p.available, p.price]] AS products

@@ -1,3 +1,3 @@
 // How many events there are.
-MATCH (:Customer)-[r:VIEWED|CARTED|BOUGHT|RETURNED]->()
+MATCH (:Customer)-[r:`EVENTS`]->()
 RETURN sum(size(r.times)) AS events

@@ -1,6 +1,11 @@
-// Delete the events between each customer and that customer's own list of products, or any product.
+// Delete event relationships of one type. The parameters are those of create_events.
 UNWIND range(0, size($customers) - 1) AS i
-MATCH (c:Customer {id: $customers[i]})-[r:VIEWED|CARTED|BOUGHT|RETURNED]->(p)
+MATCH (c:Customer {id: $customers[i]})
 USING INDEX c:Customer(id)
-WHERE $products IS NULL OR p.id IN $products[i]
+SET c.changed = timestamp()
+WITH c, i
+UNWIND range($starts[i], $starts[i + 1] - 1) AS j
+MATCH (p:Product {id: $products[$product[j]]})
+USING INDEX p:Product(id)
+MATCH (c)-[r:`TYPE`]->(p)
 DELETE r

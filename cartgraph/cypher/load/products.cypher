@@ -1,5 +1,5 @@
-// What a load needs to know of those of these products that exist.
+// What a load needs to know of those of the products $ids that exist, as one list for each.
 UNWIND $ids AS id
 MATCH (p:Product {id: id})
 USING INDEX p:Product(id)
-RETURN id, p.sources AS sources, p.fee AS fee, p.listed AS listed, p.available AS available
+RETURN collect([id, p.sources, p.fee, p.listed, p.available, p.price]) AS products

@@ -1,7 +1,15 @@
-// Triples of one type. `stated` keeps a later catalogue, or a publish, from replacing them.
+// Store distinct triples of one type, and return how many are new. `stated` keeps a later catalogue, or a publish, from
+// replacing them. Each relationship lists the `loads` that stated it, and the ends as each load had `given` them.
+// A statement is not added to a permanent one that is the same.
 UNWIND range(0, size($subjects) - 1) AS i
 MATCH (subject:`Subject` {id: $subjects[i]}), (object:`Object` {id: $objects[i]})
 USING INDEX subject:`Subject`(id) USING INDEX object:`Object`(id)
 MERGE (subject)-[r:`TYPE`]->(object)
-WITH r WHERE r.stated IS NULL
-SET r = {stated: true, untyped: $untyped}
+WITH r, $loads[i] AS load, $given[i] AS ends, CASE WHEN r.stated THEN coalesce(r.loads, [0]) ELSE [] END AS loads
+WITH *, coalesce(r.given, [one IN loads | CASE WHEN r.untyped THEN '?' ELSE '' END]) AS given
+WHERE none(at IN range(0, size(loads) - 1) WHERE given[at] = ends AND (loads[at] = load OR loads[at] <= $permanent))
+SET r = {
+  stated: true, untyped: coalesce(r.untyped, $untyped), loads: loads + load,
+  given: CASE WHEN any(one IN given + ends WHERE one <> '') THEN given + ends END
+}
+RETURN count(CASE WHEN loads = [] THEN 1 END) AS created

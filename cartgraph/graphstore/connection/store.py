@@ -30,6 +30,7 @@ class Store(Connection):
         self, driver: Driver, database: str | None = None, *, name: str = "Neo4j", folder: Path | None = None
     ) -> None:
         super().__init__(driver, database, name=name, folder=folder)
+        self.migrate: Callable[[], None] = lambda: None  # brings an older graph up to date; the workspace sets it
         self._job_thread = threading.RLock()
         self._job: str | None = None
         self._writers_lock: lock.HeldLock | None = None
@@ -37,7 +38,7 @@ class Store(Connection):
 
     @contextmanager
     def writing(self, job: str) -> Iterator[None]:
-        """Hold the writers' lock, after claiming the database and making its constraints.
+        """Hold the writers' lock, after claiming the database, making its constraints and migrating it if need be.
 
         Another process that asks for the lock gets a `Busy` error that names `job`. A thread may nest this, and the
         other threads of this process wait.
@@ -89,6 +90,9 @@ class Store(Connection):
             if schema.takes_posts(self):
                 yield
                 return
+        if schema.check(self) < schema.FORMAT:
+            with self.writing("migration"):
+                pass
         # A new database. Every step is safe to repeat, so this need not wait for a job that is doing the same.
         self._prepare_locks()
         schema.claim(self, "post events")
@@ -117,6 +121,8 @@ class Store(Connection):
             self._prepare_locks()
             self._writers_lock = lock.take_writers_lock(self, job)
             schema.claim(self, job)
+        if job != schema.RESTORE:  # which migrates the graph that it brings
+            self.migrate()
 
     def _prepare_locks(self) -> None:
         """Refuse someone else's database, and make the constraints that keep the locks and the claim unique."""

@@ -1,135 +1,154 @@
-"""Merges events into the relationships that the graph already has."""
+"""Reads the records of event relationships, and writes the difference between two versions of them.
 
-from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+Whoever reads records in order to rewrite them holds the store's event lock until the change is applied.
+"""
 
-import numpy as np
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
 import pyarrow as pa
 import pyarrow.compute as pc
 from neo4j import ManagedTransaction
 
-from cartgraph.core.vocabulary import UNKNOWN_PRICE
+from cartgraph.core.vocabulary import EVENT_TYPES, STORED_EVENT_TYPES, UNDATED
 from cartgraph.cypher import query
+from cartgraph.graphstore import event_totals
 from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.writers.event_edges import (
     EDGE,
-    EVENTS,
-    PAIR,
+    EVENT_PROPERTIES,
     PROPERTIES,
-    TYPES,
     by_type,
-    edges_of,
-    resolve_events,
-    starts_of,
+    run_bounds,
+    to_records,
 )
-from cartgraph.graphstore.writers.load_markers import graph_size
 
-STORED = -1  # the `source` of events that were read back
-CUSTOMERS_A_MOVE = 2000
-
-Statement = tuple[str, dict[str, list[object]]]
+PAIRS_A_PAGE = 10_000
 
 
-def write_events(store: Store, batches: Iterable[pa.Table]) -> bool:
-    """Store events whose products exist, and say whether the graph changed. The caller is the one writer.
+class Selection(NamedTuple):
+    """Some customers, and a list of products for each. With no `products`, all of their events are meant."""
 
-    Batches have the columns of EVENTS, are in order of customer, and never share a customer and product. So each can
-    be worked out while the server writes the one before.
-    """
-    merging, changed = graph_size(store)["has_events"], False
-    with ThreadPoolExecutor(1) as writer:
-        writing = writer.submit(lambda: None)
-        for batch in batches:
-            if statements := _statements(store, batch.cast(EVENTS), merging):
-                writing.result()
-                writing, changed = writer.submit(store.transaction, partial(run_statements, statements)), True
-        writing.result()
-    return changed
+    customers: list[str]
+    products: list[list[str]] | None = None
 
 
-def _statements(store: Store, events: pa.Table, merging: bool) -> list[Statement]:
-    """What adds the new relationships and updates those that change."""
-    stored = EVENTS.empty_table()
-    if merging:
-        starts = starts_of(events, "customer_id")
-        products = pa.ListArray.from_arrays(starts.astype(np.int32), events["product_id"].combine_chunks())
-        stored = read_events(store, events["customer_id"].take(starts[:-1]).to_pylist(), products.to_pylist())
-    new = edges_of(resolve_events(pa.concat_tables([events, stored])))
-    altered = new.slice(0, 0)
-    if len(stored):
-        before, after = _by_edge(edges_of(resolve_events(stored))), _by_edge(new)
-        altered = new.filter([before.get(edge, now) != now for edge, now in after.items()])
-        new = new.filter([edge not in before for edge in after])
-    return edge_statements("load/update_events", altered) + edge_statements("load/create_events", new)
+@dataclass
+class EdgeChanges:
+    """The statements that turn one version of some event relationships into another, in one transaction."""
+
+    statements: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    visible: bool = False  # whether the events change, and not only the records behind them
+    counts: Counter[str] = field(default_factory=Counter)  # the change in standing events, by type
+    latest_before: int | None = None
+    latest_after: int | None = None
+
+    @property
+    def removed(self) -> int:
+        """How many fewer views, carts and purchases stand afterwards."""
+        return -sum(self.counts[type] for type in EVENT_TYPES)
+
+    def apply(self, tx: ManagedTransaction) -> None:
+        """Run the statements, and adjust the shop's running totals to match."""
+        for cypher, parameters in self.statements:
+            tx.run(cypher, parameters).consume()
+        if self.visible:
+            event_totals.adjust(tx, self.counts, self.latest_after, self.latest_before)
 
 
-def edge_statements(name: str, edges: pa.Table) -> list[Statement]:
-    return [(query(name, TYPE=type), _parameters(part)) for type, part in by_type(edges)]
+def read_records(store: Store, customers: list[str], products: list[list[str]] | None = None) -> pa.Table:
+    """Read the records of each customer's events, with that customer's own list of products or with any."""
+    cypher = query("load/stored_events", EVENTS=STORED_EVENT_TYPES)
+    return to_records(dict(store.read(cypher, customers=customers, products=products)[0]))
 
 
-def run_statements(statements: list[Statement], tx: ManagedTransaction) -> None:
-    for cypher, parameters in statements:
-        tx.run(cypher, parameters).consume()
+def diff_edges(before: pa.Table, after: pa.Table) -> EdgeChanges:
+    """Compare two tables from `to_edges`, and return what to create, update and delete."""
+    changes = EdgeChanges(latest_before=latest_event(before), latest_after=latest_event(after))
+    created, updated, deleted = after, after.slice(0, 0), before
+    if len(before):
+        old, new = _properties_by_edge(before), _properties_by_edge(after)
+        created = after.filter(pa.array([edge not in old for edge in new], pa.bool_()))
+        updated = after.filter(pa.array([old.get(edge, now) != now for edge, now in new.items()], pa.bool_()))
+        deleted = before.filter(pa.array([edge not in new for edge in old], pa.bool_()))
+        shown = slice(len(EVENT_PROPERTIES))
+        changes.visible = any(old.get(edge, now)[shown] != now[shown] for edge, now in new.items())
+    changes.visible |= bool(len(created) or len(deleted))
+    for name, edges in (("update", updated), ("create", created), ("delete", deleted)):
+        properties = () if name == "delete" else PROPERTIES
+        changes.statements += [
+            (query(f"load/{name}_events", TYPE=type), _parameters(part, properties)) for type, part in by_type(edges)
+        ]
+    changes.counts.update(count_events(after))
+    changes.counts.subtract(count_events(before))
+    return changes
 
 
-def move_events(store: Store, targets: Mapping[str, str], adding: bool) -> None:
-    """Hand each of these products' events to its target. All of a customer's move together.
-
-    Equal events of two variants are `adding`: they are two lines of an order. Those of two aliases are one.
-    """
-    while (pairs := store.read(query("load/products_of"), products=list(targets), limit=CUSTOMERS_A_MOVE)[0])[
-        "customers"
-    ]:
-        events = read_events(store, pairs["customers"], pairs["products"], source=0).sort_by("customer_id")
-        if not adding:
-            apart = events["product_id"].combine_chunks().dictionary_encode().indices
-            events = events.set_column(EVENTS.get_field_index("source"), "source", apart)
-        moved = pa.array([targets[id] for id in events["product_id"].to_pylist()])
-        write_events(store, [events.set_column(EVENTS.get_field_index("product_id"), "product_id", moved)])
-        store.write(query("load/delete_events"), **pairs.data())
+def count_events(edges: pa.Table) -> dict[str, int]:
+    """Count the standing events of these relationships, by type."""
+    sums = edges.group_by("kind", use_threads=False).aggregate([("count", "sum")]).to_pylist()
+    return {STORED_EVENT_TYPES[row["kind"]]: row["count_sum"] for row in sums}
 
 
-def read_events(
-    store: Store, customers: list[str], products: list[list[str]] | None = None, source: int = STORED
-) -> pa.Table:
-    """Relationships back to a row an event: each customer's with their own list of products, or with any."""
-    (edges,) = store.read(query("load/stored_events"), customers=customers, products=products)
-    sizes = [len(times) for times in edges["times"]]
-    owner = np.repeat(np.arange(len(sizes)), sizes)
-
-    def flat(name: str, usual: object) -> list[object]:
-        return [value for values, size in zip(edges[name], sizes, strict=True) for value in values or [usual] * size]
-
-    columns = {name: pa.array(edges[name], pa.string()).take(owner) for name in PAIR} | {
-        "guest": np.zeros(len(owner), bool),
-        "kind": pc.index_in(pa.array(edges["types"], pa.string()), pa.array(TYPES)).take(owner),
-        "time": flat("times", None),
-        "session": flat("sessions", ""),
-        "quantity": flat("quantities", 1.0),
-        "price": flat("prices", UNKNOWN_PRICE),
-        "origin": flat("origins", ""),
-        "source": np.full(len(owner), source),
-    }
-    return pa.table(columns).select(EVENTS.names).cast(EVENTS)
+def latest_event(edges: pa.Table) -> int | None:
+    """Return the time of the latest view, cart or purchase in these relationships."""
+    return pc.max(edges["last"].filter(pc.less(edges["kind"], len(EVENT_TYPES)))).as_py()
 
 
-def _by_edge(edges: pa.Table) -> dict[tuple[object, ...], tuple[object, ...]]:
+def pairs_with_loads(store: Store, loads: Collection[int]) -> list[Selection]:
+    """Scan the graph for the customers and products that have a record from any of these loads."""
+    return _pages(store.stream(query("load/pairs_with_loads", EVENTS=STORED_EVENT_TYPES), loads=list(loads)))
+
+
+def pairs_before(store: Store, time: int) -> list[Selection]:
+    """Scan the graph for the customers and products that have a dated event before `time`."""
+    return _pages(store.stream(query("load/pairs_before", EVENTS=STORED_EVENT_TYPES), time=time, undated=UNDATED))
+
+
+def pairs_with_products(store: Store, given: Mapping[str, Collection[str]]) -> list[Selection]:
+    """Find the customers and products that have a record under one of the ids `given` for that product."""
+    cypher = query("load/pairs_with_products", EVENTS=STORED_EVENT_TYPES)
+    return _pages(store.stream(cypher, products=list(given), given=list(map(list, given.values()))))
+
+
+def latest_times(store: Store, count: int) -> list[int]:
+    """Scan the graph for the times of its `count` latest views, carts and purchases."""
+    return store.read(query("load/latest_times"), count=count)[0]["times"]
+
+
+def _pages(rows: Iterator[Any]) -> list[Selection]:
+    """Group rows of a customer and their products into selections that suit one transaction."""
+    found, size = list[Selection](), PAIRS_A_PAGE
+    for customer, products in rows:
+        if size >= PAIRS_A_PAGE:
+            customers, lists, size = list[str](), list[list[str]](), 0
+            found.append(Selection(customers, lists))
+        customers.append(customer)
+        lists.append(products)
+        size += len(products)
+    return found
+
+
+def _properties_by_edge(edges: pa.Table) -> dict[tuple[object, ...], tuple[object, ...]]:
     keys, values = (zip(*edges.select(names).to_pydict().values(), strict=True) for names in (EDGE, PROPERTIES))
     return dict(zip(keys, values, strict=True))
 
 
-def _parameters(edges: pa.Table) -> dict[str, list[object]]:
-    starts = starts_of(edges, "customer_id")
-    customers, products = edges.take(starts[:-1]), edges["product_id"].combine_chunks().dictionary_encode()
+def _parameters(edges: pa.Table, properties: Sequence[str]) -> dict[str, list[object]]:
+    """Lay relationships out as columns, as `load/create_events.cypher` describes."""
+    bounds = run_bounds(edges, "customer_id")
+    customers = edges.select(["customer_id", "guest"]).take(bounds[:-1])
+    products = edges["product_id"].combine_chunks().dictionary_encode()
     # A property that no edge has goes as an empty list, in which every position reads as null.
-    properties: dict[str, list[object]] = {
-        name: edges[name].to_pylist() if edges[name].null_count < len(edges) else [] for name in PROPERTIES
+    columns: dict[str, list[object]] = {
+        name: edges[name].to_pylist() if edges[name].null_count < len(edges) else [] for name in properties
     }
-    return properties | {
+    return columns | {
         "customers": customers["customer_id"].to_pylist(),
         "guests": customers["guest"].to_pylist(),
-        "starts": starts.tolist(),
+        "starts": bounds.tolist(),
         "products": products.dictionary.to_pylist(),
         "product": products.indices.to_pylist(),
     }

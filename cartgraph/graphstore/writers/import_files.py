@@ -1,4 +1,4 @@
-"""Nodes, relationships and events as the CSV files that Neo4j's offline importer reads."""
+"""Writes nodes, relationships and events as the CSV files that Neo4j's offline importer reads."""
 
 import csv
 from collections.abc import Mapping, Sequence
@@ -12,26 +12,29 @@ from neo4j.time import DateTime
 from pyarrow.csv import WriteOptions, write_csv
 
 from cartgraph.core.errors import DatabaseError
-from cartgraph.graphstore.writers.event_edges import TYPES
+from cartgraph.core.vocabulary import STORED_EVENT_TYPES
 
-ITEM_MARK = "\x1f"  # between a list's items
+ARRAY_DELIMITER = "\x1f"
 CSV_TYPES = {str: "string", bool: "boolean", int: "long", float: "double", DateTime: "datetime"}
-LISTS = {
+EVENT_LIST_TYPES = {
     "times": "long",
     "sessions": "string",
     "quantities": "double",
     "prices": "double",
     "undone": "long",
     "origins": "string",
+    "loads": "long",
+    "lines": "long",
+    "product_origins": "string",
 }
 
 
 class CannotImport(DatabaseError):
-    """The graph is as it was, and Bolt can do the load."""
+    """The offline import was given up. The graph is as it was, so the load can go over Bolt."""
 
 
 class ImportFiles(ExitStack):
-    """A file for each shape of row. Once it is closed, `arguments` name them all to the importer."""
+    """A set of CSV files, one for each header. Once it is closed, `arguments` name them all to the importer."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
@@ -54,43 +57,58 @@ class ImportFiles(ExitStack):
         self._table("--nodes=Customer=", {"id:ID(Customer)": ids, "guest:boolean": pc.if_else(guest, True, None)})
 
     def edges(self, edges: pa.Table) -> None:
-        for name in ("sessions", "origins"):
-            if pc.any(pc.match_substring(pc.list_flatten(edges[name]), ITEM_MARK)).as_py():
+        """Write event relationships, from a table that `event_edges.to_edges` made."""
+        for name in ("sessions", "origins", "product_origins"):
+            if pc.any(pc.match_substring(pc.list_flatten(edges[name]), ARRAY_DELIMITER)).as_py():
                 raise CannotImport("an id holds a control character")
         columns = {
             ":START_ID(Customer)": edges["customer_id"],
             ":END_ID(Product)": edges["product_id"],
-            ":TYPE": pa.array(TYPES).take(edges["kind"]),
+            ":TYPE": pa.array(STORED_EVENT_TYPES).take(edges["kind"]),
             "count:long": edges["count"],
         }
         for name in ("first", "last"):
             # Arrow is many times slower at printing a time that has a zone.
             text = pc.replace_substring(edges[name].cast(pa.timestamp("ms")).cast(pa.string()), " ", "T")
             columns[f"{name}:datetime"] = pc.binary_join_element_wise(text, "Z", "")
-        for name, type in LISTS.items():
-            columns[f"{name}:{type}[]"] = pc.binary_join(edges[name].cast(pa.list_(pa.string())), ITEM_MARK)
-        self._table("--relationships=", columns)
+        for name, type in EVENT_LIST_TYPES.items():
+            columns[f"{name}:{type}[]"] = pc.binary_join(edges[name].cast(pa.list_(pa.string())), ARRAY_DELIMITER)
+        self._table("--relationships=", columns | {"records:string": edges["records"]})
 
     def _row(self, option: str, header: Sequence[str], ends: Sequence[str], properties: Mapping[str, Any]) -> None:
-        types = tuple(map(type, properties.values()))
+        """Write one row to the file for its set of properties, which is started if this is the first."""
+        types = tuple(map(_csv_type, properties.values()))
         shape = (option, header, tuple(properties), types)
         if shape not in self._writers:
-            if not (set(types) <= set(CSV_TYPES) and all(map(str.isidentifier, properties))):
+            if None in types or not all(map(str.isidentifier, properties)):
                 raise CannotImport("the graph has properties that cartgraph did not write")
-            file = self.enter_context(self._new(option).open("w", encoding="utf-8", newline=""))
+            file = self.enter_context(self._new_file(option).open("w", encoding="utf-8", newline=""))
             self._writers[shape] = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
-            typed = (f"{key}:{CSV_TYPES[kind]}" for key, kind in zip(properties, types, strict=True))
+            typed = (f"{key}:{kind}" for key, kind in zip(properties, types, strict=True))
             self._writers[shape].writerow([*header, *typed])
-        values = (str(value).lower() if isinstance(value, bool) else value for value in properties.values())
-        self._writers[shape].writerow([*ends, *values])
+        self._writers[shape].writerow([*ends, *map(_csv_value, properties.values())])
 
     def _table(self, option: str, columns: Mapping[str, Any]) -> None:
         if option not in self._tables:
-            self._tables[option] = self.enter_context(self._new(option).open("wb"))
+            self._tables[option] = self.enter_context(self._new_file(option).open("wb"))
             self._tables[option].write(",".join(columns).encode() + b"\n")
         write_csv(pa.table(columns), self._tables[option], WriteOptions(include_header=False))
 
-    def _new(self, option: str) -> Path:
+    def _new_file(self, option: str) -> Path:
         name = f"import-{len(self.arguments)}.csv"
         self.arguments.append(option + name)
         return self.folder / name
+
+
+def _csv_type(value: object) -> str | None:
+    """Return the importer's name for a value's type, or None if it could not store the value exactly."""
+    if not isinstance(value, list):
+        return CSV_TYPES.get(type(value))
+    exact = value not in ([], [""]) and not any(isinstance(item, str) and ARRAY_DELIMITER in item for item in value)
+    return f"{item_type}[]" if exact and (item_type := CSV_TYPES.get(type(value[0]))) else None
+
+
+def _csv_value(value: object) -> object:
+    if isinstance(value, list):
+        return ARRAY_DELIMITER.join(str(_csv_value(item)) for item in value)
+    return str(value).lower() if isinstance(value, bool) else value

@@ -1,18 +1,25 @@
-"""What loads leave on the `Cartgraph` node, and what they ask of the graph as a whole."""
+"""The marks that loads leave on the `Cartgraph` node, and what loads ask about the graph as a whole."""
 
 import hashlib
 
-from neo4j import Record
+from neo4j import ManagedTransaction, Record
 
 from cartgraph.core.errors import SettingsError
 from cartgraph.core.ids import KEY_FILE, KEY_VARIABLE
 from cartgraph.core.runtime.progress import spinner
+from cartgraph.core.vocabulary import STORED_EVENT_TYPES
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store
 
 
-def mark_loaded(store: Store) -> None:
-    store.write(query("load/mark_loaded"))
+def mark_changed(store: Store, facts: bool, catalogue: bool) -> None:
+    """Note that any `facts` have changed, and that products, their aliases or the rules may have (`catalogue`)."""
+    store.write(query("load/mark_changed"), facts=facts, catalogue=catalogue)
+
+
+def add_to_counter(tx: ManagedTransaction, counter: str, amount: int = 1) -> None:
+    """Add to one of the counters on the `Cartgraph` node."""
+    tx.run(query("load/add_to_counter", Counter=counter), amount=amount).consume()
 
 
 def require_key(store: Store, key: bytes) -> None:
@@ -26,17 +33,17 @@ def require_key(store: Store, key: bytes) -> None:
 
 
 def graph_size(store: Store) -> Record:
-    """`nodes`, `relationships`, `has_customers` and `has_events`."""
+    """Return the graph's `nodes`, `relationships`, `has_customers` and `has_events`."""
     return store.read(query("load/size"))[0]
 
 
 def matched_share(store: Store) -> float | None:
-    """The share of all events whose product is in a catalogue, or None when there are no events."""
+    """Return the share of all events whose product is in a catalogue, or None when there are no events."""
     if not graph_size(store)["has_events"]:
         return None
     with spinner("Matching events to the catalogue"):
-        unmatched = store.read(query("load/unmatched_events"))[0]["events"]
+        unmatched = store.read(query("load/unmatched_events", EVENTS=STORED_EVENT_TYPES))[0]["events"]
         if not unmatched:
             return 1.0
-        events = store.read(query("load/count_events"))[0]["events"]
+        events = store.read(query("load/count_events", EVENTS=STORED_EVENT_TYPES))[0]["events"]
     return (events - unmatched) / events

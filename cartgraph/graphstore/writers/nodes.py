@@ -1,113 +1,174 @@
-"""Writes products and customers, with their categories, brands, tags, price ranges and segments."""
+"""Reads and writes products and customers, with their categories, brands, tags, price ranges and segments."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from neo4j import ManagedTransaction, Record
+from neo4j import ManagedTransaction
 
-from cartgraph.core.vocabulary import RESULT_TYPES
+from cartgraph.core.vocabulary import RESULT_TYPES, STORED_EVENT_TYPES
 from cartgraph.cypher import query
-from cartgraph.graphstore.connection.store import Store
+from cartgraph.graphstore.connection.store import Store, pages
 
-LINKED_LABELS = {
-    "IN_CATEGORY": "Category",
-    "OF_BRAND": "Brand",
-    "TAGGED": "Tag",
-    "IN_PRICE_RANGE": "PriceRange",
-    "IN_SEGMENT": "Segment",
-}
-LEVEL = " > "
+PRODUCT_LINKS = {"IN_CATEGORY": "Category", "OF_BRAND": "Brand", "TAGGED": "Tag", "IN_PRICE_RANGE": "PriceRange"}
+LINKED_LABELS = PRODUCT_LINKS | {"IN_SEGMENT": "Segment"}
+CATEGORY_SEPARATOR = " > "
+
+
+class StoredProduct(NamedTuple):
+    """The properties of a product's node that a load compares with."""
+
+    id: str
+    sources: str | None  # see `shop/identity/statements.py`
+    fee: bool | None
+    listed: bool | None
+    available: bool | None
+    price: float | None
+
+
+class StoredCustomer(NamedTuple):
+    """What customer files have said of a customer."""
+
+    id: str
+    sources: str | None
+    segments: list[str]  # only for a customer from before the load history, who has no `sources`
 
 
 @dataclass
-class Products:
-    """A batch to write: each product's properties, and for each type of relationship the ids at its far ends."""
+class ProductBatch:
+    """Products to write: each one's properties, and for each type of relationship the ids at its far ends."""
 
     properties: dict[str, dict[str, Any]] = field(default_factory=dict)
     links: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
-    def add(self, id: str, properties: dict[str, Any], links: Mapping[str, list[str]]) -> None:
+    def add(self, id: str, properties: Mapping[str, Any], links: Mapping[str, list[str]]) -> None:
         self.properties[id] = {"id": id, **properties}
         for type, ends in links.items():
             self.links.setdefault(type, {})[id] = ends
 
-    def merge_ends(self, tx: ManagedTransaction) -> None:
+    def merge_linked_nodes(self, tx: ManagedTransaction) -> None:
+        """Make the categories, brands, tags and price ranges that are missing."""
         for type, ends in self.links.items():
             merge_nodes(tx, LINKED_LABELS[type], set(chain(*ends.values())))
 
 
-def read_products(store: Store, ids: Sequence[str]) -> dict[str, Record]:
-    """`sources`, `fee`, `listed` and `available`, for those of the products that exist."""
-    return {record["id"]: record for record in store.read(query("load/products"), ids=ids)}
+def existing(store: Store, label: str, ids: Sequence[str]) -> set[str]:
+    """Return those of the ids that a node with this label has."""
+    return {id for page in pages(ids) for id in store.read(query("load/existing", Label=label), ids=page)[0]["ids"]}
 
 
-def all_products(store: Store, listed: bool | None = None) -> Iterator[Record]:
-    return store.stream(query("load/all_products"), listed=listed)
+def read_products(store: Store, ids: Sequence[str]) -> dict[str, StoredProduct]:
+    """Read those of the products that exist."""
+    found = (store.read(query("load/products"), ids=page)[0]["products"] for page in pages(ids))
+    return {row[0]: StoredProduct(*row) for row in chain.from_iterable(found)}
 
 
-def create_products(store: Store, products: Products) -> None:
+def all_products(store: Store, listed: bool = False) -> Iterator[StoredProduct]:
+    """Read every product, or with `listed` only those that a catalogue lists."""
+    for record in store.stream(query("load/all_products"), listed=listed):
+        yield from map(StoredProduct._make, record["products"])
+
+
+def has_catalogue(store: Store) -> bool:
+    """Whether a catalogue lists any product."""
+    return store.read(query("load/has_catalogue"))[0]["found"]
+
+
+def count_on_sale(store: Store) -> int:
+    """Count the products that a catalogue lists and that are available."""
+    return store.read(query("load/count_on_sale"))[0]["count"]
+
+
+def create_products(store: Store, products: ProductBatch) -> None:
+    """Create products that do not exist yet, with their relationships."""
     links = {type: [ends.get(id, []) for id in products.properties] for type, ends in products.links.items()}
 
     def work(tx: ManagedTransaction) -> None:
-        products.merge_ends(tx)
+        products.merge_linked_nodes(tx)
         tx.run(query("load/create_products"), products=list(products.properties.values()), links=links).consume()
 
     store.transaction(work)
 
 
-def update_products(store: Store, products: Products) -> None:
-    """The links that are given replace the products' relationships of those types."""
+def update_products(store: Store, products: ProductBatch) -> None:
+    """Set products' properties. The links that are given replace their relationships of those types."""
 
     def work(tx: ManagedTransaction) -> None:
-        products.merge_ends(tx)
+        products.merge_linked_nodes(tx)
         tx.run(query("load/update_products"), products=list(products.properties.values())).consume()
         for type, ends in products.links.items():
-            _link(tx, "Product", type, ends, [""])
+            _replace_links(tx, "Product", type, ends)
 
     store.transaction(work)
 
 
 def set_properties(store: Store, products: Sequence[Mapping[str, Any]]) -> None:
+    """Set some properties of products, each given with its `id`."""
     store.write(query("load/update_products"), products=products)
 
 
-def write_customers(store: Store, ids: list[str], segments: list[list[str]], replaced: list[str]) -> bool:
-    """`replaced` are the prefixes of the segments to replace. Returns whether anything changed."""
+def set_product_sources(store: Store, sources: Mapping[str, str]) -> None:
+    """Store products' `sources` alone, which is much quicker than `update_products`."""
+    store.write(query("load/set_product_sources"), ids=list(sources), sources=list(sources.values()))
+
+
+def delete_products(store: Store, ids: Sequence[str], listed: bool) -> None:
+    """Delete those of the products that have no events or triples. Unless `listed`, a catalogue's products stay."""
+    store.write(query("load/delete_products", EVENTS=STORED_EVENT_TYPES), ids=ids, listed=listed)
+
+
+def read_customers(store: Store, ids: Sequence[str]) -> dict[str, StoredCustomer]:
+    """Read those of the customers who exist."""
+    return {row[0]: StoredCustomer(*row) for row in store.read(query("load/customers"), ids=ids)[0]["customers"]}
+
+
+def described_customers(store: Store) -> list[str]:
+    """Return the ids of the customers that a customer file has named."""
+    return store.read(query("load/described_customers"))[0]["ids"]
+
+
+def write_customers(store: Store, sources: Mapping[str, str | None], segments: Mapping[str, list[str]]) -> bool:
+    """Store some customers' `sources` and replace some's segments. Return whether a customer or segment changed."""
 
     def work(tx: ManagedTransaction) -> bool:
-        made = merge_nodes(tx, "Customer", ids)
-        merge_nodes(tx, "Segment", set(chain(*segments)))
-        return _link(tx, "Customer", "IN_SEGMENT", dict(zip(ids, segments, strict=True)), replaced) or made
+        written = tx.run(query("load/write_customers"), ids=list(sources), sources=list(sources.values())).consume()
+        merge_nodes(tx, "Segment", set(chain(*segments.values())))
+        changed = _replace_links(tx, "Customer", "IN_SEGMENT", segments) or written.counters.nodes_created > 0
+        delete_bare(tx, "Customer", [id for id, text in sources.items() if text is None])
+        return changed
 
     return store.transaction(work)
 
 
-def merge_nodes(tx: ManagedTransaction, label: str, ids: Iterable[str]) -> bool:
-    """Make the nodes that are missing, and a category's ancestors. Returns whether there were any."""
+def merge_nodes(tx: ManagedTransaction, label: str, ids: Iterable[str]) -> None:
+    """Make the nodes that are missing. For a category that includes its ancestors, and the links up to them."""
     names: dict[str, str | None]
     if label == "Category":
-        paths = (accumulate(id.split(LEVEL), lambda path, part: path + LEVEL + part) for id in ids)
-        names = {id: id.rpartition(LEVEL)[2] for path in paths for id in path}
+        paths = (accumulate(id.split(CATEGORY_SEPARATOR), lambda *parts: CATEGORY_SEPARATOR.join(parts)) for id in ids)
+        names = {id: id.rpartition(CATEGORY_SEPARATOR)[2] for path in paths for id in path}
     else:
         names = {id: None if label == "Customer" else id.split(":", 1)[-1] if label == "Segment" else id for id in ids}
-    summary = tx.run(query("load/merge_nodes", Label=label), ids=list(names), names=list(names.values())).consume()
-    if label == "Category" and (children := [id for id in names if LEVEL in id]):
-        parents = [id.rpartition(LEVEL)[0] for id in children]
+    tx.run(query("load/merge_nodes", Label=label), ids=list(names), names=list(names.values())).consume()
+    if label == "Category" and (children := [id for id in names if CATEGORY_SEPARATOR in id]):
+        parents = [id.rpartition(CATEGORY_SEPARATOR)[0] for id in children]
         tx.run(query("load/nest_categories"), children=children, parents=parents).consume()
-    return summary.counters.nodes_created > 0
 
 
-def prune(store: Store, *types: str) -> None:
-    """Delete the nodes at the far end of these relationships that nothing leads to any more."""
+def delete_bare(tx: ManagedTransaction, label: str, ids: Iterable[str]) -> None:
+    """Delete those of these customers or entities of which no fact is left. Hold the event lock for customers."""
+    tx.run(query("load/delete_bare", Label=label), ids=list(set(ids)), results=list(RESULT_TYPES)).consume()
+
+
+def prune(store: Store, types: Iterable[str]) -> None:
+    """Delete the nodes at the far end of these types of relationship that nothing leads to any more."""
     for type in types:
-        while store.write(query("load/prune", Label=LINKED_LABELS[type]), results=list(RESULT_TYPES))[0]["pruned"]:
-            pass  # A parent may now be bare.
+        with store.event_lock():
+            cypher = query("load/prune", Label=LINKED_LABELS[type])
+            while store.write(cypher, results=list(RESULT_TYPES))[0]["pruned"]:
+                pass  # A parent category may now be bare.
 
 
-def _link(tx: ManagedTransaction, label: str, type: str, ends: Mapping[str, list[str]], replaced: list[str]) -> bool:
+def _replace_links(tx: ManagedTransaction, label: str, type: str, ends: Mapping[str, list[str]]) -> bool:
     cypher = query("load/link", Label=label, TYPE=type, Other=LINKED_LABELS[type])
-    return (
-        tx.run(cypher, ids=list(ends), ends=list(ends.values()), replaced=replaced).consume().counters.contains_updates
-    )
+    return tx.run(cypher, ids=list(ends), ends=list(ends.values())).consume().counters.contains_updates

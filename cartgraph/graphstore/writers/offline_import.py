@@ -1,9 +1,10 @@
-"""A large first log, through Neo4j's offline importer, which builds new files several times faster than Bolt writes.
+"""Loads a large first log with Neo4j's offline importer, which is several times faster than writing over Bolt.
 
-What the graph holds already is copied into those files. They replace the old ones only when they are whole, and only
-if nobody wrote meanwhile, so a failure or a kill leaves the graph as it was.
+What the graph holds already is copied into new database files. They replace the old ones only when they are whole,
+and only if nobody wrote meanwhile, so a failure or a kill leaves the graph as it was.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -13,29 +14,32 @@ import pyarrow.compute as pc
 from cartgraph.core.errors import DatabaseError
 from cartgraph.core.runtime.progress import log, progress, spinner
 from cartgraph.core.settings.database import DatabaseSettings
+from cartgraph.core.vocabulary import EVENT_NAMES, EVENT_TYPES
 from cartgraph.cypher import query
 from cartgraph.graphstore.administration.rebuild import AS_BOLT, holds_only
 from cartgraph.graphstore.connection.store import Store
-from cartgraph.graphstore.schema import OUR_LABELS
+from cartgraph.graphstore.event_totals import EventTotals
+from cartgraph.graphstore.schema import OUR_LABELS, STATE_LABEL
 from cartgraph.graphstore.server import Server
-from cartgraph.graphstore.writers.event_edges import edges_of, resolve_events, starts_of
+from cartgraph.graphstore.writers.event_edges import run_bounds
+from cartgraph.graphstore.writers.events import count_events, latest_event
 from cartgraph.graphstore.writers.import_files import CannotImport, ImportFiles
 from cartgraph.graphstore.writers.load_markers import graph_size
-from cartgraph.graphstore.writers.nodes import LINKED_LABELS, Products
+from cartgraph.graphstore.writers.nodes import LINKED_LABELS, ProductBatch, existing
 
 BYTES_AN_EVENT = 400
 
 
-def suits(store: Store, events: int) -> bool:
+def is_suitable(store: Store, events: int) -> bool:
     """Whether the graph has no events and nothing of anyone else's, and is small enough to be worth copying."""
     size = graph_size(store)
     small = size["nodes"] + size["relationships"] < events
     return small and not size["has_events"] and holds_only(store, OUR_LABELS)
 
 
-def add_products(store: Store, files: ImportFiles, products: Products) -> None:
+def add_products(store: Store, files: ImportFiles, products: ProductBatch) -> None:
     """New products go straight to the files. The few nodes that they link to are made now, and copied later."""
-    store.transaction(products.merge_ends)
+    store.transaction(products.merge_linked_nodes)
     for properties in products.properties.values():
         files.node("Product", properties)
     for type, ends in products.links.items():
@@ -44,22 +48,26 @@ def add_products(store: Store, files: ImportFiles, products: Products) -> None:
                 files.relationship("Product", id, type, LINKED_LABELS[type], other, {})
 
 
-def add_events(store: Store, files: ImportFiles, batches: Iterable[pa.Table]) -> None:
-    any_known, last = graph_size(store)["has_customers"], None
-    for batch in batches:
-        edges = edges_of(resolve_events(batch))
+def add_events(store: Store, files: ImportFiles, batches: Iterable[pa.Table]) -> EventTotals:
+    """Write batches of event relationships, and their new customers, to the files. No customer is in two batches."""
+    any_known, counts, latest = graph_size(store)["has_customers"], Counter[str](), list[int | None]()
+    for edges in batches:
         files.edges(edges)
-        people = edges.take(starts_of(edges, "customer_id")[:-1])
-        ids = people["customer_id"]
-        known = store.read(query("load/known_customers"), ids=ids.to_pylist())[0]["ids"] if any_known else []
-        # One customer's events may straddle two batches.
-        people = people.filter(pc.invert(pc.is_in(ids, pa.array([last, *known], pa.string()))))
-        files.customers(people["customer_id"], people["guest"])
-        last = ids[-1].as_py()
+        customers = edges.select(["customer_id", "guest"]).take(run_bounds(edges, "customer_id")[:-1])
+        if any_known:
+            known = list(existing(store, "Customer", customers["customer_id"].to_pylist()))
+            customers = customers.filter(~pc.field("customer_id").isin(pa.array(known, pa.string())))
+        files.customers(customers["customer_id"], customers["guest"])
+        counts.update(count_events(edges))
+        latest.append(latest_event(edges))
+    by_name = {name: counts[type] for name, type in zip(EVENT_NAMES, EVENT_TYPES, strict=True)}
+    return EventTotals(by_name, max((time for time in latest if time is not None), default=None))
 
 
-def replace_graph(store: Store, server: Server, settings: DatabaseSettings, files: ImportFiles, events: int) -> None:
-    """Make the graph what it is now and what the files hold. The server restarts."""
+def replace_graph(
+    store: Store, server: Server, settings: DatabaseSettings, files: ImportFiles, totals: EventTotals
+) -> None:
+    """Copy the present graph into the files, import them, and restart the server on the result."""
     untouched = _last_write(store)
 
     def ready() -> None:
@@ -71,6 +79,8 @@ def replace_graph(store: Store, server: Server, settings: DatabaseSettings, file
         for labels, properties in _rows(store, "load/all_nodes", advance):
             if len(labels) != 1 or not isinstance(properties.get("id"), str):
                 raise CannotImport("the graph has nodes that cartgraph did not write")
+            if labels == [STATE_LABEL]:
+                properties |= {"event_counts": list(totals.counts.values()), "latest_event": totals.latest}
             files.node(labels[0], properties)
         for row in _rows(store, "load/all_relationships", advance):
             files.relationship(*row)
@@ -95,7 +105,7 @@ def _rows(store: Store, name: str, advance: Callable[[float], None]) -> Iterator
 
 
 def _last_write(store: Store) -> frozenset[str]:
-    """A bookmark names the last transaction that the server committed."""
+    """Return a bookmark, which names the last transaction that the server committed."""
     with store.session() as session:
         session.run(query("load/size")).consume()
         return session.last_bookmarks().raw_values

@@ -1,46 +1,108 @@
-"""Writes triples, and keeps them with the right node when products come later or are merged."""
+"""Reads and writes triples. Each relationship lists the loads that stated it, and the ids that they gave."""
 
-from collections.abc import Mapping
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from neo4j import ManagedTransaction
+from neo4j import ManagedTransaction, Record
 
+from cartgraph.core.vocabulary import LABELS
 from cartgraph.cypher import query
-from cartgraph.graphstore.connection.store import Store
-from cartgraph.graphstore.writers.nodes import merge_nodes
+from cartgraph.graphstore.connection.store import Store, pages
+from cartgraph.graphstore.writers.nodes import delete_bare, merge_nodes
+
+UNTYPED_MARK = "?"
 
 
-def write_triples(
-    store: Store, labels: tuple[str, str], type: str, subjects: list[str], objects: list[str], untyped: bool = False
-) -> bool:
-    """Products must exist already. `untyped` subjects are entities until they become products."""
+class Triple(NamedTuple):
+    """One load's statement of a triple, at the nodes that its ids resolve to."""
+
+    subject_label: str
+    type: str
+    object_label: str
+    subject: str
+    object: str
+    given_subject: str  # the ids as the load gave them, before aliases and catalogue matching
+    given_object: str
+    untyped: bool  # the subject was given no type, so it is a product if its id is one, and otherwise an entity
+    load: int
+
+
+def write_triples(store: Store, new: Sequence[Triple], old: Sequence[Triple] = (), permanent: int = -1) -> bool:
+    """Add the `new` statements and remove the `old` in one transaction, and return whether any triple is new.
+
+    Products must exist already, and customers and entities that are left with nothing are deleted.
+    A statement that repeats one from a load up to `permanent` is not stored.
+    """
 
     def work(tx: ManagedTransaction) -> bool:
-        for label, ids in zip(labels, (subjects, objects), strict=True):
-            if label != "Product":
-                merge_nodes(tx, label, dict.fromkeys(ids))
-        cypher = query("load/write_triples", Subject=labels[0], TYPE=type, Object=labels[1])
-        result = tx.run(cypher, subjects=subjects, objects=objects, untyped=untyped or None)
-        return result.consume().counters.contains_updates
+        for names, columns in _statements(old):
+            tx.run(query("load/delete_triples", **names), columns).consume()
+        created = 0
+        for names, columns in _statements(new):
+            for label, ids in ((names["Subject"], columns["subjects"]), (names["Object"], columns["objects"])):
+                if label != "Product":
+                    merge_nodes(tx, label, dict.fromkeys(ids))
+            created += tx.run(query("load/write_triples", **names), columns, permanent=permanent).value()[0]
+        for label in ("Customer", "Entity") if old else ():
+            subjects = [triple.subject for triple in old if triple.subject_label == label]
+            delete_bare(tx, label, subjects + [triple.object for triple in old if triple.object_label == label])
+        return created > 0
 
     return store.transaction(work)
 
 
+def triples_at(store: Store, label: str, ids: Sequence[str]) -> list[Triple]:
+    """Read the statements of every triple that starts or ends at these nodes."""
+    cypher = query("load/triples_at", Label=label)
+    found = (_parse(store.read(cypher, ids=page, labels=list(LABELS))) for page in pages(ids, 2000))
+    return list(dict.fromkeys(triple for page in found for triple in page))
+
+
+def triples_with_loads(store: Store, loads: Collection[int], renamed: bool) -> list[Triple]:
+    """Scan for the triples that these loads stated and, if `renamed`, those that were given under other ids."""
+    cypher = query("load/triples_with_loads")
+    return list(_parse(store.read(cypher, loads=list(loads), renamed=renamed, labels=list(LABELS))))
+
+
 def untyped_subjects(store: Store) -> list[str]:
+    """Return the ids of the entities that stand in for subjects with no type."""
     return store.read(query("load/untyped_subjects"))[0]["ids"]
 
 
-def promote_subjects(store: Store, targets: Mapping[str, str]) -> None:
-    """Hand the untyped triples of each entity to the product that it turned out to be."""
-    store.write(query("load/promote_subjects"), entities=list(targets), products=list(targets.values()))
+def _statements(triples: Iterable[Triple]) -> Iterator[tuple[dict[str, str], dict[str, Any]]]:
+    """Group triples into the labels and parameters of queries, none of which touches a relationship twice."""
+    groups, seen = defaultdict(list), Counter[tuple[object, ...]]()
+    for triple in triples:
+        seen[edge := triple[:5]] += 1
+        groups[triple[:3], triple.untyped and triple.subject_label == "Entity", seen[edge]].append(triple)
+    for ((subject_label, type, object_label), untyped, _), group in groups.items():
+        columns = {
+            "subjects": [triple.subject for triple in group],
+            "objects": [triple.object for triple in group],
+            "loads": [triple.load for triple in group],
+            "given": list(map(_encode_given, group)),
+            "untyped": untyped or None,
+        }
+        yield {"Subject": subject_label, "TYPE": type, "Object": object_label}, columns
 
 
-def absorb_products(store: Store, targets: Mapping[str, str]) -> None:
-    """Hand each product's triples to its target, and delete it. Its events must have moved."""
-    cypher = query("load/absorb_products")
+def _encode_given(triple: Triple) -> str:
+    """Return a mark if the subject had no type, followed by the given ids as JSON if they are not the nodes' own."""
+    mark = UNTYPED_MARK if triple.untyped else ""
+    if triple.given_subject == triple.subject and triple.given_object == triple.object:
+        return mark
+    return mark + json.dumps([triple.given_subject, triple.given_object], ensure_ascii=False)
 
-    def work(tx: ManagedTransaction) -> None:
-        # One at a time, so that a triple between two of them follows both.
-        for old, new in targets.items():
-            tx.run(cypher, old=old, new=new).consume()
 
-    store.transaction(work)
+def _parse(groups: Iterable[Record]) -> Iterator[Triple]:
+    for subject_label, type, object_label, edges in groups:
+        for subject, object, loads, given, untyped in edges:
+            loads = loads or [0]
+            for load, text in zip(loads, given or [UNTYPED_MARK if untyped else ""] * len(loads), strict=True):
+                ids = text.removeprefix(UNTYPED_MARK)
+                given_subject, given_object = json.loads(ids) if ids else (subject, object)
+                yield Triple(
+                    subject_label, type, object_label, subject, object, given_subject, given_object, ids != text, load
+                )

@@ -1,6 +1,5 @@
 """A product's record, merged from its sources. What a catalogue says comes first, and events fill its gaps."""
 
-import json
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +14,6 @@ from cartgraph.loaders.products.variants import OFFERS, PARTIAL, ROLLED_UP, merg
 MAX_NAME_CHARACTERS = 1000
 # Fixed bounds suit any currency, and a product keeps its range when other prices change.
 USUAL_BOUNDS = tuple(step * 10**power / 10 for power in range(10) for step in (10, 15, 20, 30, 50, 70))
-ENCODER = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", ":"))
 
 
 @dataclass(frozen=True)
@@ -41,18 +39,6 @@ class Product:
     skus: Sequence[str] = ()  # other ids that events gave it
     dropped: bool = False  # a complete catalogue no longer lists it
     merged: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # what catalogues say of its aliases
-
-    @classmethod
-    def from_sources(cls, id: str, sources: str | None) -> Self:
-        """Rebuild a product from the `sources` property of its node."""
-        return cls(id, **json.loads(sources)) if sources else cls(id)
-
-    @property
-    def sources(self) -> str | None:
-        """The record as JSON, for the `sources` property of its node."""
-        said: dict[str, Any] = {} if self.catalogue is None else {"catalogue": self.catalogue}
-        said |= {name: value for name in ("hints", "skus", "dropped", "merged") if (value := getattr(self, name))}
-        return ENCODER.encode(said) if said else None
 
     def mention(self) -> Mention:
         return Mention(self.id, self.hints, self.skus)
@@ -83,12 +69,6 @@ class Product:
         skus = sorted({*self.skus, *mention.skus}) if self.entry is None else ()
         return type(self)(self.id, self.catalogue, hints, skus, self.dropped, self.merged)
 
-    def with_alias(self, other: "Product") -> Self:
-        """Absorb the record of another product that turned out to be this one."""
-        merged = {**self.merged, **other.merged, **({} if other.catalogue is None else {other.id: other.catalogue})}
-        dropped = other.dropped if self.entry is None and merged else self.dropped
-        return replace(self, merged=merged, dropped=dropped).with_mention(other.mention())
-
     def get(self, name: str) -> Any:
         """Return a field's value from the catalogue, or else from the events, or None."""
         entry = self.entry or {}
@@ -114,7 +94,6 @@ class Product:
             "available": not (fee or self.dropped or False in (self.get("available"), self.get("published"))),
             "listed": self.entry is not None or None,
             "fee": fee or None,
-            "sources": self.sources,
         }
 
     def links(self, settings: LoadSettings) -> dict[str, list[str]]:

@@ -23,22 +23,19 @@ def define_events(spool: Spool) -> None:
         FROM given WHERE status != {PAID} AND kind = {PURCHASE}""")
 
 
-def event_rows(also: str = "") -> str:
-    """The query for the events under their catalogue's ids (see `Spool.rename`)."""
-    return f"""
+def line_batches(spool: Spool, size: int) -> Iterator[pa.Table]:
+    """Yield the lines under their products' ids (see `Spool.rename`), in batches that never split a customer."""
+    sql = """
         SELECT customer_id, guest, coalesce(new, product_id) AS product_id, kind, time, session, quantity, price,
-            source + (coalesce(apart, 0) << 20) AS source, origin {also}
-        FROM events LEFT JOIN renamed ON old = product_id"""
-
-
-def ordered_events(spool: Spool, size: int) -> Iterator[pa.Table]:
-    """The events by customer and product, in batches that never split such a pair."""
-    held = None
-    for batch in spool.batches(f"{event_rows()} ORDER BY customer_id, 3", size):
-        batch = pa.concat_tables([held, batch]) if held else batch
-        customer, product = (pc.field(name) == batch[name][-1] for name in ("customer_id", "product_id"))
-        held = batch.filter(customer & product)
-        if len(held) < len(batch):
-            yield batch.slice(0, len(batch) - len(held))
+            origin, if(new IS NULL, '', old) AS product_origin, order_id != '' AS has_order, status,
+            cancelled_at, refunded, source
+        FROM given LEFT JOIN renamed ON old = product_id ORDER BY customer_id"""
+    held: list[pa.Table] = []
+    for batch in spool.batches(sql, size):
+        # The last customer of a full batch may go on in the next.
+        if len(batch) == size and (cut := pc.index(batch["customer_id"], batch["customer_id"][-1]).as_py()):
+            yield pa.concat_tables([*held, batch.slice(0, cut)])
+            held, batch = [], batch.slice(cut)
+        held.append(batch)
     if held:
-        yield held
+        yield pa.concat_tables(held)

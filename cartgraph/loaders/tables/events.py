@@ -1,7 +1,7 @@
 """Parses event logs and order lines into the spool's `lines`, and sums up what they say of their products."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -12,15 +12,12 @@ from cartgraph.loaders.columns.fields import ORDER_FIELDS, PERSON_FIELDS
 from cartgraph.loaders.columns.names import find_column, normalize
 from cartgraph.loaders.parsing.spool import Spool
 from cartgraph.loaders.parsing.values import Check, ValueParser, overlong, unreadable
-from cartgraph.loaders.products.matching import CatalogueMatcher
 from cartgraph.loaders.products.product import MAX_NAME_CHARACTERS, Mention
-from cartgraph.loaders.tables.event_rows import define_events, event_rows, ordered_events
+from cartgraph.loaders.tables.event_rows import define_events
 from cartgraph.loaders.tables.event_types import CART_REMOVAL, PASSED_OVER, REFUND, kind_of_row
 from cartgraph.loaders.tables.order_refunds import WHOLE_ORDER
 from cartgraph.loaders.tables.order_status import CANCELLED, PAID, status_of_row
 from cartgraph.loaders.tables.placeholders import ids_of_nobody
-
-__all__ = ["event_rows", "mentions", "ordered_events", "prefer_listed_ids", "spool_events"]
 
 
 def spool_events(values: ValueParser, keep_typed_ids: bool = False) -> None:
@@ -59,7 +56,8 @@ def spool_events(values: ValueParser, keep_typed_ids: bool = False) -> None:
             "order_id": "coalesce(own_order, '')",
             "status": f"""CASE WHEN signed_kind != {PURCHASE} THEN {PAID} WHEN is_cancelled THEN {CANCELLED}
                 ELSE {status_of_row(values, named_kind)} END::TINYINT""",
-            "quantity": "if(units_refunded < units, units - units_refunded, units)",
+            "quantity": "units",
+            "refunded": "if(units_refunded < units, units_refunded, 0)",
             "price": values.number("price"),
             "cancelled_at": f"if(cancellation BETWEEN {DAY} AND {tomorrow}, cancellation, NULL)",
             "name": "label(product_name)",
@@ -81,16 +79,15 @@ def spool_events(values: ValueParser, keep_typed_ids: bool = False) -> None:
             overlong("customer_id", "product_id", "session", "brand", "category"),
             unreadable("cancelled_at", "typed_cancellation"),
             Check(f"quantity = 0 AND status != {CANCELLED}", "a quantity of 0", fault=False),
-            Check(f"kind = {CART_REMOVAL}", "a removal from the cart", fault=False),
         ],
         [parsed, derived],
         optional=("quantity", "price"),
     )
-    # A refund that gives no quantity is of the whole purchase, which 0 stands for.
+    # A refund or a cart removal that gives no quantity is of the whole line, which 0 stands for.
     values.spool.run(f"""
         CREATE OR REPLACE VIEW given AS SELECT * REPLACE (
             coalesce(time, {UNDATED}) AS time,
-            coalesce(nullif(abs(quantity), 0), if(kind = {REFUND}, 0, 1)) AS quantity,
+            coalesce(nullif(abs(quantity), 0), if(kind >= {REFUND}, 0, 1)) AS quantity,
             coalesce(if(price < 0 AND kind != {REFUND}, NULL, abs(price)), {UNKNOWN_PRICE}) AS price) FROM lines""")
     define_events(values.spool)
 
@@ -107,13 +104,13 @@ def _continue_orders(values: ValueParser) -> None:
         values.replace_fields({field: f"if({continues}, {first.format(field)}, {field})" for field in shared})
 
 
-def prefer_listed_ids(spool: Spool, matcher: CatalogueMatcher) -> None:
+def prefer_listed_ids(spool: Spool, find_by_id: Callable[[str], str | None]) -> None:
     """Give a line its SKU as its product id, where the catalogue lists the SKU and not the id.
 
     Lines that share a name, or an id that the catalogue lacks, then each find their own product.
     """
     pairs = spool.rows("SELECT DISTINCT product_id, sku FROM lines WHERE sku != product_id")
-    if better := [(id, sku) for id, sku in pairs if matcher.by_id(sku) and not matcher.by_id(id)]:
+    if better := [(id, sku) for id, sku in pairs if find_by_id(sku) and not find_by_id(id)]:
         spool.db.from_arrow(pa.table(list(zip(*better, strict=True)), ["unlisted", "listed"])).create("listed_skus")
         spool.run("""UPDATE all_lines SET product_id = listed FROM listed_skus
             WHERE product_id = unlisted AND sku = listed; DROP TABLE listed_skus""")

@@ -1,9 +1,9 @@
 """Parses subject-predicate-object files into the spool's `triples`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from cartgraph.core.errors import InputError
-from cartgraph.core.vocabulary import EVENT_TYPES, LABELS, REFUND_TYPE, RESULT_TYPES
+from cartgraph.core.vocabulary import LABELS, RESULT_TYPES, STORED_EVENT_TYPES
 from cartgraph.loaders.parsing.spool import Spool
 from cartgraph.loaders.parsing.values import Check, ValueParser, overlong
 from cartgraph.loaders.products.product import Mention
@@ -58,7 +58,7 @@ def spool_triples(values: ValueParser) -> None:
         "triples",
         {"type": "relation", **ends, "guessed": "object_type IS NULL"},
         [
-            Check(f"type IN {(*EVENT_TYPES, REFUND_TYPE)}", "an event, which load events takes", fault=False),
+            Check(f"type IN {STORED_EVENT_TYPES}", "an event, which load events takes", fault=False),
             Check(f"type IN {RESULT_TYPES}", "a predicate that is kept for results", "typed_predicate"),
             Check("subject_label IS NULL", "a subject_type that does not fit", "typed_subject_type"),
             Check("object_label IS NULL", "an object_type that does not fit", "typed_object_type"),
@@ -80,17 +80,6 @@ def product_mentions(spool: Spool) -> Iterator[Mention]:
     return (Mention(id) for ids in ids_of(spool, "Product") for id in ids)
 
 
-def settle_subjects(spool: Spool, products: Mapping[str, str]) -> None:
-    """Make these untyped subjects products, under the ids that they stand for."""
-    spool.run(
-        f"""UPDATE all_triples SET subject_label = 'Product', subject = new
-        FROM (SELECT unnest($old::VARCHAR[]) AS old, unnest($new::VARCHAR[]) AS new)
-        WHERE subject_label = '{UNTYPED}' AND subject = old""",
-        old=list(products),
-        new=list(products.values()),
-    )
-
-
 def untyped_objects(spool: Spool) -> list[tuple[str, list[str]]]:
     """Return, for each type, a random sample of the objects that were taken for entities for want of a label."""
     return spool.rows("""SELECT type, arg_min(object, hash(object), 100)
@@ -100,10 +89,7 @@ def untyped_objects(spool: Spool) -> list[tuple[str, list[str]]]:
 
 def grouped_triples(spool: Spool) -> Iterator[tuple[str, str, str, list[str], list[str]]]:
     """Yield batches of distinct triples that share their subjects' label, type and objects' label."""
-    sql = """SELECT DISTINCT subject_label, type, object_label,
-            coalesce(s.new, subject) AS subject, coalesce(o.new, object) AS object
-        FROM triples LEFT JOIN renamed s ON subject_label = 'Product' AND s.old = subject
-        LEFT JOIN renamed o ON object_label = 'Product' AND o.old = object ORDER BY ALL"""
+    sql = "SELECT DISTINCT subject_label, type, object_label, subject, object FROM triples ORDER BY ALL"
     for batch in spool.batches(sql, 10_000):
         groups = batch.group_by(["subject_label", "type", "object_label"], use_threads=False)
         for group in groups.aggregate([("subject", "list"), ("object", "list")]).to_pylist():

@@ -26,7 +26,7 @@ from cartgraph.graphstore.connection.store import Store
 from cartgraph.shop.model_store import ModelStore
 from cartgraph.shop.workspace import Workspace
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, GRAPH, SETTINGS, MODELS = "backup.json", "graph.jsonl", "cartgraph.toml", "models"
 
 

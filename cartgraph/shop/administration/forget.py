@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cartgraph.core.errors import InputError
-from cartgraph.core.ids import key_of, stored_ids
+from cartgraph.core.ids import key_of, stored_id, stored_ids
 from cartgraph.core.spreadsheet import unescape_formula
 from cartgraph.graphstore import aliases, graph_counts
 from cartgraph.graphstore.administration import erasure
 from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.writers import load_markers
+from cartgraph.shop.ingest.event_writer import forget_repeats
 from cartgraph.shop.model_store import ModelStore
 from cartgraph.shop.serving.requests import OneOrMany, as_list
 from cartgraph.shop.workspace import Workspace
@@ -47,6 +48,7 @@ def erase_everywhere(workspace: Workspace, stored: list[str], typed: Collection[
     """
     store, key = workspace.store, key_of(workspace.home)
     ids = _with_aliases(store, stored)
+    forget_repeats(store, sorted(ids))
     erased = erasure.erase(store, key, sorted(ids))
     model_store = ModelStore(workspace.home)
     model_store.drop_drafts(older_than=0)
@@ -62,8 +64,14 @@ def erase_everywhere(workspace: Workspace, stored: list[str], typed: Collection[
 def anonymise_forgotten(workspace: Workspace, version: str) -> None:
     """Take every forgotten id out of a saved model, which may have been trained before they were, or elsewhere."""
     store, key = workspace.store, key_of(workspace.home)
+
+    def forgotten(ids: list[str]) -> set[str]:
+        hashed = {id: stored_id(id, key) for id in ids}  # a model from before format 2 has people's names as typed
+        gone = erasure.forgotten(store, key, {*ids, *hashed.values()})
+        return {id for id in ids if id in gone or hashed[id] in gone}
+
     if graph_counts.count(store, "Forgotten"):
-        ModelStore(workspace.home).anonymise(version, lambda ids: erasure.forgotten(store, key, ids))
+        ModelStore(workspace.home).anonymise(version, forgotten)
 
 
 def _with_aliases(store: Store, ids: list[str]) -> set[str]:

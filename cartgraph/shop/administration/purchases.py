@@ -8,8 +8,8 @@ from cartgraph.core.runtime.progress import progress
 from cartgraph.core.vocabulary import NEVER, PURCHASE, UNKNOWN_PRICE
 from cartgraph.graphstore.connection.store import Store, pages
 from cartgraph.graphstore.lists import list_reader
-from cartgraph.graphstore.writers.event_edges import kept_quantities, resolve_events
-from cartgraph.graphstore.writers.events import read_events
+from cartgraph.graphstore.writers.events import read_records
+from cartgraph.shop.ingest.event_rules import resolve_events
 
 
 def kept_purchases(store: Store, customers: Sequence[str], start: int, end: int) -> Iterator[pd.DataFrame]:
@@ -20,8 +20,7 @@ def kept_purchases(store: Store, customers: Sequence[str], start: int, end: int)
     """
     with progress("Reading purchases", len(customers)) as advance:
         for page in list(pages(customers, 2000)) or [[]]:
-            events = resolve_events(read_events(store, list(page)))
-            rows = events.to_pandas().assign(kept=kept_quantities(events))
+            rows = resolve_events(read_records(store, list(page))).to_pandas()
             rows = rows[(rows["kind"] == PURCHASE) & (rows["undone"] == NEVER) & rows["time"].between(start, end - 1)]
             details = list_reader.details(store, rows["product_id"].unique().tolist())
             catalogue_price = rows["product_id"].map({id: facts[1] for id, facts in details.items()}).astype(float)

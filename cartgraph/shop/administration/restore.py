@@ -9,7 +9,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from cartgraph.core.errors import InputError
-from cartgraph.core.ids import KEY_FILE, KEY_VARIABLE, key_of
+from cartgraph.core.ids import KEY_FILE, KEY_VARIABLE, key_of, stored_id
 from cartgraph.core.runtime.progress import log, progress
 from cartgraph.graphstore import event_totals, graph_counts, schema
 from cartgraph.graphstore.administration import clearing, erasure
@@ -54,9 +54,11 @@ def restore(workspace: Workspace, path: str | os.PathLike[str], *, replace: bool
         event_totals.recount(store)
         returned = _returned_customers(workspace) if any_forgotten else set()
         _unpack_key_and_settings(home, zipped)
+        store.migrate()
         erased = 0
         if any_forgotten:
             returned |= _returned_customers(workspace)  # the shop's own home may have been lost, with its key
+            returned = {stored_id(id, key_of(home)) for id in returned}  # the migration hashes people's names
             erased = erase_everywhere(workspace, sorted(returned)).customers
         schema.mark(store, restoring=None)
     if discarded := old_events.missing_from(new_events):

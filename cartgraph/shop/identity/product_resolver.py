@@ -1,53 +1,60 @@
-"""Which product an id stands for: through aliases first, and then by the catalogue's ids, SKUs and names."""
+"""Looks up which product in the graph an id stands for: through aliases, then the catalogue's ids, SKUs and names."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 from cartgraph.graphstore import aliases, graph_counts
 from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.writers import nodes
-from cartgraph.loaders.products.matching import CatalogueMatcher
-from cartgraph.loaders.products.product import Mention, Product
-
-
-class Resolution(NamedTuple):
-    aliases: dict[str, str]  # what those of the ids that are aliases stand for
-    listed: dict[str, str]  # the catalogue's id for each that has one
-
-    @property
-    def targets(self) -> dict[str, str]:
-        return self.aliases | self.listed
+from cartgraph.loaders.products.product import Mention
+from cartgraph.shop.identity import statements
+from cartgraph.shop.identity.product_identity import ProductFinder, Statements
 
 
 class ProductResolver:
-    """It reads the catalogue once, so it serves for one job."""
+    """Resolves product ids. It reads the catalogue at most once, and only if an id is not a product's own."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
 
     @cached_property
-    def finder(self) -> CatalogueMatcher:
-        return CatalogueMatcher(Product.from_sources(*record) for record in nodes.all_products(self.store, listed=True))
+    def finder(self) -> ProductFinder:
+        return ProductFinder(self._listed)
+
+    @cached_property
+    def _listed(self) -> Statements:
+        return {one.id: statements.decode(one.id, one.sources) for one in nodes.all_products(self.store, listed=True)}
+
+    @cached_property
+    def _matched(self) -> dict[str, str]:
+        """The catalogue's product for each other id that a load has given and matched, by its canonical id."""
+        found = {one.id: product for product, theirs in self._listed.items() for one in theirs if one.id != product}
+        canonical = self.canonical_ids(list(found))
+        return {canonical.get(id, id): product for id, product in found.items()}
 
     @cached_property
     def _any_aliases(self) -> bool:
         return graph_counts.count(self.store, "Alias") > 0
 
-    def meant(self, ids: Sequence[str]) -> dict[str, str]:
-        return aliases.canonical_ids(self.store, "product", ids) if self._any_aliases else {}
+    def canonical_ids(self, ids: Sequence[str]) -> dict[str, str]:
+        """Return the canonical id of each of these ids that is an alias."""
+        return aliases.canonical_ids(self.store, "product", ids) if self._any_aliases and ids else {}
 
-    def find(self, mentions: Sequence[Mention], by_name: bool = True) -> Resolution:
-        meant = self.meant([one.id for one in mentions])
-        asked = {one.id: replace(one, id=meant[one.id]) if one.id in meant else one for one in mentions}
-        known = nodes.read_products(self.store, [one.id for one in asked.values()])
-        listed = {id for id, record in known.items() if record["listed"]}
-        found = {id: one.id if one.id in listed else self.finder.find(one, by_name) for id, one in asked.items()}
-        return Resolution(meant, {id: target for id, target in found.items() if target})
+    def find(self, mentions: Sequence[Mention], by_name: bool = True) -> dict[str, str]:
+        """Return the product for each mention's id. For an unknown one that is its canonical id, not yet a product."""
+        canonical = self.canonical_ids([one.id for one in mentions])
+        asked = {one.id: replace(one, id=canonical[one.id]) if one.id in canonical else one for one in mentions}
+        existing = nodes.existing(self.store, "Product", [one.id for one in asked.values()])
+        found: dict[str, str] = {}
+        for one in asked.values():
+            if one.id not in found:
+                match = one.id if one.id in existing else self._matched.get(one.id) or self.finder.find(one, by_name)
+                found[one.id] = match or one.id
+        return {id: found[one.id] for id, one in asked.items()}
 
     def find_any(self, ids: Sequence[str]) -> dict[str, str]:
-        """The product in the graph that each id stands for, whether or not a catalogue has it."""
-        targets = {id: id for id in ids} | self.find([Mention(id) for id in ids], by_name=False).targets
-        there = nodes.read_products(self.store, list(targets.values()))
-        return {id: target for id, target in targets.items() if target in there}
+        """Return the product for each id that stands for one in the graph, whether or not a catalogue lists it."""
+        targets = self.find([Mention(id) for id in ids], by_name=False)
+        existing = nodes.existing(self.store, "Product", list(targets.values()))
+        return {id: target for id, target in targets.items() if target in existing}

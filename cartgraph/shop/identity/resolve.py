@@ -1,4 +1,4 @@
-"""From what a user typed to a node's id, or to a message with the nearest names."""
+"""Resolves the ids and names that a user typed to nodes' ids. An unknown one is an error that suggests the nearest."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -13,19 +13,20 @@ SUGGESTIONS = 3
 
 
 def customer_ids(workspace: Workspace, typed: Sequence[object]) -> list[str]:
+    """Return the stored ids of customers, hashed and resolved through aliases. They need not be in the graph."""
     return aliases.resolve(workspace.store, "customer", stored_ids(typed, key_of(workspace.home)))
 
 
 def product_ids(workspace: Workspace, typed: Sequence[object]) -> list[str]:
-    """The stored ids of products, all of which must be in the graph."""
+    """Return the stored ids of products, and raise if any is not in the graph."""
     known = known_products(workspace, ids := stored_ids(typed))
     if unknown := [id for id in ids if id not in known]:
-        raise _unknown("Product", unknown[0], list_reader.names(workspace.store, "Product"))
+        raise _unknown_id_error("Product", unknown[0], list_reader.names(workspace.store, "Product"))
     return [known[id] for id in ids]
 
 
 def known_products(workspace: Workspace, ids: Sequence[str]) -> dict[str, str]:
-    """The product that each id means, if any. As in a load, an alias, a variant or a SKU means its product."""
+    """Return the product of each id that has one. As in a load, an alias, a variant or a SKU means its product."""
     missing = set(list_reader.missing(workspace.store, "Product", ids))
     known = {id: id for id in ids if id not in missing}
     if missing:
@@ -36,7 +37,7 @@ def known_products(workspace: Workspace, ids: Sequence[str]) -> dict[str, str]:
 
 
 def attribute_ids(workspace: Workspace, label: str, typed: Sequence[object]) -> list[str]:
-    """The ids of categories, brands or tags. A name stands for every node that has it, in whatever case."""
+    """Return the ids of categories, brands or tags. A name means every node that has it, in any letter case."""
     ids = stored_ids(typed)
     if not (missing := list_reader.missing(workspace.store, label, ids)):
         return ids
@@ -44,13 +45,13 @@ def attribute_ids(workspace: Workspace, label: str, typed: Sequence[object]) -> 
     spellings = by_spelling(names)
     for text in missing:
         if plain(text) not in spellings:
-            raise _unknown(label, text, names)
+            raise _unknown_id_error(label, text, names)
         found += spellings[plain(text)]
     return found
 
 
 def by_spelling(names: dict[str, str]) -> dict[str, list[str]]:
-    """The ids that each `plain` id or name stands for."""
+    """Index nodes' ids by their ids and names, both in `plain` form. `names` maps an id to its name."""
     found: dict[str, list[str]] = {}
     for id, name in sorted(names.items()):
         for spelling in {plain(id), plain(name)}:
@@ -58,7 +59,8 @@ def by_spelling(names: dict[str, str]) -> dict[str, list[str]]:
     return found
 
 
-def _unknown(label: str, text: str, names: dict[str, str]) -> InputError:
+def _unknown_id_error(label: str, text: str, names: dict[str, str]) -> InputError:
+    """Return the error for an unknown id, which suggests the names that contain it or else the most similar."""
     kind = label.lower()
     if not names:
         return InputError(f"There is no {kind} {text!r}, nor any other; load some with `cartgraph load products FILE`.")
@@ -76,4 +78,5 @@ def _unknown(label: str, text: str, names: dict[str, str]) -> InputError:
 
 
 def plain(text: str) -> str:
+    """Normalise a name for comparison, by folding its case and removing its spaces."""
     return "".join(text.casefold().split())

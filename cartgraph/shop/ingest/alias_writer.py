@@ -1,59 +1,76 @@
-"""The second half of `load aliases`: one node for each person and each product, whatever ids they came under."""
+"""Adds and removes aliases, so that each person and each product is one node whatever ids it came under."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
 
 from cartgraph.core.runtime.progress import progress, spinner
 from cartgraph.graphstore import aliases
-from cartgraph.graphstore.connection.store import pages
-from cartgraph.graphstore.lists import list_reader
-from cartgraph.graphstore.writers.customer_merges import merge_customers
-from cartgraph.loaders.parsing.spool import Spool
-from cartgraph.loaders.parsing.staging import StagedSource
-from cartgraph.loaders.report import LoadReport, some_of
+from cartgraph.graphstore.aliases import Link
+from cartgraph.graphstore.connection.store import Store
+from cartgraph.graphstore.load_history import Load
+from cartgraph.graphstore.writers import nodes
 from cartgraph.loaders.tables.aliases import Group, groups
-from cartgraph.shop.ingest.product_writer import ProductWriter
-from cartgraph.shop.workspace import Workspace
+from cartgraph.shop.ingest import customer_writer, event_writer, triple_writer
 
 IDS_A_MERGE = 2000
 
 
-def store_aliases(workspace: Workspace, spool: Spool, _: Sequence[StagedSource], report: LoadReport) -> LoadReport:
-    store, changed, notes = workspace.store, False, []
-    for kind in ("customer", "product"):
-        stated = set(spool.rows("SELECT old, new FROM aliases WHERE sort = $kind AND old != new", kind=kind))
-        if not stated:
-            continue
-        with spinner("Storing aliases"):
-            known = aliases.connected(store, kind, {id for statement in stated for id in statement})
-            found = list(groups(stated | known, kind))
-            meanings = {id: meant for group in found for id, meant in group.meanings.items()}
-            # They are stored before anything moves, so that a load which was killed finds the rest to move again.
-            aliases.write(store, kind, sorted(stated - known), meanings)
-        changed |= bool(stated - known)
-        if kind == "product":
-            catalogue = ProductWriter(store, spool.settings)
-            changed |= catalogue.merge({id: meant for id, meant in meanings.items() if id != meant})
-            catalogue.tidy()
-            absent = set(meanings.values()) - catalogue.directory.find_any(list(set(meanings.values()))).keys()
-        else:
-            with progress("Merging customers", len(meanings)) as advance:
-                for batch in _batches(found):
-                    changed |= merge_customers(store, batch)
-                    advance(len(batch))
-            ends = pages(list(set(meanings.values())))
-            absent = {id for page in ends for id in list_reader.missing(store, "Customer", page)}
-        if unmet := sorted({alias for alias, _ in stated if meanings[alias] in absent}):
-            notes.append(f"Kept for later, since no {kind} in the graph has either id yet: {some_of(unmet)}.")
-        if shared := sorted(id for group in found for id in group.shared):
-            notes.append(f"Left apart, since each is an alias of two or more different people: {some_of(shared)}.")
-    return replace(report, changed=changed, notes=notes)
+def write_links(store: Store, load: Load, kind: str, stated: set[Link]) -> tuple[list[Group], bool]:
+    """Store links and the canonical ids that follow. Return the groups of ids concerned, and whether a link is new.
+
+    Nothing moves yet. The links come first, so that a load which was killed finds the rest to move when it is repeated.
+    """
+    with spinner("Storing aliases"):
+        known = aliases.connected(store, kind, {id for link in stated for id in link})
+        found = list(groups(stated | known, kind))
+        aliases.write_canonical_ids(store, kind, canonical_ids(found))
+        aliases.write_links(store, kind, sorted(stated), load)
+    return found, bool(stated - known)
 
 
-def _batches(found: Sequence[Group]) -> Iterator[dict[str, str]]:
+def unlink(store: Store, loads: Collection[int], kind: str) -> list[dict[str, str]]:
+    """Store the canonical ids that follow without these loads' links, and return them for each former group of ids.
+
+    The links stay until everything has moved, so that an unload which was killed finds the same ids again.
+    """
+    leaving = aliases.links_only_from(store, kind, loads)
+    known = aliases.connected(store, kind, {id for link in leaving for id in link})
+    canonical = {id: id for link in known for id in link} | canonical_ids(groups(known - leaving, kind))
+    aliases.write_canonical_ids(store, kind, canonical)
+    return [{id: canonical[id] for id in group.meanings} for group in groups(known, kind)]
+
+
+def move_customers(store: Store, components: Collection[Mapping[str, str]]) -> bool:
+    """Move events, triples and segments to their canonical ids, and return whether anything moved.
+
+    Each component gives the canonical id of all the ids between which something may move.
+    """
+    changed = False
+    with progress("Merging customers", sum(map(len, components))) as advance:
+        for batch in _batches(components):
+            for move in (
+                event_writer.move_customer_events,
+                triple_writer.move_customer_triples,
+                customer_writer.move_segments,
+            ):
+                changed |= move(store, batch)
+            with store.event_lock():
+                former = [id for id, canonical in batch.items() if id != canonical]
+                store.transaction(partial(nodes.delete_bare, label="Customer", ids=former))
+            advance(len(batch))
+    return changed
+
+
+def canonical_ids(found: Iterable[Group]) -> dict[str, str]:
+    return {id: canonical for group in found for id, canonical in group.meanings.items()}
+
+
+def _batches(components: Iterable[Mapping[str, str]]) -> Iterator[dict[str, str]]:
     batch: dict[str, str] = {}
-    for group in found:
-        batch |= group.meanings
-        if len(batch) >= IDS_A_MERGE or group is found[-1]:
+    for component in components:
+        batch |= component
+        if len(batch) >= IDS_A_MERGE:
             yield batch
             batch = {}
+    if batch:
+        yield batch

@@ -1,75 +1,129 @@
-"""Whom a spool's rows belong to, which only the graph can say: aliases, the forgotten, and the control group."""
+"""The second step of a load: which customers and products its rows are about, which only the graph can say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import pyarrow as pa
 
 from cartgraph.core.control_group import control_group
 from cartgraph.core.ids import GUEST_PREFIX, key_of
+from cartgraph.core.runtime.progress import spinner
+from cartgraph.core.vocabulary import DAY, UNDATED
 from cartgraph.graphstore import aliases, graph_counts
 from cartgraph.graphstore.administration import erasure
+from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.lists import control_marks
+from cartgraph.graphstore.load_history import Load
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.graphstore.writers import load_markers
 from cartgraph.loaders.parsing.spool import Spool
+from cartgraph.loaders.parsing.staging import StagedSource
+from cartgraph.loaders.products.product import Mention
+from cartgraph.loaders.tables import events, products, triples
+from cartgraph.shop.identity.product_resolver import ProductResolver
+from cartgraph.shop.ingest.product_update import ProductUpdate
 from cartgraph.shop.workspace import Workspace
 
-# For each kind of file: its table in the spool, and the columns that hold a customer in the rows that match.
-PLACES = {
+# For each kind of file: its table in the spool, and each column that holds a customer, with SQL for the rows where.
+CUSTOMER_COLUMNS = {
     "events": ("all_lines", {"customer_id": "true"}),
     "customers": ("all_customers", {"customer_id": "true"}),
     "triples": ("all_triples", {"subject": "subject_label = 'Customer'", "object": "object_label = 'Customer'"}),
     "aliases": ("all_aliases", {"old": "sort = 'customer'", "new": "sort = 'customer'"}),
 }
 FORGOTTEN = "a customer who was forgotten"
+EXPIRED = "older than keep_days"
 
 
-def skip_forgotten(workspace: Workspace, spool: Spool, kind: str) -> bool:
-    """Returns whether any row names one."""
+def identify_customers(workspace: Workspace, spool: Spool, kind: str) -> bool:
+    """Skip the rows that may not be stored, and put events under canonical ids. Return whether any row changed."""
+    changed = kind in CUSTOMER_COLUMNS and _skip_forgotten(workspace, spool, kind)
+    if kind == "events":
+        changed |= _skip_expired(workspace, spool)
+        changed |= follow_aliases(workspace, spool)
+    return changed
+
+
+def identify_products(
+    workspace: Workspace, spool: Spool, kind: str, sources: Sequence[StagedSource], load: Load, complete: bool
+) -> ProductUpdate:
+    """Match the rows to products, and work out what the load does to them. Nothing is written."""
+    update = ProductUpdate(workspace.store, spool.settings, load.horizon)
+    with spinner("Matching products"):
+        if kind == "products":
+            update.add_entries(list(products.entries(spool, sources)), load.number, complete)
+        elif kind == "triples":
+            update.add_mentions(list(triples.product_mentions(spool)), load.number)
+        elif kind == "events":
+            update.add_mentions(event_mentions(spool, update.resolver), load.number)
+            spool.rename({id: product for id, product in update.product_of.items() if id != product})
+    return update
+
+
+def event_mentions(spool: Spool, resolver: ProductResolver) -> list[Mention]:
+    """Return the products that the spool's events name. The catalogue is read only if a line has a SKU as well."""
+    events.prefer_listed_ids(spool, lambda id: resolver.finder.current.by_id(id))
+    return list(events.mentions(spool))
+
+
+def follow_aliases(workspace: Workspace, spool: Spool) -> bool:
+    """Put each alias's events under its canonical id, with the alias as their origin. Return whether there were any."""
+    if not graph_counts.count(workspace.store, "Alias"):
+        return False
+    canonical: dict[str, str] = {}
+    for ids in spooled_customers(spool, "events"):
+        canonical |= aliases.canonical_ids(workspace.store, "customer", ids)
+    if canonical:
+        spool.db.from_arrow(pa.table({"alias": list(canonical), "canonical": list(canonical.values())})).create(
+            "people"
+        )
+        spool.run(f"""
+            UPDATE all_lines SET customer_id = canonical, origin = alias, guest = canonical ^@ '{GUEST_PREFIX}'
+            FROM people WHERE customer_id = alias""")
+    return bool(canonical)
+
+
+def assign_control_group(store: Store, batches: Iterable[Sequence[str]]) -> None:
+    """Put new customers in the control group at once, or they would see the other group's lists until a publish."""
+    if share := read_state(store).holdout:
+        for ids in batches:
+            control_marks.mark(store, control_group(aliases.resolve(store, "customer", ids), share))
+
+
+def spooled_customers(spool: Spool, kind: str) -> Iterator[list[str]]:
+    """Yield the distinct customer ids of the spool's rows, in batches."""
+    if kind in CUSTOMER_COLUMNS:
+        table, columns = CUSTOMER_COLUMNS[kind]
+        selects = (
+            f"SELECT DISTINCT {column} AS id FROM {table} WHERE verdict IS NULL AND {rows}"
+            for column, rows in columns.items()
+        )
+        yield from (batch["id"].to_pylist() for batch in spool.batches(" UNION ".join(selects), 100_000))
+
+
+def _skip_forgotten(workspace: Workspace, spool: Spool, kind: str) -> bool:
     store, key = workspace.store, key_of(workspace.home)
-    if kind not in PLACES or not graph_counts.count(store, "Forgotten"):
+    if not graph_counts.count(store, "Forgotten"):
         return False
     load_markers.require_key(store, key())  # under another key their hashes would match nobody
-    if not (gone := list(erasure.forgotten(store, key, chain.from_iterable(_customers(spool, kind))))):
+    if not (gone := list(erasure.forgotten(store, key, chain.from_iterable(spooled_customers(spool, kind))))):
         return False
-    table, columns = PLACES[kind]
+    table, columns = CUSTOMER_COLUMNS[kind]
     theirs = " OR ".join(f"({rows} AND {column} IN (SELECT unnest($ids)))" for column, rows in columns.items())
-    where = f"WHERE verdict IS NULL AND ({theirs})"
-    skipped = f"SELECT DISTINCT source, line, '{FORGOTTEN}', NULL, false FROM {table} {where}"
-    spool.run(f"INSERT INTO skipped {skipped}", ids=gone)
-    spool.run(f"DELETE FROM {table} {where}", ids=gone)
-    return True
+    return _skip(spool, table, theirs, FORGOTTEN, ids=gone)
 
 
-def follow_aliases(workspace: Workspace, spool: Spool, kind: str) -> bool:
-    """Put each alias's rows under the id that it stands for. Returns whether there were any."""
-    if kind not in PLACES or kind == "aliases" or not graph_counts.count(workspace.store, "Alias"):
+def _skip_expired(workspace: Workspace, spool: Spool) -> bool:
+    """Skip the events that `keep_days` has deleted, so that a full export does not bring them back every night."""
+    days = spool.settings.keep_days
+    if not days or (now := read_state(workspace.store).expired_at) is None:
         return False
-    meant: dict[str, str] = {}
-    for ids in _customers(spool, kind):
-        meant |= aliases.canonical_ids(workspace.store, "customer", ids)
-    if not meant:
-        return False
-    spool.db.from_arrow(pa.table({"alias": list(meant), "meant": list(meant.values())})).create("people")
-    table, columns = PLACES[kind]
-    more = f", origin = alias, guest = meant ^@ '{GUEST_PREFIX}'" if kind == "events" else ""
-    for column, rows in columns.items():
-        spool.run(f"UPDATE {table} SET {column} = meant{more} FROM people WHERE {rows} AND {column} = alias")
-    return True
+    return _skip(spool, "all_lines", f"time > {UNDATED} AND time < $cutoff", EXPIRED, cutoff=now - days * DAY)
 
 
-def assign_groups(workspace: Workspace, spool: Spool, kind: str) -> None:
-    """New customers join the control group at once, or they would see the other group's lists until a publish."""
-    if kind in PLACES and (share := read_state(workspace.store).holdout):
-        for ids in _customers(spool, kind):
-            ids = aliases.resolve(workspace.store, "customer", ids) if kind == "aliases" else ids
-            control_marks.mark(workspace.store, control_group(ids, share))
-
-
-def _customers(spool: Spool, kind: str) -> Iterator[list[str]]:
-    table, columns = PLACES[kind]
-    each = (
-        f"SELECT DISTINCT {one} AS id FROM {table} WHERE verdict IS NULL AND {rows}" for one, rows in columns.items()
-    )
-    return (batch["id"].to_pylist() for batch in spool.batches(" UNION ".join(each), 100_000))
+def _skip(spool: Spool, table: str, condition: str, reason: str, **parameters: object) -> bool:
+    """Move the rows that meet an SQL condition to the spool's skipped rows. Return whether there were any."""
+    where = f"WHERE verdict IS NULL AND ({condition})"
+    skipped = f"SELECT DISTINCT source, line, '{reason}', NULL, false FROM {table} {where}"
+    spool.run(f"INSERT INTO skipped {skipped}", **parameters)
+    return spool.rows(f"DELETE FROM {table} {where}", **parameters)[0][0] > 0

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Unpack
 
 import pandas as pd
+import pyarrow as pa
 
 from cartgraph.core.data.id_index import Pairs
 from cartgraph.core.errors import InputError
@@ -12,7 +13,7 @@ from cartgraph.core.runtime.progress import log
 from cartgraph.core.spreadsheet import unescape_formula
 from cartgraph.core.vocabulary import EVENT_NAMES, UNKNOWN_PRICE
 from cartgraph.graphstore import aliases
-from cartgraph.graphstore.writers.event_edges import REFUND, resolve_events
+from cartgraph.graphstore.writers.event_edges import RECORDS
 from cartgraph.loaders.columns.fields import FieldSpec
 from cartgraph.loaders.formats import Source, name_of
 from cartgraph.loaders.options import LoadOptions, LoadOptionValues
@@ -20,9 +21,12 @@ from cartgraph.loaders.parsing.spool import Spool, open_spool
 from cartgraph.loaders.parsing.staging import StagedSource, stage_source
 from cartgraph.loaders.parsing.values import Check, ValueParser
 from cartgraph.loaders.tables import events
+from cartgraph.loaders.tables.event_rows import line_batches
 from cartgraph.loaders.tables.order_refunds import match_order_refunds
 from cartgraph.shop.identity.product_resolver import ProductResolver
-from cartgraph.shop.ingest.identify import follow_aliases
+from cartgraph.shop.ingest.event_records import to_records
+from cartgraph.shop.ingest.event_rules import resolve_events
+from cartgraph.shop.ingest.identify import event_mentions, follow_aliases
 from cartgraph.shop.serving.mailing import SENT
 from cartgraph.shop.workspace import Workspace
 
@@ -35,16 +39,20 @@ def read_events(workspace: Workspace, source: Source, **options: Unpack[LoadOpti
         events.spool_events(ValueParser(spool, staged), keep_typed_ids=True)
         match_order_refunds(spool, [staged])
         _warn_of_skipped(spool, staged)
-        follow_aliases(workspace, spool, "events")
-        found = ProductResolver(workspace.store).find(list(events.mentions(spool)))
-        spool.rename(found.targets, found.aliases)
-        table = spool.table(events.event_rows(also=", coalesce(as_typed, customer_id) AS typed_id"))
-    frame = resolve_events(table).to_pandas().rename(columns={"session": "session_id"})
-    frame = frame[frame["kind"] != REFUND].reset_index(drop=True)
+        follow_aliases(workspace, spool)
+        resolver = ProductResolver(workspace.store)
+        products = resolver.find(event_mentions(spool, resolver))
+        spool.rename({id: product for id, product in products.items() if id != product})
+        records = [RECORDS.empty_table(), *(to_records(lines, load=1) for lines in line_batches(spool, 100_000))]
+        typed = spool.table(
+            "SELECT customer_id, origin, min(coalesce(as_typed, customer_id)) AS typed_id FROM given GROUP BY ALL"
+        )
+    frame = resolve_events(pa.concat_tables(records)).to_pandas().merge(typed.to_pandas())
+    frame = frame[frame["kind"] < len(EVENT_NAMES)].rename(columns={"session": "session_id"}).reset_index(drop=True)
     frame = frame.assign(
         event=frame["kind"].map(dict(enumerate(EVENT_NAMES))), price=frame["price"].replace(UNKNOWN_PRICE, float("nan"))
     )
-    return frame.drop(columns=["kind", "source", "origin"])
+    return frame.drop(columns=["kind", "origin", "product_origin", "line", "load", "kept"])
 
 
 def read_table(

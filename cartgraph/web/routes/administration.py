@@ -10,7 +10,6 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, model_validator
 
 from cartgraph.core.errors import InputError
-from cartgraph.core.ids import GUEST_PREFIX, key_of, stored_id
 from cartgraph.loaders.report import LoadReport
 from cartgraph.shop.administration.forget import Forgotten
 from cartgraph.shop.administration.impact import Impact
@@ -115,21 +114,19 @@ def post_rules(shop: CurrentShop, body: NewRules) -> Loaded:
     """Add rules, as `load rules` does. They hold from the next list on."""
     rows = [rule.model_dump(by_alias=True) for rule in body.rules]
     frame = pd.DataFrame(rows, columns=None if rows else ["action", "target"], dtype=object)
-    return Loaded.of(shop.load_rules(frame, complete=body.complete, decimal="."))
+    return Loaded.of(shop.load_rules(frame, complete=body.complete, decimal=".", posted=True))
 
 
 @router.post("/aliases")
 def post_aliases(shop: CurrentShop, body: NewAliases) -> Loaded:
     """Merge ids of people or of products, as `load aliases` does."""
-    return Loaded.of(shop.load_aliases(pd.DataFrame([alias.model_dump() for alias in body.aliases])))
+    return Loaded.of(shop.load_aliases(pd.DataFrame([alias.model_dump() for alias in body.aliases]), posted=True))
 
 
 @router.post("/login")
 def login(shop: CurrentShop, body: Login) -> Loaded:
     """Say that a visitor has signed in. Their events so far, and any later ones, are the customer's."""
-    guest = body.session_id and GUEST_PREFIX + stored_id(body.session_id, key_of(shop.home))
-    aliases = list(filter(None, [body.visitor_id, guest]))
-    return Loaded.of(shop.load_aliases(pd.DataFrame({"alias": aliases, "id": body.customer_id})))
+    return Loaded.of(shop.login(body.customer_id, body.visitor_id, body.session_id))
 
 
 @router.post("/load")

@@ -44,13 +44,14 @@ class ProductRow(Parameters):
 
 class NewProducts(Parameters):
     products: list[ProductRow] = Field(min_length=1, max_length=MAX_ROWS)
+    force: bool = Field(default=False, description="Overrule a refusal by the safety checks of `load products`")
 
 
 @router.post("/products")
 def post_products(shop: CurrentShop, body: NewProducts) -> Loaded:
     """Add or update products, as `load products` does. The change holds from the next list on."""
     tables = _tables_by_columns(body.products)
-    report = shop.load_products(*tables, decimal=".")
+    report = shop.load_products(*tables, decimal=".", posted=True, force=body.force)
     return Loaded.of(replace(report, notes=[*report.notes, *_unread_columns(tables, report)]))
 
 

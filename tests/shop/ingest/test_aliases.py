@@ -9,7 +9,7 @@ import pytest
 from cartgraph.core.ids import key_of, stored_id
 from cartgraph.cypher import query
 from cartgraph.loaders.tables.aliases import groups
-from cartgraph.shop.ingest import alias_writer as merging
+from cartgraph.shop.ingest import alias_writer
 from tests.lists.shops import archived, events, tea_shop
 from tests.shop.ingest.test_load import empty, frame, graph
 
@@ -40,7 +40,7 @@ def test_chains_and_cycles_resolve_and_a_shared_alias_joins_no_two_people(statem
 
 
 def test_events_and_aliases_in_any_order_end_in_the_same_graph(shop, monkeypatch):
-    monkeypatch.setattr(merging, "IDS_A_MERGE", 3)
+    monkeypatch.setattr(alias_writer, "IDS_A_MERGE", 3)
     rng = random.Random(0)
 
     def log():
@@ -134,7 +134,9 @@ def test_forget_leaves_no_trace_and_an_old_log_brings_nobody_back(shop, cli):
     def traces():
         texts = {path: path.read_text("latin-1") for path in shop.home.rglob("*") if path.is_file()}
         return [
-            place for place, text in [*texts.items(), ("graph", str(graph(shop.store)))] if any(map(text.count, names))
+            place
+            for place, text in [*texts.items(), ("graph", str(graph(shop.store, provenance=True)))]
+            if any(map(text.count, names))
         ]
 
     assert len(traces()) == 5

@@ -10,9 +10,10 @@ import pytest
 
 from cartgraph.core.errors import InputError, SettingsError
 from cartgraph.core.ids import KEY_FILE, key_of, stored_ids
+from cartgraph.graphstore import event_totals
 from cartgraph.graphstore.server import Server
 from cartgraph.loaders.simulated import simulate
-from cartgraph.shop.ingest import writers
+from cartgraph.shop.ingest import event_writer, writers
 from cartgraph.shop.ingest.input_tables import read_events, read_table
 from cartgraph.shop.ingest.pipeline import load_customers, load_events, load_products, load_triples
 from cartgraph.shop.workspace import Workspace
@@ -24,13 +25,18 @@ def frame(text):
     return pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, skipinitialspace=True)
 
 
-def graph(store):
-    """Every node and relationship but the Cartgraph node."""
+def graph(store, provenance=False):
+    """Every node and relationship but the Cartgraph node. Unless `provenance`, without what names loads."""
     nodes = store.read("MATCH (n) WHERE NOT n:Cartgraph RETURN labels(n), properties(n) ORDER BY labels(n), n.id")
     edges = store.read(
-        "MATCH (a)-[r]->(b) RETURN labels(a), a.id, type(r), b.id, properties(r) ORDER BY a.id, type(r), b.id"
+        "MATCH (a)-[r]->(b) RETURN labels(a), a.id, type(r), b.id, properties(r) ORDER BY a.id, type(r), b.id, r.rule"
     )
-    return [list(record) for record in nodes + edges]
+    hidden = {"changed", "time"} | (set() if provenance else {"loads", "sources", "given"})
+    return [
+        [*names, {name: value for name, value in properties.items() if name not in hidden}]
+        for *names, properties in nodes + edges
+        if provenance or names[0] not in (["Load"], ["Repeats"])
+    ]
 
 
 def facts(store, id):
@@ -83,8 +89,9 @@ def test_events_are_stored_as_the_contract_says(workspace, store):
     day = 86_400_000
     new_year = 19_723 * day
     bought, viewed = edges["c", "BOUGHT", "tee"], edges["c", "VIEWED", "mug"]
-    assert bought.pop("first").iso_format().startswith("2024-01-01T00:00:00") and bought.pop("last")
-    assert bought == {
+    assert bought["first"].iso_format().startswith("2024-01-01T00:00:00") and bought["last"] == bought["first"]
+    assert (bought["loads"], bought["product_origins"]) == ([1, 1], ["tee-m", "tee-s"])
+    assert {name: bought[name] for name in ("count", "times", "sessions", "quantities", "prices", "undone")} == {
         "count": 0,
         "times": [new_year],
         "sessions": ["o1"],
@@ -93,7 +100,7 @@ def test_events_are_stored_as_the_contract_says(workspace, store):
         "undone": [new_year + 31 * day],
     }
     assert (viewed["count"], viewed["times"]) == (2, [-(2**62), new_year + 4 * day])
-    assert edges["d", "VIEWED", "mug"] == {"count": 1, "times": [-(2**62)]}
+    assert edges["d", "VIEWED", "mug"] == {"count": 1, "times": [-(2**62)], "loads": [1]}
     assert store.read("MATCH (c {guest: true}) RETURN c.id")[0].values() == ["guest:o3"]
     assert products(store, "name") == {"tee": "Tee", "p9": "Cap", "mug": "Mug"}
     assert facts(store, "tee") == {
@@ -105,7 +112,7 @@ def test_events_are_stored_as_the_contract_says(workspace, store):
 
 
 def test_the_order_of_files_makes_no_difference_and_a_second_load_changes_nothing(workspace, store, monkeypatch):
-    monkeypatch.setattr(writers, "EVENTS_A_WRITE", 2)
+    monkeypatch.setattr(event_writer, "EVENTS_A_WRITE", 2)
     loads = [(load_products, CATALOGUE), (load_events, ORDERS), (load_events, REFUNDS), (load_triples, TRIPLES)]
     assert [load(workspace, source).matched for load, source in loads] == [None, 3 / 4, 1 / 4, None]
     expected = graph(store)
@@ -239,7 +246,7 @@ def test_the_offline_importer_gives_the_same_graph_as_bolt(managed, monkeypatch)
         load_customers(workspace, shop.customers[:20])
         load_triples(workspace, TRIPLES)
         load_events(workspace, shop.events, ORDERS, REFUNDS, odd)
-        return graph(workspace.store)
+        return graph(workspace.store, provenance=True), event_totals.read_totals(workspace.store)
 
     over_bolt, before = load_all(managed), managed.server.running()
     empty(managed.store)

@@ -1,0 +1,3 @@
+// How many times posted events have been written.
+MATCH (shop:Cartgraph {id: 'shop'})
+RETURN coalesce(shop.posts, 0) AS posts

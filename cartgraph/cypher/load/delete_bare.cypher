@@ -1,0 +1,6 @@
+// Delete those of these customers or entities of which nothing is known any more, with their results.
+UNWIND $ids AS id
+MATCH (node:`Label` {id: id})
+USING INDEX node:`Label`(id)
+WHERE node.sources IS NULL AND NOT EXISTS { (node)-[r]-() WHERE NOT type(r) IN $results }
+DETACH DELETE node

@@ -1,0 +1,10 @@
+// Delete those of these products that have no events and no triples, with their results. Unless $listed, those that a
+// catalogue lists stay. `merged` tells a server to read the products again.
+UNWIND $ids AS id
+MATCH (p:Product {id: id})
+USING INDEX p:Product(id)
+WHERE ($listed OR p.listed IS NULL) AND NOT EXISTS { (p)<-[:`EVENTS`]-() } AND NOT EXISTS { (p)-[{stated: true}]-() }
+DETACH DELETE p
+WITH count(*) AS deleted WHERE deleted > 0
+MATCH (shop:Cartgraph {id: 'shop'})
+SET shop.merged = timestamp()

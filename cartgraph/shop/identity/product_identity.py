@@ -1,0 +1,119 @@
+"""Entity resolution for products, as pure functions of what the loads have said.
+
+Every id that a load gave belongs to one product: an alias to its canonical id's, and a SKU, a variant or a name to the
+catalogue's product that has it. The answer does not depend on whether the events or the catalogue came first.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from cartgraph.loaders.products.matching import CatalogueMatcher
+from cartgraph.loaders.products.product import Mention, Product
+from cartgraph.loaders.products.variants import PARTIAL
+from cartgraph.shop.identity.statements import (
+    DROPPED,
+    ENTRY,
+    FORMER,
+    MENTION,
+    VARIANT,
+    Statement,
+    in_load_order,
+    matching_fields,
+    merged,
+)
+
+Statements = Mapping[str, list[Statement]]  # by the id of the product that holds them
+
+
+def build_product(id: str, statements: list[Statement], complete: int | None = None) -> Product:
+    """Apply a product's statements in order. `complete` is the number of the latest complete catalogue's load.
+
+    A product that neither that catalogue nor a later one lists is `dropped`, however it came to be in the graph.
+    """
+    product, last_listed, listed_from = Product(id), -1, complete or -1
+    # A row for one variant needs the product's variants, even if the entry that lists them was loaded again later.
+    partial = any(one.kind == VARIANT or one.value.get(PARTIAL) for one in statements)
+    for one in _entries(statements) + statements if partial else statements:
+        if one.kind == MENTION:
+            product = product.with_mention(Mention(one.id, **one.value)) if one.value else product
+        elif one.kind == ENTRY:
+            product, last_listed = product.with_entry(one.value, None if one.id == id else one.id), one.loads[-1]
+        elif one.kind == VARIANT:
+            product, last_listed = product.with_variant_entry(one.id, one.value), one.loads[-1]
+        elif one.kind == DROPPED:
+            listed_from = max(listed_from, 1)
+    return replace(product, dropped=True) if last_listed < listed_from else product
+
+
+class ProductFinder:
+    """Finds a mention's product by the catalogue as it stands, or else by a SKU or name that a product used to have.
+
+    So a product keeps its history when it is renamed or a variant is discontinued.
+    """
+
+    def __init__(self, listed: Statements) -> None:
+        self._listed = listed
+
+    @cached_property
+    def current(self) -> CatalogueMatcher:
+        return CatalogueMatcher(build_product(id, _entries(statements)) for id, statements in self._listed.items())
+
+    @cached_property
+    def _former(self) -> CatalogueMatcher:
+        versions = {
+            id: [matching_fields(one.value) for one in statements if one.kind in (ENTRY, FORMER)]
+            for id, statements in self._listed.items()
+        }
+        if all(not keys or keys == theirs[-1] for theirs in versions.values() for keys in theirs):
+            return CatalogueMatcher(())
+        return CatalogueMatcher(
+            Product(id, merged={str(at): keys for at, keys in enumerate(theirs)}) for id, theirs in versions.items()
+        )
+
+    def find(self, mention: Mention, by_name: bool = True) -> str | None:
+        return self.current.find(mention, by_name) or self._former.find(mention, by_name)
+
+    def place(self, id: str, mentions: list[Statement]) -> str:
+        """Return the product for an id that no catalogue lists, given all its mentions: a match, or else its own."""
+        return (self.find(build_product(id, mentions).mention()) if self._listed else None) or id
+
+
+def place_statements(statements: Iterable[Statement], canonical: Mapping[str, str]) -> dict[str, list[Statement]]:
+    """Assign all the shop's statements to products. `canonical` has the canonical id of every alias."""
+    by_id = defaultdict(list)
+    for one in statements:
+        by_id[canonical.get(one.id, one.id)].append(one._replace(kind=ENTRY) if one.kind == VARIANT else one)
+    groups = {id: in_load_order(merged(group)) if len(group) > 1 else group for id, group in by_id.items()}
+    products = {id: group for id, group in groups.items() if _entries(group)}
+    unlisted = {id: group for id, group in groups.items() if id not in products}
+    for id, (parent, kind) in _variants(products).items():
+        moved = [one._replace(kind=kind) if one.kind == ENTRY else one for one in products.pop(id)]
+        products[parent] = in_load_order(products[parent] + moved)
+    finder, arrivals = ProductFinder(dict(products)), defaultdict[str, list[Statement]](list)
+    for id, group in unlisted.items():
+        arrivals[finder.place(id, group)] += group
+    return products | {id: in_load_order(products.get(id, []) + group) for id, group in arrivals.items()}
+
+
+def _variants(listed: Statements) -> dict[str, tuple[str, str]]:
+    """Find the listed ids that are only another product's variants. Return each one's parent and kind of entry.
+
+    That is an id in a stock file that is keyed by variant, or one that is listed only through its aliases.
+    """
+    skus = {sku for statements in listed.values() for one in _entries(statements) for sku in one.value.get("skus", ())}
+    if not (suspects := skus.intersection(listed)):
+        return {}
+    matcher = ProductFinder({id: statements for id, statements in listed.items() if id not in suspects}).current
+    found = {}
+    for id in suspects:
+        own = [one.value for one in _entries(listed[id]) if one.id == id]
+        parents = {matcher.parent_of(id, entry) for entry in own} or {matcher.by_id(id)}
+        if len(parents) == 1 and (parent := parents.pop()):
+            found[id] = parent, VARIANT if own else ENTRY
+    return found
+
+
+def _entries(statements: list[Statement]) -> list[Statement]:
+    return [one for one in statements if one.kind == ENTRY]
