@@ -12,7 +12,7 @@ from cartgraph.shop.api import Shop
 @click.command()
 @click.option("--host", help="Any address but loopback needs a token in CARTGRAPH_TOKEN.  [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65535), help="0 takes a free one.  [default: 8470]")
-@click.option("--workers", type=click.IntRange(1, 256), help="Processes.  [default: one a core, up to 4]")
+@click.option("--workers", type=click.IntRange(1, 256), help="Processes.  [default: half the cores, up to 4]")
 @with_shop
 def command(shop: Shop, host: str | None, port: int | None, workers: int | None) -> None:
     """Serve the graph browser and the HTTP API until Ctrl-C."""

@@ -23,14 +23,13 @@ from cartgraph.core.settings.serve import ServeSettings
 from cartgraph.shop.api import Shop
 from cartgraph.web import metrics
 from cartgraph.web.access import Credentials
-from cartgraph.web.app import create_app
 from cartgraph.web.rate_limit import RateLimiter
 from cartgraph.web.workers import WorkerPool
 
 # One more try after a second covers a passing fault. Longer, and a storefront would hang when Neo4j is down.
 RETRY_SECONDS = 0.5
 MAX_DEFAULT_WORKERS = 4
-SHARED_MODULES = (__name__, "cartgraph.models.base")  # the second brings torch
+SHARED_MODULES = (__name__, "cartgraph.web.app", "cartgraph.shop.serving.scoring")  # imported once for all workers
 
 
 @dataclass(frozen=True)
@@ -66,10 +65,13 @@ def serve(shop: Shop, host: str | None = None, port: int | None = None, workers:
 
 
 def _default_workers() -> int:
-    """One for each core that this process may use, up to a few, since each has its own caches."""
+    """Half the cores that this process may use, up to a few.
+
+    Neo4j needs the rest, and more workers cost more for each request, since each has its own caches and batches.
+    """
     process = psutil.Process()
     cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count()
-    return min(cores or 1, MAX_DEFAULT_WORKERS)
+    return max(1, min((cores or 1) // 2, MAX_DEFAULT_WORKERS))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -116,6 +118,8 @@ def _worker_main(setup: WorkerSetup, on_ready: Callable[[], None]) -> None:
 
 def _serve_requests(setup: WorkerSetup, on_ready: Callable[[], None]) -> None:
     """Open the shop, and answer requests on the listener until a signal says to stop."""
+    from cartgraph.web.app import create_app  # which brings torch, of no use to a supervisor
+
     gc.freeze()  # the garbage collector would visit every imported object, pausing requests and unsharing pages
     with Shop(setup.home, retry_seconds=RETRY_SECONDS) as shop:
         config = uvicorn.Config(

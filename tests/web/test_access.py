@@ -119,6 +119,20 @@ def test_a_visitor_id_never_resolves_through_an_alias(guarded, shop, visitor):
     assert answer.json() == {"stored": 0, "skipped": {"a visitor who has signed in since": 1}}
     assert viewed(shop, "eve") == {"cup"}
 
+    def lists(customer, headers):
+        asked = {"json": {"customer": customer, "placements": ["buy_again"]}, "headers": headers}
+        ordered = {"json": {"customer": customer, "products": ["pot", "tea", "seed", "hoe"]}, "headers": headers}
+        return (
+            guarded.post("/api/page", **asked).json()["lists"][0]["items"],
+            guarded.post("/api/rerank", **ordered).json()["items"],
+            guarded.get("/api/recommend", params={"customer": customer}, headers=headers).json()["items"],
+        )
+
+    eves, strangers = lists("eve", as_customer("eve")), lists("a stranger", AS_SHOP)
+    assert all(hers != theirs for hers, theirs in zip(eves, strangers, strict=True))
+    assert lists(visitor, AS_PUBLIC) == strangers
+    assert lists(visitor, AS_SHOP) == eves
+
 
 def test_a_view_with_a_made_up_recommendation_id_is_stored_and_is_no_click(guarded, shop, visitor):
     real = shop.showings.record("sidebar")

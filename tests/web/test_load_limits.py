@@ -46,3 +46,11 @@ def test_metrics_count_requests_and_date_the_model_and_the_latest_event(serving)
     assert found["cartgraph_request_seconds_count", "/api/similar"] == 3
     assert 0 <= found["cartgraph_model_age_seconds",] < 600
     assert found["cartgraph_latest_event_timestamp_seconds",] == 1_740_960_000  # 2025-03-03
+
+
+def test_metrics_give_the_share_of_fallback_rows(serving):
+    client = serving()
+    client.get("/api/recommend?customer=stranger&n=1")
+    client.post("/api/page", json={"placements": ["best_sellers"], "n": 3})
+    found = metrics(client)
+    assert (found["cartgraph_list_rows_total",], found["cartgraph_fallback_ratio",]) == (4, 0.25)

@@ -14,7 +14,7 @@ class ServeSettings(Section):
 
     host: str = Field(default="127.0.0.1", min_length=1)
     port: int = Field(default=8470, ge=0, le=65535)  # 0 takes a free one
-    workers: int | None = Field(default=None, ge=1, le=256)  # processes; by default one a core, up to four
+    workers: int | None = Field(default=None, ge=1, le=256)  # processes; by default half the cores, up to four
     origins: tuple[Origin, ...] = ()  # other sites whose pages may call the API, such as "https://shop.example"
     # Reverse proxies whose X-Forwarded-For header names the client.
     proxies: tuple[IPvAnyNetwork, ...] = Field(default=("127.0.0.1", "::1"), validate_default=True)
