@@ -36,7 +36,7 @@ def stored_id(typed: str, key: Key | None = None, *, floated: bool = False, name
     text = typed.strip()
     if floated:
         return text.removesuffix(".0")
-    if key and (_is_address(text) or (names and _NAME.fullmatch(text))):
+    if key and (_is_address(text) or (names and is_name(text))):
         return hmac.new(key(), text.lower().encode(), "sha256").hexdigest()
     return text
 
@@ -66,6 +66,11 @@ def _read_key(home: Path) -> bytes:
                 draft.write_text(secrets.token_hex(32))
                 draft.replace(path)
     return path.read_bytes().strip()
+
+
+def is_name(text: str) -> bool:
+    """Return whether an id looks like a person's name."""
+    return bool(_NAME.fullmatch(text))
 
 
 def _is_address(text: str) -> bool:

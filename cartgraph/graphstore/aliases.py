@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store, pages
 from cartgraph.graphstore.load_history import Load
+from cartgraph.graphstore.writers.load_markers import renew_catalogue_version
 
 Link = tuple[str, str]  # an alias, and the id that it is an alias of
 
@@ -50,6 +51,8 @@ def write_canonical_ids(store: Store, kind: str, canonical: Mapping[str, str]) -
         others = [None if canonical[id] == id else canonical[id] for id in ids]
         with store.event_lock():
             store.write(query("aliases/write_ids"), prefix=f"{kind}:", ids=ids, canonical=others)
+            if kind == "product":
+                renew_catalogue_version(store)
 
 
 def write_links(store: Store, kind: str, links: Sequence[Link], load: Load) -> None:

@@ -22,6 +22,7 @@ class ShopState:
     holdout_share: float = 0  # the latest share that was not 0, which `impact` compares by
     holdout_since: int = 0  # when that share was set, in milliseconds since 1970
     product_url: str | None = None  # the template that the products' URLs were made from
+    catalogue_version: str | None = None  # changes whenever an id may come to mean another listed product
     unloads: int = 0  # how many times loads were taken back, or events deleted, on request
     expired_events: int = 0  # how many standing events `keep_days` has deleted in all
     expired_at: int | None = None  # the shop's now when it last did, in milliseconds since 1970

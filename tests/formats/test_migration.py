@@ -6,8 +6,11 @@ from zipfile import ZipFile
 
 import pytest
 
+from cartgraph import Shop
+from cartgraph.core.ids import key_of, stored_id
 from cartgraph.core.vocabulary import RESULT_TYPES
 from cartgraph.graphstore import aliases, event_totals, schema
+from cartgraph.graphstore.administration import erasure
 from cartgraph.graphstore.administration.backup_batches import Batch, write_batch
 from tests.shop.ingest.test_load import frame, graph
 
@@ -64,3 +67,21 @@ def test_a_killed_migration_resumes_and_the_old_facts_outlast_every_later_load(o
     assert facts(graph(store)) == facts(before)
     assert aliases.resolve(store, "customer", ["C3", "C4"]) == ["C3", "C3"]
     assert shop.rules()[["action", "target", "products"]].values.tolist() == [["pin", "P1", 1], ["block", "P2", 1]]
+
+
+def test_opening_the_shop_hashes_the_ids_that_are_names_and_the_forgotten_stay_forgotten(old_shop):
+    store, key = old_shop.store, key_of(old_shop.home)
+    erasure.erase(store, key, ["Cy Gone"])
+    store.write("MATCH (a:Customer {id: 'C1'}), (b:Customer {id: 'C2'}) SET a.id = 'Ann Smith', b.id = 'ann smith'")
+    store.write("MATCH (a:Alias {id: 'customer:C4'}) SET a.id = 'customer:Bo Jones'")
+    store.write(
+        "MATCH ()-[r]->() WHERE 'C4' IN r.origins SET r.origins = [id IN r.origins | replace(id, 'C4', 'Bo Jones')]"
+    )
+    stored = "MATCH (c:Customer)-[r:VIEWED]->() WHERE c.id IN $ids RETURN sum(size(r.times))"
+    [(views,)] = store.read(stored, ids=["Ann Smith", "ann smith"])
+    with Shop() as shop:
+        assert schema.check(shop.store) == 2
+        assert store.read(stored, ids=[stored_id("ANN SMITH", key)])[0][0] == views > 0
+        assert aliases.resolve(store, "customer", [stored_id("Bo Jones", key)]) == ["C3"]
+        assert not any(name in str(graph(store, provenance=True)).lower() for name in ("ann smith", "bo jones"))
+        assert shop.load_events(frame("customer_id,product_id,event\nCy Gone,P1,view")).stored == 0

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from neo4j import ManagedTransaction
 
-from cartgraph.core.vocabulary import EVENT_TYPES, STORED_EVENT_TYPES, UNDATED
+from cartgraph.core.vocabulary import EVENT_TYPES, PURCHASE, STORED_EVENT_TYPES, UNDATED
 from cartgraph.cypher import query
 from cartgraph.graphstore import event_totals
 from cartgraph.graphstore.connection.store import Store
@@ -20,6 +20,7 @@ from cartgraph.graphstore.writers.event_edges import (
     EDGE,
     EVENT_PROPERTIES,
     PROPERTIES,
+    RECORDS,
     by_type,
     run_bounds,
     to_records,
@@ -111,6 +112,13 @@ def pairs_with_products(store: Store, given: Mapping[str, Collection[str]]) -> l
     """Find the customers and products that have a record under one of the ids `given` for that product."""
     cypher = query("load/pairs_with_products", EVENTS=STORED_EVENT_TYPES)
     return _pages(store.stream(cypher, products=list(given), given=list(map(list, given.values()))))
+
+
+def purchases_of_orders(store: Store, orders: Collection[str]) -> pa.Table:
+    """Scan the graph for the records of the purchases with these order ids."""
+    selections = _pages(store.stream(query("load/pairs_with_orders"), orders=dict.fromkeys(orders, True)))
+    records = pa.concat_tables([RECORDS.empty_table(), *(read_records(store, *one) for one in selections)])
+    return records.filter((pc.field("kind") == PURCHASE) & pc.field("session").isin(pa.array(orders, pa.string())))
 
 
 def latest_times(store: Store, count: int) -> list[int]:

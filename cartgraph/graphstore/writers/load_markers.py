@@ -1,6 +1,7 @@
 """The marks that loads leave on the `Cartgraph` node, and what loads ask about the graph as a whole."""
 
 import hashlib
+import secrets
 
 from neo4j import ManagedTransaction, Record
 
@@ -9,12 +10,18 @@ from cartgraph.core.ids import KEY_FILE, KEY_VARIABLE
 from cartgraph.core.runtime.progress import spinner
 from cartgraph.core.vocabulary import STORED_EVENT_TYPES
 from cartgraph.cypher import query
+from cartgraph.graphstore import schema
 from cartgraph.graphstore.connection.store import Store
 
 
 def mark_changed(store: Store, facts: bool, catalogue: bool) -> None:
     """Note that any `facts` have changed, and that products, their aliases or the rules may have (`catalogue`)."""
     store.write(query("load/mark_changed"), facts=facts, catalogue=catalogue)
+
+
+def renew_catalogue_version(store: Store) -> None:
+    """Tell every process that has cached the catalogue for matching ids to read it again."""
+    schema.mark(store, catalogue_version=secrets.token_hex(8))
 
 
 def add_to_counter(tx: ManagedTransaction, counter: str, amount: int = 1) -> None:

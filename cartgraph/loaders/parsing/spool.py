@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ from cartgraph.loaders.parsing.time_zones import set_time_zone
 PREFIX = "cartgraph-load-"
 TABLES = """
     CREATE TABLE skipped (source INT, line BIGINT, reason VARCHAR, shown VARCHAR, fault BOOLEAN);
-    CREATE TABLE renamed (old VARCHAR, new VARCHAR, apart BIGINT)"""
+    CREATE TABLE renamed (old VARCHAR, new VARCHAR)"""
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Spool:
     db: duckdb.DuckDBPyConnection
     folder: Path
     settings: LoadSettings
+    hashed_names: dict[str, str]  # the ids that were people's names, and their hashes
 
     def run(self, sql: str, **parameters: Any) -> None:
         self.db.execute(sql, parameters)
@@ -53,12 +54,11 @@ class Spool:
         exists = self.rows("SELECT 1 FROM duckdb_tables() WHERE table_name = $table", table=table)
         self.run(f"INSERT INTO {table} {select}" if exists else f"CREATE TABLE {table} AS {select}", **parameters)
 
-    def rename(self, ids: Mapping[str, str], aliases: Collection[str] = ()) -> None:
-        """Say which product each of these ids stands for. The events of each of `aliases` are a source apart."""
+    def rename(self, ids: Mapping[str, str]) -> None:
+        """Say which product each of these ids stands for."""
         self.run("TRUNCATE renamed")
         if ids:
-            apart = [number if id in aliases else 0 for number, id in enumerate(ids, 1)]
-            table = pa.table({"old": list(ids), "new": list(ids.values()), "apart": apart})
+            table = pa.table({"old": list(ids), "new": list(ids.values())})
             self.db.from_arrow(table).insert_into("renamed")
 
 
@@ -73,10 +73,10 @@ def open_spool(settings: LoadSettings, key: Key) -> Iterator[Spool]:
             (cores,) = db.execute("SELECT current_setting('threads')").fetchall()[0]
             db.execute(f"SET threads = {min(cores, settings.memory_mb // 128)}; SET enable_progress_bar = false")
             set_time_zone(db, settings.timezone)
-            define_functions(db, key)
+            define_functions(db, key, hashed_names := dict[str, str]())
             db.execute(TABLES)
             try:
-                yield Spool(db, Path(folder), settings)
+                yield Spool(db, Path(folder), settings, hashed_names)
             except duckdb.OutOfMemoryException:
                 raise InputError(
                     f"The load ran out of room; raise memory_mb under [load] in cartgraph.toml from "

@@ -11,7 +11,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cartgraph.core.ids import Key, stored_id
+from cartgraph.core.ids import Key, is_name, stored_id
 from cartgraph.loaders.columns.vocabulary import MISSING
 
 MACROS = Path(__file__).with_name("values.sql")
@@ -38,13 +38,19 @@ def select_list(columns: Mapping[str, str]) -> str:
     return ", ".join(f"{sql} AS {identifier(name)}" for name, sql in columns.items())
 
 
-def define_functions(db: duckdb.DuckDBPyConnection, key: Key) -> None:
-    """Define the functions that are written in Python, and then the macros of values.sql."""
+def define_functions(db: duckdb.DuckDBPyConnection, key: Key, hashed_names: dict[str, str]) -> None:
+    """Define the functions that are written in Python, and then the macros of values.sql.
+
+    `hashed_names` receives each person's name that is hashed, with its hash.
+    """
 
     def stored_ids(typed: pa.Array, personal: pa.Array, of_person: pa.Array, floated: pa.Array) -> pa.Array:
         whole = floated[0].as_py()
-        rows = zip(typed.to_pylist(), personal.to_pylist(), of_person.to_pylist(), strict=True)
+        rows = list(zip(typed.to_pylist(), personal.to_pylist(), of_person.to_pylist(), strict=True))
         ids = [stored_id(text, key if hashed else None, floated=whole, names=names) for text, hashed, names in rows]
+        for (text, _, names), id in zip(rows, ids, strict=True):
+            if names and id != text and "@" not in text and is_name(text.strip()):
+                hashed_names[text.strip()] = id
         return pa.array(ids, pa.string())
 
     define: Any = db.create_function

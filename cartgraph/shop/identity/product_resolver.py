@@ -3,35 +3,52 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from cartgraph.graphstore import aliases, graph_counts
 from cartgraph.graphstore.connection.store import Store
+from cartgraph.graphstore.shop_state import read_state
 from cartgraph.graphstore.writers import nodes
 from cartgraph.loaders.products.product import Mention
 from cartgraph.shop.identity import statements
-from cartgraph.shop.identity.product_identity import ProductFinder, Statements
+from cartgraph.shop.identity.product_identity import ProductFinder
+
+
+class _Catalogue(NamedTuple):
+    """The listed products, indexed for matching."""
+
+    version: str | None
+    finder: ProductFinder
+    matched: dict[str, str]  # the product of each other id that a load has given and matched, by its canonical id
+
+
+# A shop that posts its variants' SKUs would otherwise have its catalogue read for every post.
+_CATALOGUES: WeakKeyDictionary[Store, _Catalogue] = WeakKeyDictionary()
 
 
 class ProductResolver:
-    """Resolves product ids. It reads the catalogue at most once, and only if an id is not a product's own."""
+    """Resolves product ids for one job. It needs the catalogue only if an id is not a product's own."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
 
-    @cached_property
+    @property
     def finder(self) -> ProductFinder:
-        return ProductFinder(self._listed)
+        return self._catalogue.finder
 
     @cached_property
-    def _listed(self) -> Statements:
-        return {one.id: statements.decode(one.id, one.sources) for one in nodes.all_products(self.store, listed=True)}
-
-    @cached_property
-    def _matched(self) -> dict[str, str]:
-        """The catalogue's product for each other id that a load has given and matched, by its canonical id."""
-        found = {one.id: product for product, theirs in self._listed.items() for one in theirs if one.id != product}
-        canonical = self.canonical_ids(list(found))
-        return {canonical.get(id, id): product for id, product in found.items()}
+    def _catalogue(self) -> _Catalogue:
+        """Read the listed products, unless they are the same as when this store last did."""
+        version = read_state(self.store).catalogue_version
+        if version and (cached := _CATALOGUES.get(self.store)) and cached.version == version:
+            return cached
+        listed = {one.id: statements.decode(one.id, one.sources) for one in nodes.all_products(self.store, listed=True)}
+        others = {one.id: product for product, theirs in listed.items() for one in theirs if one.id != product}
+        canonical = self.canonical_ids(list(others))
+        matched = {canonical.get(id, id): product for id, product in others.items()}
+        _CATALOGUES[self.store] = catalogue = _Catalogue(version, ProductFinder(listed), matched)
+        return catalogue
 
     @cached_property
     def _any_aliases(self) -> bool:
@@ -49,7 +66,8 @@ class ProductResolver:
         found: dict[str, str] = {}
         for one in asked.values():
             if one.id not in found:
-                match = one.id if one.id in existing else self._matched.get(one.id) or self.finder.find(one, by_name)
+                known = one.id if one.id in existing else self._catalogue.matched.get(one.id)
+                match = known or self.finder.find(one, by_name)
                 found[one.id] = match or one.id
         return {id: found[one.id] for id, one in asked.items()}
 

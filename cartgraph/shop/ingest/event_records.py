@@ -25,9 +25,10 @@ LINES = pa.schema(
         ("source", pa.int64()),  # the number of the file
     ]
 )
-# A record's `line` holds two flags, and above them its basket, which is 0 for a line that is alone in its order.
-HAS_ORDER, PAYMENT_FAILED, BASKET_SHIFT = 1, 2, 2
-BASKETS = 2**29 - 1
+# A record's `line` holds three flags, and above them its basket, which is 0 for a line that is alone in its order.
+HAS_ORDER, PAYMENT_FAILED, BASKET_SHIFT = 1, 2, 3
+OF_ITS_ORDER = 4  # a refund that is known only through its order's purchase, and is taken back with it
+BASKETS = 2**28 - 1
 # The order of a relationship's records.
 RECORD_ORDER = (*EDGE, "time", "session", "origin", "product_origin", "line")
 WHOLE = 0.0  # the quantity of a refund or a cart removal that takes back everything
@@ -38,8 +39,10 @@ def to_records(lines: pa.Table, load: int) -> pa.Table:
     lines = _with_refunds(lines.cast(LINES))
     kind = lines["kind"].to_numpy()
     has_order = lines["has_order"].to_numpy() & ((kind == PURCHASE) | (kind == REFUND))
-    failed = lines["status"].to_numpy() == FAILED
-    line = HAS_ORDER * has_order | PAYMENT_FAILED * failed | _baskets(lines, has_order, failed) << BASKET_SHIFT
+    status = lines["status"].to_numpy()
+    failed, of_its_order = status == FAILED, has_order & (kind == REFUND) & (status == CANCELLED)
+    flags = HAS_ORDER * has_order | PAYMENT_FAILED * failed | OF_ITS_ORDER * of_its_order
+    line = flags | _baskets(lines, has_order, failed) << BASKET_SHIFT
     lines = with_columns(lines, line=line, load=np.full(len(lines), load))
     lines = lines.sort_by([(name, "ascending") for name in (*RECORD_ORDER, "source")]).combine_chunks()
     return _distinct(_add_equal_lines(lines).select(RECORDS.names))

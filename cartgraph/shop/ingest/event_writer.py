@@ -27,7 +27,14 @@ from cartgraph.graphstore.load_history import Load
 from cartgraph.graphstore.writers import events, load_markers, nodes
 from cartgraph.graphstore.writers.event_edges import PAIR, RECORDS, run_bounds, with_columns
 from cartgraph.graphstore.writers.events import EdgeChanges, Selection
-from cartgraph.shop.ingest.event_records import HAS_ORDER, fingerprints, given_ids, sort_records, to_records
+from cartgraph.shop.ingest.event_records import (
+    HAS_ORDER,
+    OF_ITS_ORDER,
+    fingerprints,
+    given_ids,
+    sort_records,
+    to_records,
+)
 from cartgraph.shop.ingest.event_rules import edges_of
 
 EVENTS_A_WRITE = 20_000
@@ -92,7 +99,7 @@ def withdraw_events(store: Store, loads: Collection[int]) -> int:
         load = records["load"].to_numpy().copy()
         theirs = np.isin(load, list(loads))
         load[theirs] = repeated_by.reindex(fingerprints(records.filter(theirs)), fill_value=-1).to_numpy()
-        return with_columns(records, load=load).filter(load >= 0)
+        return _without_orphans(with_columns(records, load=load).filter(load >= 0))
 
     return _remove(store, selections, withdraw)
 
@@ -240,6 +247,16 @@ def _expired(records: pa.Table, time: int) -> np.ndarray:
     old |= purchase & (frame["line"] & HAS_ORDER > 0) & line.isin(line[old & purchase])
     orphaned = line.isin(line[old & purchase]) & ~line.isin(line[~old & purchase])
     return (old | (named & orphaned & (frame["kind"] == REFUND))).to_numpy()
+
+
+def _without_orphans(records: pa.Table) -> pa.Table:
+    """Drop the refunds that were matched to a purchase which is no longer there, or they would undo another."""
+    dependent = records["line"].to_numpy() & OF_ITS_ORDER > 0
+    if not dependent.any():
+        return records
+    order_line = records.select([*PAIR, "session"]).to_pandas().groupby([*PAIR, "session"], sort=False).ngroup()
+    bought = order_line.isin(order_line[records["kind"].to_numpy() == PURCHASE]).to_numpy()
+    return records.filter(bought | ~dependent)
 
 
 def _repeats(store: Store, without: Collection[int]) -> pd.Series:

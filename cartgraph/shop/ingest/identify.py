@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cartgraph.core.control_group import control_group
 from cartgraph.core.ids import GUEST_PREFIX, key_of
@@ -16,11 +17,13 @@ from cartgraph.graphstore.lists import control_marks
 from cartgraph.graphstore.load_history import Load
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.graphstore.writers import load_markers
+from cartgraph.graphstore.writers.events import purchases_of_orders
 from cartgraph.loaders.parsing.spool import Spool
 from cartgraph.loaders.parsing.staging import StagedSource
 from cartgraph.loaders.products.product import Mention
-from cartgraph.loaders.tables import events, products, triples
+from cartgraph.loaders.tables import events, order_refunds, products, triples
 from cartgraph.shop.identity.product_resolver import ProductResolver
+from cartgraph.shop.ingest.event_records import given_ids
 from cartgraph.shop.ingest.product_update import ProductUpdate
 from cartgraph.shop.workspace import Workspace
 
@@ -37,7 +40,8 @@ EXPIRED = "older than keep_days"
 
 def identify_customers(workspace: Workspace, spool: Spool, kind: str) -> bool:
     """Skip the rows that may not be stored, and put events under canonical ids. Return whether any row changed."""
-    changed = kind in CUSTOMER_COLUMNS and _skip_forgotten(workspace, spool, kind)
+    changed = kind == "events" and _find_refunded_orders(workspace.store, spool)
+    changed |= kind in CUSTOMER_COLUMNS and _skip_forgotten(workspace, spool, kind)
     if kind == "events":
         changed |= _skip_expired(workspace, spool)
         changed |= follow_aliases(workspace, spool)
@@ -101,12 +105,26 @@ def spooled_customers(spool: Spool, kind: str) -> Iterator[list[str]]:
         yield from (batch["id"].to_pylist() for batch in spool.batches(" UNION ".join(selects), 100_000))
 
 
+def _find_refunded_orders(store: Store, spool: Spool) -> bool:
+    """Give the refunds that name only an order the customer and products of its stored purchases."""
+    if not (orders := order_refunds.unmatched_orders(spool)) or not len(found := purchases_of_orders(store, orders)):
+        return False
+    customer, product = given_ids(found, "customer"), given_ids(found, "product")
+    columns = {"order_id": found["session"], "customer_id": customer, "product_id": product, "sku": product}
+    spool.db.from_arrow(pa.table(columns | {"guest": pc.starts_with(customer, GUEST_PREFIX)})).create("bought")
+    order_refunds.attach_refunds(spool, "bought")
+    return True
+
+
 def _skip_forgotten(workspace: Workspace, spool: Spool, kind: str) -> bool:
     store, key = workspace.store, key_of(workspace.home)
     if not graph_counts.count(store, "Forgotten"):
         return False
     load_markers.require_key(store, key())  # under another key their hashes would match nobody
-    if not (gone := list(erasure.forgotten(store, key, chain.from_iterable(spooled_customers(spool, kind))))):
+    gone = list(erasure.forgotten(store, key, chain.from_iterable(spooled_customers(spool, kind))))
+    # Format 1 did not hash people's names, so it knew those that it forgot as they were typed.
+    gone += [spool.hashed_names[typed] for typed in erasure.forgotten(store, key, spool.hashed_names)]
+    if not gone:
         return False
     table, columns = CUSTOMER_COLUMNS[kind]
     theirs = " OR ".join(f"({rows} AND {column} IN (SELECT unnest($ids)))" for column, rows in columns.items())

@@ -7,7 +7,7 @@ migration that is killed is finished by the next command.
 
 from collections.abc import Mapping
 
-from cartgraph.core.ids import Key, stored_id
+from cartgraph.core.ids import Key, is_name, stored_id
 from cartgraph.core.runtime.progress import log
 from cartgraph.graphstore import event_totals, load_history, schema
 from cartgraph.graphstore.administration import renaming
@@ -23,8 +23,7 @@ def migrate(store: Store, key: Key) -> None:
     log.info("Upgrading the graph from format %d to format %d", found, schema.FORMAT)
     if stored := [rule.properties() for rule in rules.stored(store)]:
         load_history.keep_first_rules(store, stored)
-    # Any key tells which ids are hashed, so a shop that has none of them is not given one.
-    if names := [id for id in renaming.customer_ids(store) if stored_id(id, bytes) != id.strip()]:
+    if names := [id for id in renaming.customer_ids(store) if is_name(id)]:
         load_markers.require_key(store, key())
         _hash_names(store, {name: stored_id(name, key) for name in names})
     event_totals.recount(store)

@@ -181,6 +181,17 @@ class ProductUpdate:
         """Whether a catalogue lists this product, as the graph stands."""
         return id in self.stored and bool(self.stored[id].listed)
 
+    def alters_matching(self, id: str) -> bool:
+        """Whether writing this product may change what an id resolves to, by its entries or by a new id's hints."""
+        if id in self._rebuilt:
+            return True
+        known = {one.id for one in self._decoded.get(id, ())} | {id}
+        return any(
+            one.id not in known and _can_match(Mention("", **one.value))
+            for one in self.statements[id]
+            if one.kind == MENTION
+        )
+
     def is_rebuilt(self, id: str) -> bool:
         return id in self._rebuilt
 
@@ -223,9 +234,7 @@ class ProductUpdate:
 
     def _any_misplaced(self, mentions: Sequence[Mention]) -> bool:
         """Whether a new name or SKU has changed which product one of these ids matches."""
-        suspects = [
-            one.id for one in mentions if (one.skus or one.hints.keys() - {"price"}) and not self.is_listed(one.id)
-        ]
+        suspects = [one.id for one in mentions if _can_match(one) and not self.is_listed(one.id)]
         if not suspects or not nodes.has_catalogue(self.store):
             return False
         holders = {self.product_of[id] for id in suspects}
@@ -239,3 +248,8 @@ class ProductUpdate:
             for (id, holder), group in groups.items()
             if all(one.kind == MENTION for one in group)
         )
+
+
+def _can_match(mention: Mention) -> bool:
+    """Whether a mention has anything besides its id by which it might find a product."""
+    return bool(mention.skus or mention.hints.keys() - {"price"})

@@ -9,7 +9,7 @@ from functools import partial
 
 from cartgraph.core.runtime.progress import progress
 from cartgraph.graphstore.connection.store import pages
-from cartgraph.graphstore.writers import nodes
+from cartgraph.graphstore.writers import load_markers, nodes
 from cartgraph.graphstore.writers.nodes import ProductBatch
 from cartgraph.shop.identity.statements import decode, in_load_order
 from cartgraph.shop.ingest import event_writer, triple_writer
@@ -68,6 +68,7 @@ def _finish_departures(update: ProductUpdate, ids: Sequence[str], create: Create
     triple_writer.move_product_triples(store, moves, gone)
     changed = _write(update, {id: update.row(id) for id in ids if update.statements[id]}, create)
     nodes.delete_products(store, gone, listed=True)
+    load_markers.renew_catalogue_version(store)
     return changed or bool(gone)
 
 
@@ -86,4 +87,6 @@ def _write(update: ProductUpdate, rows: dict[str, ProductRow], create: Create) -
         nodes.update_products(update.store, rewritten)
     if sources:
         nodes.set_product_sources(update.store, sources)
+    if any(update.alters_matching(id) for id in rows):
+        load_markers.renew_catalogue_version(update.store)
     return any(row.changed for row in rows.values())

@@ -203,3 +203,27 @@ def test_keep_days_counts_from_the_shops_now_and_a_full_export_brings_nothing_ba
         assert (expire(shop), expire(shop)) == (69, 0)
         assert shop.load_events(log).skipped == {"older than keep_days": 69}
         assert (read_state(shop.store).expired_events, read_state(shop.store).unloads) == (69, 0)
+
+
+def test_a_refund_that_names_only_its_order_finds_the_stored_purchase_and_goes_with_it(shop):
+    header = "customer_id,product_id,event,time,order_id\n"
+    shop.load_events(frame(header + "ann,pot,purchase,2024-01-01,o1"))
+    wrong = shop.load_events(frame(header + "ann,pot,purchase,2024-01-02,o2\nann,lid,purchase,2024-01-02,o2")).load_id
+    assert shop.load_events(frame(header + ",,refund,2024-01-05,o2")).skipped == {}
+    assert standing(shop.store) == {("ann", "pot"): 1, ("ann", "lid"): 0}
+    shop.unload(wrong)
+    assert standing(shop.store) == {("ann", "pot"): 1}
+
+
+def test_stock_by_variant_outlasts_catalogues_that_state_none_and_posts_apply_in_order(shop):
+    catalogue = frame("product_id,parent_id,name,price\nmug-s,mug,Mug,5\nmug-l,mug,Mug,7")
+    shop.load_products(catalogue)
+    shop.load_products(frame("product_id,available\nmug-s,no\nmug-l,yes"))
+    sold_out = shop.load_products(frame("product_id,available\nmug-l,no")).load_id
+    shop.load_products(catalogue)
+    assert products(shop.store, "available") == {"mug": False}
+    shop.unload(sold_out)
+    for id, available in (("mug-l", False), ("mug", True), ("mug", False), ("mug-s", True)):
+        shop.load_products(pd.DataFrame({"product_id": [id], "available": available}), posted=True)
+        assert products(shop.store, "available") == {"mug": available}
+    assert shop.loads()["source"].tolist().count("http") == 1
