@@ -7,7 +7,7 @@ from cartgraph.core.data.histories import Histories
 from cartgraph.core.model import Model, Ranking
 from cartgraph.lists.complements import COOCCURRENCE, LEARNED, PAGE_EVENTS, complement_links
 from cartgraph.lists.product_index import PARTNER_DEPTH
-from cartgraph.lists.similarity import CONTENT_ONLY, fit_similarity
+from cartgraph.lists.similarity import CONTENT_ONLY, fit_similarity, product_embeddings
 
 
 def rank_product_pages(graph: Graph, model: Model, kind: str, pages: Histories, length: int) -> dict[str, Ranking]:
@@ -15,8 +15,10 @@ def rank_product_pages(graph: Graph, model: Model, kind: str, pages: Histories, 
     known = pages.reindex(graph.products).events
     anchors = np.unique(known.product)
     if kind in PAGE_EVENTS:
-        depth = max(PARTNER_DEPTH, length)
-        links = complement_links(graph, PAGE_EVENTS[kind], depth, length, [LEARNED, COOCCURRENCE], anchors)
+        depth, embeddings = max(PARTNER_DEPTH, length), product_embeddings(graph, model)
+        links = complement_links(
+            graph, PAGE_EVENTS[kind], depth, length, [LEARNED, COOCCURRENCE], anchors, embeddings=embeddings
+        )
     else:
         _, learned = fit_similarity(graph, model)
         rankers = {LEARNED: learned, CONTENT_ONLY: learned.content_only()}

@@ -29,8 +29,11 @@ BYTES_KEPT = 250  # an edge, afterwards
 T = TypeVar("T")
 
 
-def read_graph(store: Store) -> Graph:
-    """Read every loaded fact, and none of the published results."""
+def read_graph(store: Store, customers: Sequence[str] | None = None, known: pd.DataFrame | None = None) -> Graph:
+    """Read every loaded fact, and none of the published results.
+
+    Given `customers`, only their events are read, and `known` may hold the others' in `Graph.from_frames`' columns.
+    """
     schema.require_whole(store)
     edges = graph_counts.count_event_edges(store)
     require_memory(
@@ -38,14 +41,39 @@ def read_graph(store: Store) -> Graph:
         f"Reading {edges:,} edges",
         "lower page_cache_mb and heap_mb under [database], or use a larger machine",
     )
-    with spinner("Listing customers"):
-        customers = _ids(store, "Customer")
+    if customers is None:
+        with spinner("Listing customers"):
+            customers = read_ids(store, "Customer")
     found = _paged("Reading events", customers, CUSTOMERS_A_PAGE, partial(_page, store))
-    products = _paged("Reading products", _ids(store, "Product"), PRODUCTS_A_PAGE, partial(_products, store))
+    products = _paged("Reading products", read_ids(store, "Product"), PRODUCTS_A_PAGE, partial(_products, store))
     with spinner("Arranging the graph"):
         triples = pd.concat([pd.DataFrame(columns=TRIPLE_COLUMNS), *_triples(store)], ignore_index=True)
         schema.require_whole(store)  # a restore may have begun meanwhile
-        return Graph.from_frames(_events(found), pd.concat(products, ignore_index=True), triples)
+        events = _events(found) if known is None else pd.concat([known, _events(found)], ignore_index=True)
+        return Graph.from_frames(events, pd.concat(products, ignore_index=True), triples)
+
+
+def read_products(store: Store, ids: Sequence[str]) -> Graph:
+    """Read a graph of just these products, with their attributes and no events."""
+    products = _paged("Reading products", ids, PRODUCTS_A_PAGE, partial(_products, store))
+    triples = [
+        tuple(record)
+        for page in pages(ids, PRODUCTS_A_PAGE)
+        for record in store.read(query("read/product_triples"), ids=page, labels=list(LABELS))
+    ]
+    no_events = pd.DataFrame(columns=["customer_id", "product_id"])
+    return Graph.from_frames(no_events, pd.concat(products), pd.DataFrame(triples, columns=TRIPLE_COLUMNS))
+
+
+def read_stamps(store: Store) -> pd.Series:
+    """Return a number for each customer, by id, that changes whenever their events do."""
+    ids: list[str] = []
+    stamps: list[int] = []
+    with spinner("Listing customers"):
+        while (page := store.read(query("read/stamps"), after=ids[-1] if ids else "", size=200_000)[0])["ids"]:
+            ids += page["ids"]
+            stamps += page["stamps"]
+    return pd.Series(stamps, pd.Index(ids, dtype=object), np.int64)
 
 
 def read_histories(store: Store, customers: Sequence[str]) -> Histories:
@@ -54,8 +82,8 @@ def read_histories(store: Store, customers: Sequence[str]) -> Histories:
     return Histories.from_frame(_events(found), customers)
 
 
-def _ids(store: Store, label: str) -> list[str]:
-    """Read all the ids of a label in order, by keyset pagination."""
+def read_ids(store: Store, label: str) -> list[str]:
+    """Return the ids of all the nodes of a label, in order."""
     ids: list[str] = []
     while page := store.read(query("read/ids", Label=label), after=ids[-1] if ids else "", size=200_000)[0]["ids"]:
         ids += page

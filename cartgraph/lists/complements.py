@@ -38,6 +38,8 @@ PRIOR_WEIGHTS = {
     "lately opened next": 0.3,
     "recently opened before": 0.1,
 }
+# The cosine of the recommender's embeddings has a fixed weight, because they have seen the held-out baskets.
+EMBEDDING_WEIGHTS = {PURCHASE: 0.4, VIEW: 2.0}
 PRIOR_PRECISION = 40  # against a log-likelihood to which each held-out basket adds one observation
 # The weights are fitted on the last four weeks, or on the last fifth of the events if that is shorter.
 TRAINING_WINDOW, MAX_TRAINING_SHARE = 28 * DAY, 0.2
@@ -60,26 +62,33 @@ def complement_links(
     length: int,
     rankers: Sequence[str] = (LEARNED,),
     anchors: np.ndarray | None = None,
+    kept: Links | None = None,
+    embeddings: np.ndarray | None = None,
 ) -> dict[str, Links]:
     """Rank up to `depth` available partners of each anchor, in orders (PURCHASE) or in visits (VIEW).
 
     Returns the links of each of `rankers`: LEARNED, or COOCCURRENCE, which is the baseline of counting recent shared
     baskets. A score is the estimated probability that the partner comes next, so the scores of a cart's products add
-    up. `length` is how many links of each product are shown, and `anchors` defaults to every product.
+    up. `length` is how many links of each product are shown, and `anchors` defaults to every product. `kept` are
+    other anchors' links from an earlier ranking, which are returned with the new ones. `embeddings` are the
+    recommender's, with a unit row per product.
     """
     attributes = attribute_matrix(graph)
     counted = np.array([name == "recent shared baskets" for name in FEATURES], float)
     weights = {name: fit_weights(graph, kind, attributes) if name == LEARNED else counted for name in rankers}
     statistics = Cooccurrences(graph.histories, graph.now, kind, attributes, graph.catalogue.price)
     paired = np.flatnonzero(statistics.counts)
-    blocks: dict[str, list[Links]] = {name: [] for name in rankers}
+    blocks: dict[str, list[Links]] = {name: [] if kept is None else [kept] for name in rankers}
     for pairs in _candidate_blocks(statistics, paired if anchors is None else np.intersect1d(paired, anchors)):
         pairs = pairs[graph.catalogue.available[pairs.candidate]]
         confidence = statistics.counts[pairs.anchor] / (statistics.counts[pairs.anchor] + SHRINKAGE)
         for name in rankers:
-            scores = _demote_coincidences(pairs, confidence * _softmax(pairs.features @ weights[name], pairs.anchor))
+            logits = pairs.features @ weights[name]
+            if name == LEARNED and embeddings is not None:
+                logits += EMBEDDING_WEIGHTS[kind] * np.vecdot(embeddings[pairs.anchor], embeddings[pairs.candidate])
+            scores = _demote_coincidences(pairs, confidence * _softmax(logits, pairs.anchor))
             blocks[name].append(Links.ranked(pairs.anchor, pairs.candidate, scores, pairs.shared).first(depth))
-    return {name: _limit_exposure(Links.joined(blocks[name]), statistics.counts, length) for name in rankers}
+    return {name: _limit_exposure(Links.merged(blocks[name]), statistics.counts, length) for name in rankers}
 
 
 def fit_weights(graph: Graph, kind: int, attributes: csr_array) -> np.ndarray:

@@ -21,7 +21,7 @@ from cartgraph.lists.ranking import PERSONAL
 from cartgraph.lists.recommendations import for_people
 
 RELATIONSHIP_TYPES = {"similar": "SIMILAR_TO", "bought_with": "BOUGHT_WITH", "viewed_with": "VIEWED_WITH"}
-# The whole shop's top_lists are long, because they fill everyone's short lists.
+# The whole shop's top lists are long, because they fill everyone's short lists.
 TOP_LIST_LENGTH = 100
 BYTES_PER_ROW = 350  # while the tables are compared and written
 
@@ -43,18 +43,17 @@ def customer_table(
     model: Model,
     index: ProductIndex,
     settings: PublishSettings,
-    shard: int = 0,
-    shards: int = 1,
+    customers: np.ndarray | None = None,
     templates: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Rank the personal lists of one shard of the customers. `templates` are the shop's own for reasons."""
+    """Rank the personal lists of `customers`, by default all who get one. `templates` are the shop's for reasons."""
     request = Request(
         n=settings.list_length,
         not_bought=settings.not_bought,
         new_only=settings.new_only,
         caps=Caps(settings.per_category, settings.max_repeats, settings.max_similar),
     )
-    people = Ids(customers_to_publish(graph, model.products, settings)[shard::shards])
+    people = Ids(customers_to_publish(graph, model.products, settings) if customers is None else customers)
     products, control = Ids(graph.products[graph.catalogue.available]), Ids(control_group(people, settings.holdout))
     lists = for_people(model, index, graph.histories.of(people), products, request, control)
     with spinner("Arranging customers' lists"):
@@ -70,7 +69,7 @@ def product_and_top_list_tables(
     available = graph.catalogue.available
 
     def table(owners: Ids, links: dict[str, Links]) -> pd.DataFrame:
-        return pd.concat([_table(owners, type, rows, graph.products) for type, rows in links.items()])
+        return pd.concat([links_table(owners, type, rows, graph.products) for type, rows in links.items()])
 
     def overall(scores: np.ndarray) -> Links:
         rows = np.flatnonzero(available & (scores > 0))
@@ -114,7 +113,7 @@ def customers_to_publish(graph: Graph, known: Ids, settings: PublishSettings) ->
     return graph.customers[wanted]
 
 
-def _table(owners: Ids, type: str, links: Links, products: Ids) -> pd.DataFrame:
+def links_table(owners: Ids, type: str, links: Links, products: Ids) -> pd.DataFrame:
     """Turn links into rows of one relationship type, with ids and ranks."""
     columns = {"owner": owners[links.owner], "product": products[links.target], "score": links.score}
     return pd.DataFrame(columns | {"rank": rank_in_group(links.owner) + 1, "type": type})

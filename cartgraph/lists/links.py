@@ -1,5 +1,6 @@
 """Short ranked lists that belong to products or categories, held as one table of weighted edges."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,12 @@ class Links(Columns):
         counts = np.zeros(len(owner)) if shared is None else shared
         links = cls(owner.astype(np.int64), target.astype(np.int64), score.astype(np.float32), counts.astype(np.int64))
         return links[np.lexsort((target, -links.score, owner))]
+
+    @classmethod
+    def merged(cls, parts: Sequence["Links"]) -> "Links":
+        """Combine tables that have no owner in common."""
+        links = cls.joined(parts)
+        return links[np.argsort(links.owner, kind="stable")]
 
     def first(self, most: int) -> "Links":
         """Keep the best `most` links of each owner."""

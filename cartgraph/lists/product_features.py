@@ -15,7 +15,7 @@ from cartgraph.core.data.id_index import Ids
 from cartgraph.models.nearest import rows_of
 
 # The vectors have a block of columns for each of these, and this is the most that it adds to two products' dot product.
-BLOCK_WEIGHTS = {"kind": 1.0, "description": 0.4, "category": 0.5, "attribute": 0.33}
+BLOCK_WEIGHTS = {"kind": 1.0, "description": 0.4, "category": 0.5, "attribute": 0.55}
 NAME_FIELDS = {"word": 1.0, "word pair": 0.5, "word ending": 0.3}
 MIN_GAIN = 0.15  # added to every token's, so that with no prices or categories all tokens count alike
 # Added to a block's squared length when it is normalised. A name with no telling word, or a brand that most of the

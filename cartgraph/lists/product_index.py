@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from cartgraph.lists.links import Links
 from cartgraph.lists.product_features import ContentEncoder
 from cartgraph.lists.product_tokens import tokenise
 from cartgraph.lists.ranking import GroupCap
-from cartgraph.lists.similarity import CONTENT_ONLY, ProductSimilarity, fit_similarity
+from cartgraph.lists.similarity import CONTENT_ONLY, ProductSimilarity, fit_similarity, product_embeddings
 from cartgraph.lists.sources import StaticRanking
 from cartgraph.models.interest import interaction_matrix
 
@@ -54,19 +54,36 @@ class ProductIndex:
     phrases: np.ndarray  # str: "by Acme"
 
     @classmethod
-    def build(cls, graph: Graph, model: Model, length: int, rankers: Mapping[str, str] | None = None) -> "ProductIndex":
-        """Index a whole graph. `rankers` names, by kind of product page, a baseline to rank it in place of LEARNED."""
-        rankers, names = rankers or {}, graph.catalogue.name
+    def build(
+        cls,
+        graph: Graph,
+        model: Model,
+        length: int,
+        rankers: Mapping[str, str] | None = None,
+        previous: "ProductIndex | None" = None,
+        stale: np.ndarray | None = None,
+    ) -> "ProductIndex":
+        """Index a whole graph. `rankers` names, by kind of product page, a baseline to rank it in place of LEARNED.
 
-        def partners(page: str) -> Links:
-            ranker = rankers.get(page, LEARNED)
-            return complement_links(graph, PAGE_EVENTS[page], max(PARTNER_DEPTH, length), length, [ranker])[ranker]
+        Given a `previous` index, only the products in the mask `stale` are ranked again, and those whose lists have
+        lost a product. The others keep their links.
+        """
+        rankers, names = rankers or {}, graph.catalogue.name
+        anchors, kept = (None, {}) if previous is None or stale is None else previous._still_valid(graph, stale)
+
+        def partners(page: str, source: str) -> Links:
+            ranker, depth = rankers.get(page, LEARNED), max(PARTNER_DEPTH, length)
+            event, embeddings = PAGE_EVENTS[page], product_embeddings(graph, model)
+            return complement_links(graph, event, depth, length, [ranker], anchors, kept.get(source), embeddings)[
+                ranker
+            ]
 
         with spinner("Relating products"):
-            bought_with, viewed_with = partners("together"), partners("also_viewed")
+            bought_with, viewed_with = partners("together", "bought_with"), partners("also_viewed", "viewed_with")
             encoder, similarity = fit_similarity(graph, model)
         if rankers.get("similar") == CONTENT_ONLY:
             similarity = similarity.content_only()
+        similar = similarity.links(graph.catalogue.available, length, anchors)
         category = np.full(len(names), -1)
         filed = graph.triples_of("IN_CATEGORY")[::-1]
         category[filed.subject] = filed.object
@@ -84,10 +101,24 @@ class ProductIndex:
             length=length,
             bought_with=bought_with,
             viewed_with=viewed_with,
-            similar=similarity.links(graph.catalogue.available, length),
+            similar=Links.merged([kept["similar"], similar]) if kept else similar,
             attributes=attributes,
             phrases=phrases,
         )
+
+    def _still_valid(self, graph: Graph, stale: np.ndarray) -> tuple[np.ndarray, dict[str, Links]]:
+        """Return the rows of a newer graph's products to rank again, and the others' links in that graph's rows."""
+        row = graph.products.rows_of(self.products)
+        on_sale = np.append(graph.catalogue.available, False)[row]
+        stale = np.append(stale, True)  # the last is row -1: a product that is gone
+        for links in self.published.values():
+            stale[row[links.owner[~on_sale[links.target]]]] = True
+        kept = {}
+        for source in self.published:
+            links = getattr(self, source)
+            links = links[~stale[row[links.owner]] & on_sale[links.target]]
+            kept[source] = replace(links, owner=row[links.owner], target=row[links.target])
+        return np.flatnonzero(stale[:-1]), kept
 
     @cached_property
     def published(self) -> dict[str, Links]:

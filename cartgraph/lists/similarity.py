@@ -112,13 +112,17 @@ class ProductSimilarity:
             yield from self._groups(half, size, rng)
 
 
+def product_embeddings(graph: Graph, model: Model | None) -> np.ndarray:
+    """Return the model's unit vector for each of the graph's products. It may have no columns, or rows of zeros."""
+    if model is None or (learned := model.product_vectors()) is None:
+        return np.zeros((len(graph.products), 0), np.float32)
+    rows = model.products.rows_of(graph.products)
+    return (learned[rows] * (rows >= 0)[:, None]).astype(np.float32)
+
+
 def fit_similarity(graph: Graph, model: Model | None = None) -> tuple[ContentEncoder, ProductSimilarity]:
     """Fit a content encoder on the graph's catalogue, and combine its vectors with the model's embeddings, if any."""
     tokens, prices = tokenise(graph), graph.catalogue.price
     encoder = ContentEncoder.fit(tokens, prices)
-    embeddings = np.zeros((len(prices), 0), np.float32)
-    if model is not None and (learned := model.product_vectors()) is not None:
-        rows = model.products.rows_of(graph.products)
-        embeddings = (learned[rows] * (rows >= 0)[:, None]).astype(np.float32)
-    content = encoder.encode(tokens, len(prices))
+    content, embeddings = encoder.encode(tokens, len(prices)), product_embeddings(graph, model)
     return encoder, ProductSimilarity(content, embeddings, popularity(graph).astype(np.float32), np.log(prices + 0.1))

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # The names under which models keep customers' ids.
 CUSTOMER_ID_PARTS = ("customers", "described")
+# Beside the models, the home keeps here the graph that `run` last published from. It names customers too.
+CACHE_FOLDER = "cache"
 
 
 @dataclass(frozen=True)

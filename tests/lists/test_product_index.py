@@ -136,3 +136,13 @@ def test_a_bare_log_with_no_times_sessions_or_catalogue_has_lists_and_a_chart(ev
     assert tables["Cartgraph"][["type", "product"]].to_numpy().tolist() == [[chart, "y"], [chart, "x"]]
     assert tables["Customer"]["owner"].tolist() == list("aabb")
     assert tables["Category"].empty
+
+
+def test_a_partial_rebuild_ranks_stale_products_again_and_keeps_the_others_lists():
+    _, before = indexed(events(ORDERS))
+    products = PRODUCTS.assign(available=PRODUCTS["product_id"] != "tea")
+    graph = graph_of(events(ORDERS), events({"kim": "hoe awl", "lee": "pot2 awl"}), products=products)
+    after = ProductIndex.build(graph, fitted("popular", graph), 12, None, before, graph.products.values == "hoe")
+    assert "awl" in targets(after, "bought_with", "hoe")
+    assert targets(after, "bought_with", "pot2") == targets(before, "bought_with", "pot2") == ["bag"]
+    assert "tea" in targets(before, "bought_with", "pot") and "tea" not in targets(after, "bought_with", "pot")

@@ -5,7 +5,7 @@ scores aside. A list that has not changed therefore keeps its version, and is no
 """
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -46,12 +46,18 @@ class Change:
 
 
 def replace_lists(
-    store: Store, lists: Mapping[str, pd.DataFrame], publication: Publication, pause: float, remembered: int = 2
+    store: Store,
+    lists: Mapping[str, pd.DataFrame],
+    publication: Publication,
+    pause: float,
+    remembered: int = 2,
+    untouched: Collection[str] = (),
 ) -> dict[str, Change]:
     """Publish each label's lists. Call it under the writers' lock.
 
     A table has `owner`, `type`, `product`, `rank` and `score`, and a customer's also `bought` and `REASON_COLUMNS`.
     A list's rows are adjacent and in order. The graph keeps the last `remembered` models' names, for a rollback.
+    The `untouched` customers keep their lists; any other owner that has no rows loses its list.
     """
     withhold_blocked(store)
     if interrupted := store.write(query("publish/begin"))[0]["interrupted"]:
@@ -60,23 +66,22 @@ def replace_lists(
             _delete_stale_edges(store, label, store.read(query("publish/stale", Label=label, TYPES=types))[0]["owners"])
 
     with spinner("Comparing lists"):
-        changes = {label: _diff(store, label, rows, publication.model) for label, rows in lists.items()}
+        changes = {
+            label: _diff(
+                rows, publication.model, published_versions(store, label, untouched if label == "Customer" else ())
+            )
+            for label, rows in lists.items()
+        }
     edges = sum(len(change.rows) for change in changes.values())
     store.require_space(edges * BYTES_PER_EDGE)
     with progress("Writing lists", edges) as advance:
         for label, change in changes.items():
-            for type, rows in change.rows.groupby("type"):
-                for batch in _batches(rows):
-                    store.write(query("publish/write", Label=label, TYPE=type), model=publication.model, **batch)
-                    advance(len(batch["score"]))
+            _write_edges(store, label, change.rows, publication.model, advance)
 
     # Customers last: their lists' reasons rest on the products' edges.
     with progress("Switching to the new lists", sum(len(change.versions) for change in changes.values())) as advance:
         for label, change in reversed(changes.items()):
-            for owners in pages(list(change.versions), EDGES_PER_BATCH):
-                versions = [change.versions[owner] for owner in owners]
-                store.write(query("publish/flip", Label=label), owners=owners, versions=versions)
-                advance(len(owners))
+            _flip(store, label, change.versions, advance)
     store.write(query("publish/announce"), publication=asdict(publication))
     flipped = time.monotonic()
 
@@ -90,6 +95,28 @@ def replace_lists(
     return changes
 
 
+def add_lists(store: Store, label: str, rows: pd.DataFrame, model: str) -> None:
+    """Publish the lists of owners that have none, between two publishes. Call it under the writers' lock."""
+    change = _diff(rows, model, {})
+    # There is no old list to hide behind, and a kill between these steps then leaves no stray edges.
+    with progress("Writing new products' lists", len(change.versions) + len(rows)) as advance:
+        _flip(store, label, change.versions, advance)
+        _write_edges(store, label, change.rows, model, advance)
+
+
+def published_versions(store: Store, label: str, but: Collection[str] = ()) -> dict[str, int]:
+    """Return the version of every list that nodes of this label own, `but` those of some owners."""
+    versions = dict(zip(*store.read(query("publish/versions", Label=label, TYPES=LIST_TYPES[label]))[0], strict=True))
+    for owner in but:
+        versions.pop(owner, None)
+    return versions
+
+
+def unlisted_products(store: Store) -> list[str]:
+    """Return the products that have no lists, although the catalogue describes them."""
+    return store.read(query("publish/unlisted_products"))[0]["ids"]
+
+
 def replace_associations(store: Store, rules: pd.DataFrame) -> None:
     """Replace the association rules between categories.
 
@@ -98,7 +125,7 @@ def replace_associations(store: Store, rules: pd.DataFrame) -> None:
     store.write(query("publish/associate"), rules=rules.to_dict("records"))
 
 
-def _diff(store: Store, label: str, rows: pd.DataFrame, model: str) -> Change:
+def _diff(rows: pd.DataFrame, model: str, old: dict[str, int]) -> Change:
     """Hash each new list into its version, and compare that with the version that its owner has published."""
     owner, owners = pd.factorize(rows["owner"])
     hashes = pd.util.hash_pandas_object(rows.drop(columns=["owner", "score"]).assign(model=model), index=False)
@@ -106,12 +133,26 @@ def _diff(store: Store, label: str, rows: pd.DataFrame, model: str) -> Change:
     np.add.at(sums, owner, hashes.to_numpy())
     version = (sums >> 11).astype(np.int64)  # 53 bits, which JavaScript's numbers hold exactly
     new = dict(zip(owners, version.tolist(), strict=True))
-    old = dict(zip(*store.read(query("publish/versions", Label=label, TYPES=LIST_TYPES[label]))[0], strict=True))
     flips = {id: new.get(id) for id in new | old if new.get(id) != old.get(id)}
     changed = np.fromiter((id in flips for id in new), bool, len(new))
     return Change(
         rows.assign(version=version[owner])[changed[owner]], flips, [id for id in flips if id in old], list(new | old)
     )
+
+
+def _write_edges(store: Store, label: str, rows: pd.DataFrame, model: str, advance: Callable[[int], None]) -> None:
+    """Create the edges of these rows, under the rows' versions."""
+    for type, of_type in rows.groupby("type"):
+        for batch in _batches(of_type):
+            store.write(query("publish/write", Label=label, TYPE=type), model=model, **batch)
+            advance(len(batch["score"]))
+
+
+def _flip(store: Store, label: str, versions: Mapping[str, int | None], advance: Callable[[int], None]) -> None:
+    """Set each owner's version, which turns readers to the edges that have it."""
+    for owners in pages(list(versions), EDGES_PER_BATCH):
+        store.write(query("publish/flip", Label=label), owners=owners, versions=[versions[owner] for owner in owners])
+        advance(len(owners))
 
 
 def _batches(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -1,8 +1,10 @@
 """Erase customers from the graph and from the home's files."""
 
 import csv
+import shutil
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from cartgraph.graphstore.administration import erasure
 from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.writers import load_markers
 from cartgraph.shop.ingest.event_writer import forget_repeats
-from cartgraph.shop.model_store import ModelStore
+from cartgraph.shop.model_store import CACHE_FOLDER, ModelStore
 from cartgraph.shop.serving.requests import OneOrMany, as_list
 from cartgraph.shop.workspace import Workspace
 
@@ -50,6 +52,8 @@ def erase_everywhere(workspace: Workspace, stored: list[str], typed: Collection[
     ids = _with_aliases(store, stored)
     forget_repeats(store, sorted(ids))
     erased = erasure.erase(store, key, sorted(ids))
+    with suppress(FileNotFoundError):
+        shutil.rmtree(workspace.home / CACHE_FOLDER)
     model_store = ModelStore(workspace.home)
     model_store.drop_drafts(older_than=0)
     for version in model_store.versions():

@@ -24,6 +24,7 @@ from cartgraph.loaders.report import LoadReport, some_of, tally, write_skipped
 from cartgraph.shop.ingest import checks, identify
 from cartgraph.shop.ingest.product_urls import relink
 from cartgraph.shop.ingest.writers import WRITERS, CheckedLoad, update_dependents
+from cartgraph.shop.training.new_products import link_new_products
 from cartgraph.shop.workspace import Workspace
 
 
@@ -142,6 +143,9 @@ def _write(job: CheckedLoad) -> LoadReport:
     catalogue_changed = job.products.changed or (not posted and kind in ("products", "triples", "aliases"))
     if catalogue_changed or not posted:
         catalogue_changed |= update_dependents(workspace)
+    # Posted events describe no product, and do not hold the writers' lock.
+    if catalogue_changed and not (posted and kind == "events"):
+        link_new_products(workspace)
     catalogue_changed |= kind == "rules" and report.changed
     if report.changed or catalogue_changed:
         load_markers.mark_changed(store, facts=report.changed, catalogue=catalogue_changed)

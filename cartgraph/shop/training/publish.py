@@ -3,14 +3,17 @@
 import os
 import shutil
 import time
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from cartgraph.core.control_group import control_group
 from cartgraph.core.data.graph import Graph
+from cartgraph.core.data.id_index import Ids
 from cartgraph.core.errors import InputError, ModelError
 from cartgraph.core.model import Model
 from cartgraph.core.runtime import torchrun
@@ -18,10 +21,15 @@ from cartgraph.graphstore import schema
 from cartgraph.graphstore.graph_reader import read_graph
 from cartgraph.graphstore.lists import control_marks, list_reader
 from cartgraph.graphstore.lists.list_reader import PUBLICATION_KEYS, Publication
-from cartgraph.graphstore.lists.list_writer import Change, replace_associations, replace_lists
+from cartgraph.graphstore.lists.list_writer import Change, published_versions, replace_associations, replace_lists
 from cartgraph.graphstore.lists.query_library import prepare_library
 from cartgraph.graphstore.shop_state import read_state
-from cartgraph.lists.edge_tables import customer_table, product_and_top_list_tables, require_publishing_memory
+from cartgraph.lists.edge_tables import (
+    customer_table,
+    customers_to_publish,
+    product_and_top_list_tables,
+    require_publishing_memory,
+)
 from cartgraph.lists.list_basis import ListBasis
 from cartgraph.lists.product_index import ProductIndex
 from cartgraph.models.kcf.rules import category_rules
@@ -45,6 +53,15 @@ class PublishResult:
     seconds: float
 
 
+@dataclass(frozen=True, eq=False)
+class PartialRefresh:
+    """The lists to rank again, when the others are to stay as they are."""
+
+    customers: Ids
+    products: np.ndarray  # a mask of the graph's products
+    index: ProductIndex  # the published one, which has the other products' lists
+
+
 def publish(
     workspace: Workspace, model: str | os.PathLike[str] | None = None, *, rollback: bool = False
 ) -> PublishResult:
@@ -62,27 +79,45 @@ def publish(
         return publish_model(workspace, model_store.add(imported, events=len(graph.events), seconds=0), imported, graph)
 
 
-def publish_model(workspace: Workspace, trained: ModelRecord, model: Model, graph: Graph) -> PublishResult:
-    """Publish a saved model that is already open, for the whole graph.
+def publish_model(
+    workspace: Workspace,
+    trained: ModelRecord,
+    model: Model,
+    graph: Graph,
+    refresh: PartialRefresh | None = None,
+    on_published: Callable[[], None] | None = None,
+) -> PublishResult:
+    """Publish a saved model that is already open: every list, or those that `refresh` names.
 
-    Under torchrun each process ranks its share of the customers. Only the leader writes, since parallel writers would
-    deadlock on the best sellers.
+    `on_published` is called at the end, still under the writers' lock. Under torchrun each process ranks its share of
+    the customers. Only the leader writes, since parallel writers would deadlock on the best sellers.
     """
     started, settings = time.monotonic(), workspace.settings.publish
     _check_compatible(model, graph)
     require_publishing_memory(graph, settings)
     rankers = {kind: outcome["published"] for kind, outcome in trained.kinds.items()}
-    index = ProductIndex.build(graph, model, settings.product_list_length, rankers)
-    shard = customer_table(
-        graph, model, index, settings, torchrun.rank(), torchrun.world_size(), workspace.settings.reasons
+    previous = (refresh.index, refresh.products) if refresh else ()
+    index = ProductIndex.build(graph, model, settings.product_list_length, rankers, *previous)
+    customers = customers_to_publish(graph, model.products, settings)
+    untouched = np.zeros(len(customers), bool)
+    if refresh:
+        listed = Ids(published_versions(workspace.store, "Customer"))
+        untouched = (listed.find(customers) >= 0) & (refresh.customers.find(customers) < 0)
+    shard = customers[~untouched][torchrun.rank() :: torchrun.world_size()]
+    lists = pd.concat(
+        torchrun.all_gather(customer_table(graph, model, index, settings, shard, workspace.settings.reasons))
     )
-    lists = pd.concat(torchrun.all_gather(shard))
     tables = {"Customer": lists, **product_and_top_list_tables(graph, index, settings)}
-    changes = _write(workspace, trained, graph, index, tables) if torchrun.is_leader() else {}
+    changes = {}
+    if torchrun.is_leader():
+        with workspace.store.writing("publish"):
+            changes = _write(workspace, trained, graph, index, tables, customers[untouched])
+            if on_published:
+                on_published()
     return PublishResult(
         model=model.name,
         version=trained.version,
-        customers=lists["owner"].nunique(),
+        customers=lists["owner"].nunique() + int(untouched.sum()),
         rewritten=len(changes["Customer"].versions) if changes else 0,
         products=tables["Product"]["owner"].nunique(),
         edges=sum(len(change.rows) for change in changes.values()),
@@ -91,27 +126,31 @@ def publish_model(workspace: Workspace, trained: ModelRecord, model: Model, grap
 
 
 def _write(
-    workspace: Workspace, trained: ModelRecord, graph: Graph, index: ProductIndex, tables: dict[str, pd.DataFrame]
+    workspace: Workspace,
+    trained: ModelRecord,
+    graph: Graph,
+    index: ProductIndex,
+    tables: dict[str, pd.DataFrame],
+    untouched: np.ndarray,
 ) -> dict[str, Change]:
-    """Under the writers' lock, save the product index, replace the lists, and delete old indexes and models."""
+    """Save the product index, replace the lists, and delete old indexes and models. The caller holds the lock."""
     settings, store, model_store = workspace.settings.publish, workspace.store, ModelStore(workspace.home)
     rules = category_rules(graph, make_model("rules", workspace.settings.models.get("rules")).settings)
     folder = model_store.folder / trained.version / f"evidence-{time.time_ns()}"
     list_settings = settings.model_dump(include=set(PUBLICATION_KEYS))
-    with store.writing("publish"):
-        anonymise_forgotten(workspace, trained.version)
-        relink(workspace)
-        index.save(folder)
-        ListBasis.of(graph).save(folder)
-        leaving = _choose_control_group(workspace)
-        publication = Publication(trained.model, trained.version, folder.name, **list_settings)
-        prepare_library(store, workspace.settings.reasons)
-        replace_associations(store, rules)
-        changes = replace_lists(store, tables, publication, settings.pause, settings.models_kept)
-        control_marks.mark(store, leaving, control=False)
-        for old in set(model_store.folder.glob("*/evidence-*")) - {folder}:
-            shutil.rmtree(old)
-        model_store.prune(settings.models_kept, read_state(store).history)
+    anonymise_forgotten(workspace, trained.version)
+    relink(workspace)
+    index.save(folder)
+    ListBasis.of(graph).save(folder)
+    leaving = _choose_control_group(workspace)
+    publication = Publication(trained.model, trained.version, folder.name, **list_settings)
+    prepare_library(store, workspace.settings.reasons)
+    replace_associations(store, rules)
+    changes = replace_lists(store, tables, publication, settings.pause, settings.models_kept, untouched.tolist())
+    control_marks.mark(store, leaving, control=False)
+    for old in set(model_store.folder.glob("*/evidence-*")) - {folder}:
+        shutil.rmtree(old)
+    model_store.prune(settings.models_kept, read_state(store).history)
     return changes
 
 

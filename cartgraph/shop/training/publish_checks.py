@@ -38,10 +38,13 @@ def check_lift(current_lift: Estimate, published: ModelRecord) -> None:
         )
 
 
-def check_size(graph: Graph, published: ModelRecord) -> None:
-    """Raise `NotPublished` if many events or available products have gone since the published model was trained."""
+def check_size(graph: Graph, published: ModelRecord, expired: int) -> None:
+    """Raise `NotPublished` if many events or available products have gone since the published model was trained.
+
+    The events that have `expired` since then do not count as gone.
+    """
     sizes = {
-        "events": (len(graph.events), published.events, MIN_EVENT_SHARE),
+        "events": (len(graph.events), published.events - expired, MIN_EVENT_SHARE),
         "available products": (int(graph.catalogue.available.sum()), published.available, MIN_PRODUCT_SHARE),
     }
     for name, (now, then, share) in sizes.items():

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from cartgraph.core.errors import NotPublished
+from cartgraph.graphstore import graph_reader
 from cartgraph.shop.model_store import ModelStore
 from tests.lists.shops import archived, configure, tea_shop
 
@@ -111,3 +112,57 @@ def test_two_ranks_learn_from_neo4j_what_one_does_and_publish_every_list(shop):
     shop.run("nacf", full=True)
     assert together == pytest.approx(accuracy(), abs=0.03)
     assert together > 0.9
+
+
+def test_a_night_reads_and_ranks_what_changed_and_the_rotation_reaches_every_list(shop, monkeypatch):
+    monkeypatch.setattr("cartgraph.shop.training.incremental.MIN_ROTATED", 0)
+    configure(shop, list_length=3)
+    shop.load_events(days(0, 41))
+    shop.run("trending")
+    graphs, read, read_graph = [], [], graph_reader.read_graph
+
+    def spy(store, customers=None, known=None):
+        read.append(customers)
+        graphs.append(read_graph(store, customers, known))
+        return graphs[-1]
+
+    monkeypatch.setattr(graph_reader, "read_graph", spy)
+
+    def up_to_date():
+        lists = shop.store.read("MATCH (c)-[:RECOMMENDED {version: c.version}]->({id: 'hit'}) RETURN c.id")
+        return {customer for [customer] in lists}
+
+    buyers = [f"c{number}" for number in range(20)]
+    hit = pd.DataFrame({"customer_id": [*buyers, "new"], "product_id": "hit", "time": "2025-02-11"})
+    refund = days(1, 2)[25:26].assign(event="refund", time=pd.Timestamp("2025-02-11"))
+    shop.load_events(hit.assign(event="purchase"), refund)
+    shop.store.write("MATCH (c:Customer {id: 'c59'})-[r:BOUGHT]->({id: 'p19-0'}) DELETE r")
+    result = shop.run("trending")
+    assert (result.action, result.published.customers) == ("updated", 61)
+    assert set(read[0]) == {*buyers, "new", "c25", "c59"}
+    assert graphs[0].fingerprint == read_graph(shop.store).fingerprint
+    assert set(read[0]) < up_to_date() and len(up_to_date()) < 40
+
+    for _ in range(6):
+        assert shop.run("trending").action == "unchanged"
+    assert (read[-1], len(up_to_date())) == ([], 61)
+    shop.forget("c1")
+    assert not list(shop.home.glob("cache/*"))
+
+
+def test_a_deliberate_removal_makes_no_bad_night_and_routine_expiry_no_refit(shop):
+    configure(shop)
+    shop.load_events(days(0, 41))
+    second = shop.load_events(days(41, 80))
+    shop.run("buy-again")
+    shop.unload(second.load_id)
+    assert shop.run("buy-again").action == "refitted"
+
+    with (shop.home / "cartgraph.toml").open("a") as file:
+        file.write("\n[load]\nkeep_days = 20")
+    del shop.settings
+    halved = shop.run("buy-again")
+    shop.load_events(days(41, 42))
+    routine = shop.run("buy-again")
+    assert (halved.action, halved.trained.events) == ("refitted", 21 * 60)
+    assert (routine.action, routine.trained.events, routine.new_events) == ("updated", 21 * 60, 60)

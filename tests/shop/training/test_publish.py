@@ -4,6 +4,7 @@ import json
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from cartgraph.core.errors import ModelError
@@ -149,7 +150,7 @@ def test_derived_facts_follow_the_events_and_leave_loaded_ones_alone(workspace, 
     store.write("MATCH (p:Product) WHERE p.id IN ['seed', 'tea'] SET p.available = false")
     publish(workspace)
     assert "seed" not in also_bought("hoe")
-    assert also_bought("pot")["tea"] == also_bought("pot")["hoe"] == {"stated": True}
+    assert all(also_bought("pot")[id]["stated"] and "derived" not in also_bought("pot")[id] for id in ("tea", "hoe"))
     assert len(read_graph(store).triples_of("ALSO_BOUGHT")) == 2
 
     # Three of the eight orders hold tea, and each of them a teapot.
@@ -178,3 +179,15 @@ def test_a_model_trained_elsewhere_is_published_from_its_folder(shop, store, cli
     fitted("popular", graph_of(strange, products=strange[:0])).save(tmp_path / "strange")
     assert "none of this shop's products" in cli("publish", tmp_path / "strange").stderr
     assert "no model in" in cli("publish", tmp_path / "absent").stderr
+
+
+def test_a_product_loaded_after_the_publish_has_alternatives_at_once(shop):
+    tea_shop(shop)
+    new = {"product_id": ["spade", "mug"], "name": ["Green Spade", "Big Cup"], "category": ["Garden", None]}
+    shop.load_products(pd.DataFrame(new))
+    for product, expected in (("spade", {"hoe", "seed"}), ("mug", {"cup"})):
+        in_cypher = [row["product_id"] for row in shop.store.read(query("similar"), product=product, n=10)]
+        assert set(in_cypher[: len(expected)]) == expected
+        assert shop.similar(product, max_price=99)["product_id"][0] == in_cypher[0]
+    shop.publish()
+    assert shop.store.read("MATCH (a)-[r:SIMILAR_TO]->() WHERE r.version <> a.version RETURN r") == []
