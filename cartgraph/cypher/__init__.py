@@ -23,6 +23,14 @@ def query(name: str, **names: str | tuple[str, ...]) -> str:
     return re.sub(r"`(\w+)`", fill, text)
 
 
+@cache
+def names_in_library() -> dict[str, list[str]]:
+    """Return the `labels`, relationship `types` and `properties` that the queries for shops mention."""
+    text = re.sub(r"//.*|'[^']*'", "", "\n".join(query(path.stem) for path in FOLDER.glob("*.cypher")))
+    patterns = {"labels": r"[:|]([A-Z][a-z]\w*)", "types": r"[:|]([A-Z_]{2,})\b", "properties": r"\.([a-z_]+)\b"}
+    return {kind: sorted(set(re.findall(pattern, text))) for kind, pattern in patterns.items()}
+
+
 def _quoted(name: str) -> str:
     # Cypher expands Unicode escapes before it looks for backticks, so a backslash is itself written as one.
     return "`" + name.replace("\\", "\\u005C").replace("`", "``") + "`"

@@ -6,7 +6,7 @@ from neo4j import ManagedTransaction
 
 from cartgraph.core.errors import Busy, DatabaseError
 from cartgraph.core.vocabulary import BOOKKEEPING_LABELS, LABELS
-from cartgraph.cypher import query
+from cartgraph.cypher import names_in_library, query
 from cartgraph.graphstore.connection.connection import Connection
 
 FORMAT = 2
@@ -45,6 +45,7 @@ def claim(store: Connection, job: str) -> None:
         raise DatabaseError(HALF_RESTORED)
     constrain(store, OUR_LABELS)
     store.write(query("schema/index"))
+    store.write(query("schema/declare_names"), **names_in_library())
 
 
 def constrain(store: Connection, labels: Iterable[str]) -> None:

@@ -1,7 +1,7 @@
 """Merchandising rules, applied to one ranked list. The generated Cypher queries do the same to stored lists."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple, Self
@@ -51,7 +51,20 @@ class PlacementRules:
                         boosts[rule.product] = boosts.get(rule.product, 1) * rule.weight
         return cls(pins, dict(pairs), boosts)
 
-    def placed(self, anchors: Iterable[str]) -> Iterator[Candidate]:
+    def arrange(
+        self, candidates: Sequence[Candidate], reach: int, anchors: Iterable[str], allows: Callable[[str], bool]
+    ) -> Iterator[Candidate]:
+        """Yield a list's rows: the pins, the partners of `anchors`, and then the candidates, with their boosts.
+
+        A product comes once, and only if `allows` it.
+        """
+        listed: set[str] = set()
+        for row in chain(self._placed(anchors), self._boosted(candidates, reach)):
+            if row.product not in listed and allows(row.product):
+                listed.add(row.product)
+                yield row
+
+    def _placed(self, anchors: Iterable[str]) -> Iterator[Candidate]:
         """Yield the rows that lead a list: the pins, and then the partners of `anchors`, by their rules' order."""
         for product in self.pins:
             yield Candidate(product, 0.0, "pin_rule", "pinned", DEFAULT_TEMPLATES["pinned"], None)
@@ -59,7 +72,7 @@ class PlacementRules:
         for _, product, anchor in sorted(partners):
             yield Candidate(product, 0.0, "pair_rule", "paired", DEFAULT_TEMPLATES["paired"], anchor)
 
-    def boosted(self, candidates: Sequence[Candidate], reach: int) -> Iterable[Candidate]:
+    def _boosted(self, candidates: Sequence[Candidate], reach: int) -> Iterable[Candidate]:
         """Reorder the first `reach` candidates by their rank divided by their boost."""
         if not self.boosts:
             return candidates

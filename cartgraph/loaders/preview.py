@@ -20,8 +20,8 @@ SHOWN = {
     "customers": "* EXCLUDE (source, line)",
     "triples": "subject_label, subject, type, object_label, object",
     "aliases": 'old AS "alias", new AS id, sort AS kind',
-    "rules": '''verb AS "action", about AS kind, subject AS target, partner AS "with", force AS weight,
-        epoch_ms(begins) AS "start", epoch_ms(ends) AS "end"''',
+    "rules": """verb AS "action", about AS kind, subject AS target, partner AS "with", force AS weight,
+        epoch_ms(begins) AS "start", epoch_ms(ends) AS "end", shown_in AS placement""",
 }
 
 

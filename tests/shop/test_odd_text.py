@@ -32,7 +32,8 @@ def test_odd_text_passes_through_every_command_and_export(shop, cli, tmp_path):
     ask("load", "customers", file("people.csv", customer_id=[ANN], location=ODD))
     ask("load", "triples", file("facts.csv", subject=[POT], predicate="made of", object=ODD))
     ask("load", "aliases", file("aliases.csv", alias=[ALIAS], id=BOB))
-    ask("load", "rules", file("rules.csv", action=["pin", "boost"], target=[TEA, BRAND], kind=["product", "brand"]))
+    rules = {"action": ["pin", "boost"], "target": [TEA, BRAND], "kind": ["product", "brand"]}
+    ask("load", "rules", file("rules.csv", **rules, placement=["for_you cart similar together", None]))
     ask("run", "--model", "item-knn")
 
     assert {rule["target"]: rule["products"] for rule in ask("rules")} == {TEA: 1, BRAND: 3}
@@ -60,8 +61,9 @@ def test_odd_text_passes_through_every_command_and_export(shop, cli, tmp_path):
     assert networkx.read_graphml(tmp_path / "graphml").nodes[f"Product:{POT}"]["name"] == NAME
     assert set(pd.read_csv(tmp_path / "triples")["subject"].map(unescape_formula)) == {ANN, BOB, POT, CUP, TEA}
 
-    lists = ask("recommend", ANN, ALIAS)
+    lists = ask("recommend", ANN)
     ask("db", "backup", tmp_path / "backup.zip")
     assert ask("forget", ALIAS) == {"ids": 2, "customers": 1}
     ask("db", "restore", tmp_path / "backup.zip", "--replace")
-    assert ask("recommend", ANN, ALIAS) == lists
+    assert ask("recommend", ANN) == lists
+    assert not shop.store.read("MATCH (c:Customer {id: $id}) RETURN c", id=BOB)  # who stays forgotten

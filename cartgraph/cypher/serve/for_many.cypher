@@ -1,8 +1,8 @@
-// One of the list queries for many customers or products in one round trip. Its text replaces the marked line.
+// for_you.cypher for many customers in one round trip. Its text replaces the marked line.
 UNWIND $requests AS request
 CALL (request) {
   CALL (request) {
-    // LIST_QUERY
+    // FOR_YOU
   }
   RETURN collect([rank, product_id, name, score, reason, source, price, url, image, reason_code, reason_product_id]) AS rows
 }

@@ -2,7 +2,8 @@
 // rules, the number of products, and the next time at which a rule starts or ends.
 MATCH (shop:Cartgraph {id: 'shop'}) WHERE shop.model_version IS NOT NULL
 RETURN [key IN $keys | shop[key]] AS publication,
-  toString(coalesce(shop.catalogue_changed, shop.loaded)) AS changed,
+  // The count also reveals the blocks of a load that was killed before it could set the time.
+  toString(coalesce(shop.catalogue_changed, shop.loaded, '')) + ' ' + COUNT { ()-[:BLOCK_RULE]->() } AS changed,
   COUNT { (:Product) } AS products,
   COLLECT {
     MATCH (rule:Rule) UNWIND [rule.from, rule.until] AS time

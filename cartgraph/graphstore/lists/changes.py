@@ -32,7 +32,7 @@ class CatalogueState(NamedTuple):
     """What the products' details, the rules in force and the stored lists depend on."""
 
     publication: Publication
-    changed: str | None  # when a load last changed products or rules
+    changed: str  # differs after every load that changes products or rules
     products: int
     next_rule_change: int  # when a rule next starts or ends
 

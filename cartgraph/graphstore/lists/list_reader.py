@@ -78,22 +78,22 @@ def published(store: Store) -> Publication:
     raise ModelError(NOT_PUBLISHED)
 
 
-def stored_lists(store: Store, name: str, ids: Sequence[str], n: int) -> Iterator[tuple[str, list[ListRow]]]:
-    """Run the list query `name` for each of `ids`, which are customers for `for_you` and otherwise products."""
-    for page in pages(ids, LISTS_PER_QUERY):
-        for id, rows in store.read(_for_many(name), requests=[{"id": id, "n": n} for id in page], n=n):
+def stored_lists(store: Store, customers: Sequence[str], n: int) -> Iterator[tuple[str, list[ListRow]]]:
+    """Run for_you.cypher for each customer."""
+    for page in pages(customers, LISTS_PER_QUERY):
+        for id, rows in store.read(_for_many(), requests=[{"id": id, "n": n} for id in page]):
             yield id, list(map(ListRow._make, rows))
 
 
 @cache
-def _for_many(name: str) -> str:
-    text = query(name).replace("$customer", "request").replace("$product", "request.id")
-    return query("serve/for_many").replace("// LIST_QUERY", text)
+def _for_many() -> str:
+    return query("serve/for_many").replace("// FOR_YOU", query("for_you").replace("$customer", "request"))
 
 
-def result_edges(store: Store, label: str, type: str, owners: Sequence[str]) -> list[list[Any]]:
-    """Read these owners' current edges of one type, as [owner, product, score], with no rule or filter applied."""
-    return store.read(query("serve/edges", Label=label, TYPE=type), ids=owners)[0]["edges"]
+def result_edges(store: Store, label: str, type: str, owners: Sequence[str]) -> dict[str, list[list[Any]]]:
+    """Read each owner's current edges of one type, in order, as [product, score, reason code, template, product]."""
+    text = query("serve/edges", Label=label, TYPE=type)
+    return {id: edges for page in pages(owners, LISTS_PER_QUERY) for id, edges in store.read(text, ids=page)}
 
 
 def customer_states(store: Store, ids: Sequence[str], fingerprint: bool) -> dict[str, CustomerState]:

@@ -107,19 +107,8 @@ def named(name: str) -> NamedQuery:
 
 
 def prepare_library(store: Store, reason_templates: Mapping[str, str]) -> None:
-    """Give the graph what the library's queries read besides lists: the shop's templates for reasons, and every name.
-
-    Neo4j sends a warning with each query that names a label, type or property that nothing has had yet, as in a shop
-    with no rules or aliases.
-    """
+    """Put the shop's own templates for reasons where the library's queries read them."""
     schema.mark(store, **{f"reason_{code}": reason_templates.get(code) for code in DEFAULT_TEMPLATES})
-    text = re.sub(r"//.*|'[^']*'", "", "\n".join(one.text for one in library().values()))
-    store.write(
-        query("serve/declare_tokens"),
-        labels=list(set(re.findall(r"[:|]([A-Z][a-z]\w*)", text))),
-        types=list(set(re.findall(r"[:|]([A-Z_]{2,})\b", text))),
-        properties=list(set(re.findall(r"\.([a-z_]+)\b", text))),
-    )
 
 
 def _read(name: str) -> NamedQuery:

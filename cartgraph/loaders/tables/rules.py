@@ -1,17 +1,26 @@
-"""Rule files, into the spool's `rules`."""
+"""Parses and checks a file of merchandising rules, into the spool's table `rules`."""
+
+import re
+from dataclasses import replace
+from typing import Any
 
 from cartgraph.core.rules import ACTIONS, KINDS, Rule
 from cartgraph.core.vocabulary import NEVER, UNDATED
 from cartgraph.loaders.parsing.spool import Spool
+from cartgraph.loaders.parsing.sql import quoted_list
 from cartgraph.loaders.parsing.values import Check, ValueParser, overlong, unreadable
 
-USUAL_BOOST, HEAVIEST = 2, 1000
-MOST_RULES = 100_000
+DEFAULT_BOOST, MAX_WEIGHT = 2, 1000
+MAX_RULES = 100_000
 # An end with no hour includes the whole of its day, however long the shop's time zone makes that.
 HAS_HOUR = r"""contains("end", ':') OR regexp_full_match("end", '\d{9,}|\d+[.,]\d+')"""
 
 
 def spool_rules(values: ValueParser) -> None:
+    """Parse the staged rows. Any faulty one refuses the whole file."""
+    columns = {column.strip().lower() for column in values.spool.settings.keep_columns} - set(KINDS)
+    kinds = (*KINDS, *sorted(columns))
+    sort = f"if(lower(trim(kind)) IN {quoted_list(kinds)}, lower(trim(kind)), coalesce(squash(kind), 'product'))"
     named = "CASE sort WHEN 'product' THEN {} WHEN 'category' THEN category_path(label({})) ELSE label({}) END"
     values.keep(
         "rules",
@@ -21,6 +30,7 @@ def spool_rules(values: ValueParser) -> None:
             "subject": named.format(values.id("target"), "revived(target)", "revived(target)"),
             "partner": values.id("with"),
             "force": values.number("weight"),
+            "shown_in": "nullif(trim(revived(placement)), '')",
             "begins": values.time("start"),
             "ends": f"if({HAS_HOUR}, closing, milliseconds(to_timestamp(closing / 1000) + INTERVAL 1 DAY))",
         },
@@ -28,7 +38,8 @@ def spool_rules(values: ValueParser) -> None:
             Check(
                 f"verb IS NULL OR verb NOT IN {ACTIONS}", f"an action that is not {_either(ACTIONS)}", "typed_action"
             ),
-            Check(f"about NOT IN {KINDS}", f"a kind that is not {_either(KINDS)}", "typed_kind"),
+            Check(f"about NOT IN {quoted_list(kinds)}", f"a kind that is not {_either(kinds)}", "typed_kind"),
+            Check("verb = 'block' AND shown_in IS NOT NULL", "a block with a placement, but blocks hold everywhere"),
             Check("subject IS NULL", "no target"),
             overlong("subject", "partner"),
             Check("verb = 'pair' AND about != 'product'", "a pair that is not of products", "typed_kind"),
@@ -36,23 +47,33 @@ def spool_rules(values: ValueParser) -> None:
             Check("verb != 'pair' AND partner IS NOT NULL", "a `with`, which only a pair takes", "typed_with"),
             *map(unreadable, ("weight", "start", "end"), ("force", "begins", "ends")),
             Check(
-                f"force <= 0 OR force > {HEAVIEST}",
-                f"a weight that is not above 0 and up to {HEAVIEST}",
+                f"force <= 0 OR force > {MAX_WEIGHT}",
+                f"a weight that is not above 0 and up to {MAX_WEIGHT}",
                 "typed_weight",
             ),
             Check("ends <= begins", "an end that is not after its start", "typed_end"),
-            Check(f"line > {MOST_RULES}", f"more than {MOST_RULES:,} rules"),
+            Check(f"line > {MAX_RULES}", f"more than {MAX_RULES:,} rules"),
         ],
-        [{"sort": "coalesce(squash(kind), 'product')", "closing": values.time("end")}],
+        [{"sort": sort, "closing": values.time("end")}],
         strict=True,
     )
 
 
 def spooled(spool: Spool) -> list[Rule]:
+    """Return the checked rules, in the order of their files and lines."""
     rows = spool.rows(f"""
-        SELECT verb, about, subject, partner, coalesce(force, if(verb = 'boost', {USUAL_BOOST}, 1))::DOUBLE,
-            coalesce(begins, {UNDATED}), coalesce(ends, {NEVER}), line FROM rules ORDER BY source, line""")
-    return [Rule(*row) for row in rows]
+        SELECT verb, about, subject, partner, coalesce(force, if(verb = 'boost', {DEFAULT_BOOST}, 1))::DOUBLE,
+            coalesce(begins, {UNDATED}), coalesce(ends, {NEVER}), line, shown_in FROM rules ORDER BY source, line""")
+    return [_rule(*row) for row in rows]
+
+
+def _rule(action: str, kind: str, target: str, *others: Any) -> Rule:
+    """Make a rule from a row. A catalogue column's value is stored as a tag, so a rule about one names that tag."""
+    *same, placements = others
+    if kind not in KINDS:
+        kind, target = "tag", f"{kind}:{target}"
+    names = tuple(sorted(set(re.findall(r"[^\s,;|]+", placements or ""))))
+    return replace(Rule(action, kind, target, *same), placements=names)
 
 
 def _either(names: tuple[str, ...]) -> str:

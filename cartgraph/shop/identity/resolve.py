@@ -21,7 +21,7 @@ def product_ids(workspace: Workspace, typed: Sequence[object]) -> list[str]:
     """Return the stored ids of products, and raise if any is not in the graph."""
     known = known_products(workspace, ids := stored_ids(typed))
     if unknown := [id for id in ids if id not in known]:
-        raise _unknown_id_error("Product", unknown[0], list_reader.names(workspace.store, "Product"))
+        raise nearest_names_error("Product", unknown[0], list_reader.names(workspace.store, "Product"))
     return [known[id] for id in ids]
 
 
@@ -45,7 +45,7 @@ def attribute_ids(workspace: Workspace, label: str, typed: Sequence[object]) -> 
     spellings = by_spelling(names)
     for text in missing:
         if plain(text) not in spellings:
-            raise _unknown_id_error(label, text, names)
+            raise nearest_names_error(label, text, names)
         found += spellings[plain(text)]
     return found
 
@@ -59,7 +59,7 @@ def by_spelling(names: dict[str, str]) -> dict[str, list[str]]:
     return found
 
 
-def _unknown_id_error(label: str, text: str, names: dict[str, str]) -> InputError:
+def nearest_names_error(label: str, text: str, names: dict[str, str]) -> InputError:
     """Return the error for an unknown id, which suggests the names that contain it or else the most similar."""
     kind = label.lower()
     if not names:

@@ -7,6 +7,7 @@ from functools import partial
 import pyarrow as pa
 
 from cartgraph.core.runtime.progress import log, progress, spin_until_first
+from cartgraph.core.settings.placements import LIST_KINDS
 from cartgraph.graphstore.load_history import Load
 from cartgraph.graphstore.writers import load_markers, nodes, offline_import
 from cartgraph.graphstore.writers.import_files import CannotImport, ImportFiles
@@ -157,6 +158,9 @@ def _write_rules(job: CheckedLoad) -> LoadReport:
         if rule.id in idle
     ]
     notes = [f"Kept for later, since they name no product in the graph yet: {some_of(named)}."] if named else []
+    placements = {name for rule in given for name in rule.placements}
+    if undefined := sorted(placements.difference(LIST_KINDS, job.workspace.settings.placements)):
+        notes.append(f"Kept for later, since cartgraph.toml has no such placement yet: {some_of(undefined)}.")
     return replace(job.report, changed=changed, notes=job.report.notes + notes)
 
 

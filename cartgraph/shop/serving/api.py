@@ -201,9 +201,18 @@ class ServingApi(AttributionApi):
 
         return await rerank(self.service, products, customer, events, weight, follow_aliases)
 
+    def rule_rows(self) -> Rows:
+        """As `rules`, but return the columns and rows."""
+        from cartgraph.shop.ingest.rules import COLUMNS, rule_rows
+
+        return COLUMNS, rule_rows(self)
+
     def warm_up(self) -> None:
-        """Open the database and the published model now, so that the first shopper does not wait for them."""
+        """Open the published model, and read a small shop's lists, so that the first shoppers do not wait for that."""
+        from cartgraph.shop.serving.batching import run_blocking
+
         self.recommend_rows(cart=[])
+        run_blocking(self.service.snapshot()).preload()
 
     def score(self, pairs: Table) -> pd.DataFrame:
         """Add a `score` from the model trained last to a file or DataFrame of `customer_id, product_id`.

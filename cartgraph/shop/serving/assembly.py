@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 
 from cartgraph.core.request import MAX_ROWS, NO_CAPS, Caps, Filters
 from cartgraph.lists.rules import Candidate, PlacementRules
@@ -43,7 +43,7 @@ class ListPlan:
     reach: int  # how many rows boosts reorder
     anchors: Collection[str] = ()  # the products whose paired partners follow the pins
     left_out: Collection[str] = ()  # products that this list must not hold, even when pinned
-    only: Collection[str] | None = None  # if given, the only products that may be pinned or paired
+    only: Collection[str] | None = None  # if given, the only products that it may hold
     own_sources: Collection[str] | None = None  # if given, rows from any other source are dropped
     preferences: Sequence[str] = ()  # the shopper's, by which the first rows are reordered
     candidates: list[Candidate] = field(default_factory=list)
@@ -67,17 +67,13 @@ class ListPlan:
             self.exhausted = True
 
     def rows(self) -> Iterator[Candidate]:
-        """Yield the list as far as it is ranked: the pins and pairs, and then the candidates, with no product twice."""
-        scope, only = self.scope, self.only
+        """Yield the list, under the rules, as far as it is ranked."""
         candidates = _personalised(self.candidates, self.preferences) if self.preferences else self.candidates
-        placed = (row for row in scope.rules.placed(self.anchors) if only is None or row.product in only)
-        listed: set[str] = set()
-        for row in chain(placed, scope.rules.boosted(candidates, self.reach)):
-            product = row.product
-            allowed = product in scope.pool.members and product not in scope.blocked and product not in self.left_out
-            if allowed and product not in listed:
-                listed.add(product)
-                yield row
+        return self.scope.rules.arrange(candidates, self.reach, self.anchors, self._allows)
+
+    def _allows(self, product: str) -> bool:
+        in_scope = product in self.scope.pool.members and product not in self.scope.blocked
+        return in_scope and product not in self.left_out and (self.only is None or product in self.only)
 
 
 async def extend(snapshot: Snapshot, plans: Sequence[ListPlan]) -> None:

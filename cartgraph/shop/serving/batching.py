@@ -30,6 +30,11 @@ def run_blocking(coroutine: Coroutine[Any, Any, V]) -> V:
     raise RuntimeError("A serving coroutine waited for an event loop.")
 
 
+def is_blocking() -> bool:
+    """Whether this coroutine runs under `run_blocking`, and so holds up no other request."""
+    return _blocking.get()
+
+
 async def in_thread(function: Callable[..., V], *arguments: Any) -> V:
     """Call a blocking function without holding up the event loop."""
     return function(*arguments) if _blocking.get() else await asyncio.to_thread(function, *arguments)

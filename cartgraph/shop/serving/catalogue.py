@@ -3,10 +3,10 @@
 Each value is read from Neo4j when it is first needed. The service replaces the whole cache when any may have changed.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from cartgraph.core.reason_templates import render
@@ -18,6 +18,7 @@ from cartgraph.graphstore.lists.list_reader import CustomerState, ListRow, Produ
 from cartgraph.lists.rules import Candidate, PlacementRules
 from cartgraph.shop.identity.resolve import by_spelling
 from cartgraph.shop.serving.batching import CachedLoader
+from cartgraph.shop.serving.published_lists import ListOwner, PublishedLists
 from cartgraph.shop.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -56,9 +57,10 @@ class PoolKey(NamedTuple):
 class StoredListKey(NamedTuple):
     """Which stored list is wanted."""
 
-    query: str  # the name of a list query
-    owner: CustomerState | str  # a customer, or a product's id
+    owner: ListOwner
     n: int
+    # A customer whose events may have changed since the publish. Their list then needs all of for_you.cypher.
+    changed: CustomerState | None = None
 
 
 class RulesInForce:
@@ -77,7 +79,12 @@ class CatalogueCache:
     """What serving knows of the catalogue for as long as `state`, the stock and the settings stay the same."""
 
     def __init__(
-        self, workspace: Workspace, state: CatalogueState, unavailable: frozenset[str], before: "CatalogueCache | None"
+        self,
+        workspace: Workspace,
+        state: CatalogueState,
+        unavailable: frozenset[str],
+        published: PublishedLists,
+        before: "CatalogueCache | None",
     ) -> None:
         self.store, self.settings, self.state, self.unavailable = (
             workspace.store,
@@ -85,7 +92,7 @@ class CatalogueCache:
             state,
             unavailable,
         )
-        self.publication = state.publication
+        self.publication, self.published_lists = state.publication, published
         self.details = CachedLoader(self._read_details, PRODUCTS_KEPT)
         self.product_ids = CachedLoader(self._resolve_products, PRODUCTS_KEPT)
         self.spellings = CachedLoader(self._read_spellings, 3)
@@ -107,20 +114,21 @@ class CatalogueCache:
 
     async def rows(self, lists: Sequence[Sequence[Candidate]], first_rank: int = 1) -> list[list[ListRow]]:
         """Give each candidate its rank, its product's current details and the text of its reason."""
-        named = {id for rows in lists for row in rows for id in (row.product, row.reason_product) if id}
-        details, templates = await self.details.many(named), self.settings.reasons
+        details = await self.details.many(_named_products(lists))
+        return [self._finished(candidates, details, first_rank) for candidates in lists]
 
-        def finished(candidates: Iterable[Candidate]) -> list[ListRow]:
-            rows: list[ListRow] = []
-            for product, score, source, code, template, about in candidates:
-                if shown := details[product]:  # a load may just have merged it into another
-                    reason = render(templates.get(code, template), _name(about or product, details))
-                    name, price, url, image = shown
-                    rank = first_rank + len(rows)
-                    rows.append(ListRow(rank, product, name, score, reason, source, price, url, image, code, about))
-            return rows
-
-        return list(map(finished, lists))
+    def _finished(
+        self, candidates: Iterable[Candidate], details: Mapping[str, ProductDetails | None], first_rank: int = 1
+    ) -> list[ListRow]:
+        rows: list[ListRow] = []
+        templates = self.settings.reasons
+        for product, score, source, code, template, about in candidates:
+            if shown := details[product]:  # a load may just have merged it into another
+                reason = render(templates.get(code, template), _name(about or product, details))
+                name, price, url, image = shown
+                rank = first_rank + len(rows)
+                rows.append(ListRow(rank, product, name, score, reason, source, price, url, image, code, about))
+        return rows
 
     def _read_details(self, ids: list[str]) -> dict[str, ProductDetails | None]:
         found = list_reader.details(self.store, ids)
@@ -163,19 +171,44 @@ class CatalogueCache:
         return earlier if len(members) == len(earlier.members) else Pool(members, earlier.generation)
 
     def _read_stored_lists(self, keys: list[StoredListKey]) -> dict[StoredListKey, list[ListRow] | None]:
-        """Run the list queries. A list that ran short is None, because a live one can be longer."""
-        groups = defaultdict(list)
-        for key in keys:
-            groups[key.query, key.n].append(key)
-        found: dict[StoredListKey, list[ListRow] | None] = {}
-        for (name, n), group in groups.items():
-            owners = [key.owner if isinstance(key.owner, str) else key.owner.id for key in group]
-            lists = dict(list_reader.stored_lists(self.store, name, list(dict.fromkeys(owners)), n))
-            is_short = any(len(rows) < n for rows in lists.values())
-            possible = list_reader.in_stock(self.store, n) if is_short else n
-            lists = self._with_current_settings({id: rows for id, rows in lists.items() if len(rows) >= possible})
-            found |= {key: lists.get(owner) for key, owner in zip(group, owners, strict=True)}
+        """Make the stored lists. One that runs short is None, because a live one can be longer."""
+        found = self._from_edges([key for key in keys if key.changed is None])
+        for n in {key.n for key in keys if key.changed}:
+            found |= self._from_query([key for key in keys if key.changed and key.n == n], n)
         return found
+
+    def _from_edges(self, keys: list[StoredListKey]) -> dict[StoredListKey, list[ListRow] | None]:
+        """Apply stock and rules to published edges, as the list queries do."""
+        if not keys:
+            return {}
+        published, in_force = (
+            self.published_lists.blocking(key.owner for key in keys),
+            self._rules.blocking([None])[None],
+        )
+
+        def first_rows(owner: ListOwner, n: int) -> list[Candidate]:
+            candidates, anchors = published[owner], [owner.id]
+            if owner.kind == "for_you":  # whose ranks, which boosts divide, count only what is on sale
+                candidates, anchors = [row for row in candidates if row.product not in self.unavailable], []
+            rows = in_force.of_placement(owner.kind, owner.kind).arrange(
+                candidates,
+                len(candidates),
+                anchors,
+                lambda product: not (product in self.unavailable or product in in_force.blocked or product in anchors),
+            )
+            return list(islice(rows, n))
+
+        lists = [first_rows(key.owner, key.n) for key in keys]
+        details = self.details.blocking(_named_products(lists))
+        finished = (self._finished(candidates, details) for candidates in lists)
+        return {key: rows if len(rows) == key.n else None for key, rows in zip(keys, finished, strict=True)}
+
+    def _from_query(self, keys: list[StoredListKey], n: int) -> dict[StoredListKey, list[ListRow] | None]:
+        """Run for_you.cypher for customers."""
+        lists = dict(list_reader.stored_lists(self.store, list({key.owner.id for key in keys}), n))
+        possible = list_reader.in_stock(self.store, n) if any(len(rows) < n for rows in lists.values()) else n
+        lists = self._with_current_settings({id: rows for id, rows in lists.items() if len(rows) >= possible})
+        return {key: lists.get(key.owner.id) for key in keys}
 
     def _with_current_settings(self, lists: dict[str, list[ListRow]]) -> dict[str, list[ListRow]]:
         """Apply the reasons' templates and the URLs' template, which the graph has as of the last publish."""
@@ -192,6 +225,11 @@ class CatalogueCache:
             return row._replace(url=self._url(row.product_id, row.url))
 
         return {id: list(map(current, rows)) for id, rows in lists.items()}
+
+
+def _named_products(lists: Iterable[Iterable[Candidate]]) -> set[str]:
+    """Return the products that are on the lists, or in their reasons."""
+    return {id for rows in lists for row in rows for id in (row.product, row.reason_product) if id}
 
 
 def _name(product: str, details: Mapping[str, ProductDetails | None]) -> str:

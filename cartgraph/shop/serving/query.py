@@ -4,8 +4,9 @@ from typing import Any
 
 from cartgraph.core.errors import InputError
 from cartgraph.graphstore.connection.plain_values import read_plain
+from cartgraph.graphstore.lists import list_reader
 from cartgraph.graphstore.lists.query_library import named
-from cartgraph.shop.identity.resolve import attribute_ids, customer_ids, product_ids
+from cartgraph.shop.identity.resolve import attribute_ids, by_spelling, customer_ids, plain, product_ids
 from cartgraph.shop.serving.requests import as_list, where_values
 from cartgraph.shop.workspace import Workspace
 
@@ -29,7 +30,8 @@ def _stored_form(workspace: Workspace, key: str, value: Any) -> Any:
         ids = attribute_ids(workspace, key.title(), as_list(value))
     elif key == "where":
         tags = [f"{column}:{one}" for column, values in where_values(value).items() for one in values]
-        ids = attribute_ids(workspace, "Tag", tags)
+        spellings = by_spelling(list_reader.names(workspace.store, "Tag"))
+        ids = [id for tag in tags for id in spellings.get(plain(tag), [tag])]
     else:
         return value
     if isinstance(value, str) and len(ids) > 1:

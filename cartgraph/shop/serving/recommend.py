@@ -19,6 +19,7 @@ from cartgraph.shop.serving.batching import run_blocking
 from cartgraph.shop.serving.catalogue import StoredListKey
 from cartgraph.shop.serving.jobs import Event, PersonalJob, Shopper
 from cartgraph.shop.serving.mailing import wide_columns, wide_rows
+from cartgraph.shop.serving.published_lists import ListOwner
 from cartgraph.shop.serving.requests import (
     EventsLike,
     OneOrMany,
@@ -37,8 +38,6 @@ if TYPE_CHECKING:
 
 COLUMNS = ("customer_id", *ListRow._fields)
 CUSTOMERS_PER_PAGE = 8192
-# A stored list with any other source has run short and been filled up, where the model would go deeper.
-RANKED_SOURCES = frozenset({"personal", "control", "pin_rule", "boost_rule"})
 
 
 @dataclass(frozen=True)
@@ -76,12 +75,11 @@ async def one_list(
             unknown.add("customers", customer)
             state = NOBODY  # so that all strangers share one cached list
         shopper = Shopper(state)
-        if "live" not in options:
-            if request.plain and snapshot.is_up_to_date(state):
-                [(rows, stored)] = await personal_lists(snapshot, [shopper], request)
-                if not stored or all(row.source in RANKED_SOURCES for row in rows):
-                    return ListAnswer(rows, stored, unknown)
-            request = replace(request, live=True)
+        if request.plain and snapshot.is_unchanged(state) and ("live" in options or not snapshot.restocked):
+            key = StoredListKey(ListOwner("for_you", state.id), request.n)
+            if (published := await snapshot.catalogue.stored_lists.one(key)) is not None:
+                return ListAnswer(published, True, unknown)
+        request = request if "live" in options else replace(request, live=True)
     [(rows, stored)] = await personal_lists(snapshot, [shopper], request, "for_you" if cart is None else "cart")
     return ListAnswer(rows, stored, unknown)
 
@@ -94,7 +92,7 @@ async def personal_lists(
     stored: dict[Shopper, list[ListRow] | None] = {}
     if request.plain and request.n <= catalogue.publication.list_length:
         keys = {
-            shopper: StoredListKey("for_you", shopper.customer, request.n)
+            shopper: StoredListKey(ListOwner("for_you", shopper.customer.id), request.n, shopper.customer)
             for shopper in shoppers
             if shopper.customer and _has_stored_answer(shopper.customer)
         }
@@ -149,7 +147,8 @@ async def _live_lists(
         activities = await snapshot.activities(shoppers if new_only or request.not_bought else ())
         for at, (plan, shopper) in enumerate(zip(plans, shoppers, strict=True)):
             had = () if not activities else activities[at].seen if new_only else activities[at].bought
-            plan.left_out, plan.only = {*had, *shopper.excluded, *request.left_out}, shopper.only
+            plan.left_out = {*had, *shopper.excluded, *request.left_out}
+            plan.only = None if shopper.only is None else set(shopper.only)
             plan.anchors = {event.product for event in shopper.events if event.kind == CART}
     return await catalogue.rows(await first_rows(snapshot, plans, request.n))
 

@@ -7,11 +7,11 @@ from cartgraph.core.errors import InputError
 from cartgraph.core.request import Request
 from cartgraph.core.runtime.progress import log
 from cartgraph.graphstore.lists.list_reader import ListRow
-from cartgraph.shop.identity.resolve import product_ids
 from cartgraph.shop.serving.assembly import ListPlan, Scope, first_rows
 from cartgraph.shop.serving.batching import in_thread, run_blocking
 from cartgraph.shop.serving.catalogue import StoredListKey
 from cartgraph.shop.serving.jobs import SourceJob
+from cartgraph.shop.serving.published_lists import ListOwner
 from cartgraph.shop.serving.recommend import ListAnswer
 from cartgraph.shop.serving.requests import (
     OneOrMany,
@@ -21,10 +21,9 @@ from cartgraph.shop.serving.requests import (
     parse_options,
     resolve_products,
     typed_products,
+    unknown_id_error,
 )
 from cartgraph.shop.serving.service import ServingService, Snapshot
-
-STORED_QUERIES = {"similar": "similar", "together": "bought_together"}
 
 
 async def related_lists(
@@ -41,11 +40,11 @@ async def related_lists(
     typed = await typed_products(snapshot, products)
     anchors = await resolve_products(snapshot, typed)
     if strict and None in anchors:
-        await in_thread(product_ids, snapshot.workspace, typed)  # raises, with the nearest names
+        raise await unknown_id_error(snapshot, "Product", typed[anchors.index(None)], snapshot.catalogue.state.products)
     known = list(dict.fromkeys(filter(None, anchors)))
     stored: dict[str, list[ListRow]] = {}
     if request.plain:
-        keys = [StoredListKey(STORED_QUERIES[kind], anchor, request.n) for anchor in known]
+        keys = [StoredListKey(ListOwner(kind, anchor), request.n) for anchor in known]
         found = await snapshot.catalogue.stored_lists.many(keys)
         stored = {anchor: rows for anchor, key in zip(known, keys, strict=True) if (rows := found[key]) is not None}
     others = [anchor for anchor in known if anchor not in stored]

@@ -12,8 +12,9 @@ from cartgraph.core.ids import stored_ids
 from cartgraph.core.request import NO_CAPS, NO_FILTERS, Caps, Filters, Request
 from cartgraph.core.times import milliseconds
 from cartgraph.core.vocabulary import CART, EVENT_NAMES, UNDATED
-from cartgraph.shop.identity.resolve import attribute_ids, plain
-from cartgraph.shop.serving.batching import in_thread
+from cartgraph.graphstore.lists import list_reader
+from cartgraph.shop.identity.resolve import nearest_names_error, plain
+from cartgraph.shop.serving.batching import in_thread, is_blocking
 from cartgraph.shop.serving.jobs import Event
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ EventsLike: TypeAlias = "Iterable[str | int | Mapping[str, Any]] | os.PathLike[s
 REMOVE_FROM_CART = "remove_from_cart"
 # Up to this many excluded products, such as those on a page, do not get a candidate pool and a ranking of their own.
 FEW_EXCLUDED = 100
+MAX_SEARCHED = 300
 ATTRIBUTE_FILTERS = {"category": "categories", "brand": "brands", "tag": "tags"}
 
 
@@ -116,6 +118,14 @@ async def resolve_products(snapshot: "Snapshot", typed: Iterable[object]) -> lis
     return [found[id] for id in ids]
 
 
+async def unknown_id_error(snapshot: "Snapshot", label: str, typed: str, choices: int) -> InputError:
+    """Make the error for an id that no node has. It suggests the nearest, unless a server would have many to search."""
+    if not is_blocking() and choices > MAX_SEARCHED:
+        return InputError(f"There is no {label.lower()} {typed!r}; check its spelling, or load it.")
+    names = await in_thread(list_reader.names, snapshot.catalogue.store, label)
+    return await in_thread(nearest_names_error, label, typed, names)
+
+
 async def known_products(snapshot: "Snapshot", given: OneOrMany | None, unknown: Unknown) -> tuple[str, ...]:
     """Return the distinct products that some ids mean, and add the other ids to `unknown`."""
     typed = as_list(given)
@@ -199,7 +209,7 @@ async def _attributes(
         if ids := spellings.get(plain(text)):
             found += [text] if text in ids else ids
         elif unknown is None:
-            found += await in_thread(attribute_ids, snapshot.workspace, label, [text])  # raises, with the nearest names
+            raise await unknown_id_error(snapshot, label, text, len(spellings))
         else:
             unknown.add(ATTRIBUTE_FILTERS[option], text)
     return tuple(sorted(set(found))) or None

@@ -140,7 +140,8 @@ def _given_histories(people: Ids, events: Sequence[Sequence[Event]]) -> Historie
 
 def _stored_sources(store: Store, index: ProductIndex, histories: Histories) -> dict[str, Scorer]:
     """Stand in for a model that cannot score: each customer's stored list, and then the lists of their products."""
-    edges = list_reader.result_edges(store, "Customer", "RECOMMENDED", list(histories.people))
+    stored = list_reader.result_edges(store, "Customer", "RECOMMENDED", list(histories.people))
+    edges = [(owner, product, score) for owner in sorted(stored) for product, score, *_ in stored[owner]]
     owners, products, scores = list(zip(*edges, strict=True)) or [()] * 3
     own = Ranking(**vars(Pairs.from_ids(owners, products)), score=np.array(scores, float))
     seen = histories.reindex(index.products).pairs()
@@ -166,8 +167,8 @@ def _rank_from_sources(store: Store, index: ProductIndex, job: SourceJob, produc
     elif job.anchor and (row := index.products.find([job.anchor])[0]) >= 0:
         sources = {name: index.related(name, row) for name in names}
     elif job.anchor:  # it was loaded after the publish, and got its alternatives then
-        edges = list_reader.result_edges(store, "Product", "SIMILAR_TO", [job.anchor])
-        sources["similar"] = StaticRanking(Ids([id for _, id, _ in edges]), np.array([score for *_, score in edges]))
+        edges = list_reader.result_edges(store, "Product", "SIMILAR_TO", [job.anchor]).get(job.anchor, [])
+        sources["similar"] = StaticRanking(Ids([edge[0] for edge in edges]), np.array([edge[1] for edge in edges]))
     name = ANONYMOUS.format(0)
     history = _given_histories(Ids([name]), [[Event(product, PURCHASE) for product in job.bought]])
     request = Request(n=job.depth, caps=job.caps)

@@ -4,8 +4,8 @@ There are three caches, from the shortest-lived to the longest:
 
 - A `Snapshot` holds customers' states, until anything at all is written.
 - Its `CatalogueCache` holds products, rules and stored lists, until one of those changes.
-- Its `RankingCache` holds the model's rankings, until the next publish. They are keyed by the customer's state and the
-  candidate pool, so a customer is scored again only when their history or the pool has changed.
+- The published edges and the model's rankings are kept until the next publish. A ranking is keyed by the customer's
+  state and the candidate pool, so a customer is scored again only when one of those has changed.
 """
 
 import threading
@@ -14,13 +14,17 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from cartgraph.core.errors import ModelError
 from cartgraph.core.ids import key_of, stored_ids
 from cartgraph.core.vocabulary import PURCHASE, VIEW
+from cartgraph.graphstore import graph_counts
+from cartgraph.graphstore.connection.store import pages
 from cartgraph.graphstore.lists import changes, list_reader
 from cartgraph.graphstore.lists.list_reader import CustomerState, Publication
 from cartgraph.shop.serving.batching import Batcher, CachedLoader, SharedCache, run_blocking
 from cartgraph.shop.serving.catalogue import CatalogueCache, Pool
 from cartgraph.shop.serving.jobs import Job, Ranked, Shopper, size_of
+from cartgraph.shop.serving.published_lists import EDGES, ListOwner, published_lists
 from cartgraph.shop.serving.published_model import PublishedModel
 from cartgraph.shop.workspace import Workspace
 
@@ -30,6 +34,8 @@ MAX_FINGERPRINTS = 200
 # Stock that is set with Cypher, and not by a load, is found by reading the unavailable products after every write.
 # When there are more than this many, they are read at most once in so many seconds.
 FEW_UNAVAILABLE, STOCK_SECONDS = 2000, 10
+# A server reads the lists of all products, or of all customers, when it starts, unless there are more than this.
+MAX_PRELOADED = 10_000
 NOBODY = CustomerState("")
 
 
@@ -113,12 +119,33 @@ class Snapshot:
 
         return [Activity.of(rows(shopper)) for shopper in shoppers]
 
-    def is_up_to_date(self, customer: CustomerState) -> bool:
-        """Whether the customer's stored list was ranked from their present events, and from all that is on sale."""
-        basis = self.rankings.published.basis
-        return not self.catalogue.restocked(basis.unavailable) and basis.has_history(
-            customer.id, customer.events, customer.latest
-        )
+    def is_unchanged(self, customer: CustomerState) -> bool:
+        """Whether the customer has a personal stored list that was ranked from their present events."""
+        if customer.version is None or customer.control:
+            return False
+        try:
+            return self.rankings.published.basis.has_history(customer.id, customer.events, customer.latest)
+        except ModelError:  # stored lists are served even from a home that did not publish them
+            return False
+
+    @property
+    def restocked(self) -> bool:
+        """Whether a product has come back on sale that the stored lists were ranked without."""
+        return self.catalogue.restocked(self.rankings.published.basis.unavailable)
+
+    def preload(self) -> None:
+        """Read a small shop's published lists, which is quicker in bulk than a request at a time."""
+        store, catalogue = self.catalogue.store, self.catalogue
+        owners: list[ListOwner] = []
+        if graph_counts.count(store, "Product") <= MAX_PRELOADED:
+            products = list(list_reader.names(store, "Product"))
+            catalogue.product_ids.blocking(products)
+            owners += [ListOwner(kind, id) for kind in EDGES if kind != "for_you" for id in products]
+        if graph_counts.count(store, "Customer") <= MAX_PRELOADED:
+            for page in pages(list_reader.customers(store), MAX_FINGERPRINTS):
+                states = self._states.blocking(page).values()
+                owners += [ListOwner("for_you", state.id) for state in states if self.is_unchanged(state)]
+        catalogue.published_lists.blocking(owners)
 
     def _read_states(self, ids: list[str]) -> dict[str, CustomerState]:
         return list_reader.customer_states(self.catalogue.store, ids, fingerprint=len(ids) <= MAX_FINGERPRINTS)
@@ -153,11 +180,13 @@ class ServingService:
                 return old
 
             state = changes.read_catalogue_state(workspace.store, position)
+            if old and old.catalogue.publication == state.publication:
+                rankings, lists = old.rankings, old.catalogue.published_lists
+            else:
+                rankings, lists = RankingCache(workspace, state.publication), published_lists(workspace)
             unavailable = self._unavailable(catalogue if catalogue and catalogue.state == state else None)
             if not catalogue or catalogue.state != state or catalogue.unavailable != unavailable:
-                catalogue = CatalogueCache(workspace, state, unavailable, catalogue)
-            same_model = old and old.rankings.published.publication == state.publication
-            rankings = old.rankings if old and same_model else RankingCache(workspace, state.publication)
+                catalogue = CatalogueCache(workspace, state, unavailable, lists, catalogue)
             self._snapshot = Snapshot(workspace, transaction, catalogue, rankings)
             return self._snapshot
 

@@ -26,11 +26,12 @@ DateText = Annotated[str, Field(max_length=60, examples=["2025-11-28", "2025-11-
 class NewRule(Parameters):
     action: Literal["block", "pin", "boost", "pair"]
     target: Id
-    kind: Literal["product", "brand", "category", "tag"] = "product"
+    kind: Id = Field(default="product", description="product, brand, category, tag, or one of `keep_columns`")
     partner: Id | None = Field(default=None, alias="with")
     weight: float | None = None
     start: DateText | None = None
     end: DateText | None = None
+    placement: Id | None = Field(default=None, description="Where it holds; separate several with commas")
 
 
 class NewRules(Parameters):

@@ -172,3 +172,42 @@ def test_a_malformed_rule_refuses_its_file_with_the_line(shop, tmp_path, row, ca
     )
     with pytest.raises(InputError, match=f"line 3: .*{cause}"):
         shop.load_rules(tmp_path / "rules.csv", dry_run=True)
+
+
+def test_rules_name_placements_and_catalogue_columns_and_filters_name_columns(shop):
+    settings = '[load]\nkeep_columns = ["Colour", "market"]\n[placements.home]\nlist = "for_you"'
+    tea_shop(shop, settings=settings)
+    columns = {"colour": ["Red", "blue", "red"], "market": ["de, fr", "de", "fr"]}
+    shop.load_products(pd.DataFrame({"product_id": ["pot", "pot2", "cup"], **columns}))
+
+    def found(frame):
+        return sorted(frame["product_id"])
+
+    assert found(shop.recommend("ann", where={"colour": "red"})) == ["cup", "pot"]
+    assert found(shop.recommend("ann", where=["colour=red", "colour=blue", "market=DE"])) == ["pot", "pot2"]
+    assert found(shop.query("for_you", customer="ann", where=["colour=red", "market=de"])) == ["pot"]
+    assert found(shop.page("trending", where="market=xx").frame()) == []
+    with pytest.raises(InputError, match="column 'size'"):
+        shop.recommend("ann", where="size=L")
+
+    given = rules("pin pot3", "pin hoe", "pin seed", "block blue colour")
+    report = shop.load_rules(given.assign(placement=["home", "similar; trending", "hme", None]))
+    assert "hme" in " ".join(report.notes)
+    assert shop.rules()["placement"].fillna("").tolist() == ["home", "similar, trending", "hme", ""]
+
+    def pinned(frame):
+        assert "pot2" not in set(frame["product_id"])
+        return frame["product_id"][frame["source"] == "pin_rule"].tolist()
+
+    assert pinned(shop.page("home", customer="ann").frame()) == ["pot3"]
+    for rows in (shop.similar("pot", n=2), shop.similar("pot", live=True), shop.query("trending")):
+        assert pinned(rows) == ["hoe"]
+    for rows in (
+        shop.recommend("ann"),
+        shop.recommend("ann", live=True),
+        shop.together("pot"),
+        shop.query("best_sellers"),
+    ):
+        assert pinned(rows) == []
+    with pytest.raises(InputError, match="blocks hold everywhere"):
+        shop.load_rules(rules("block tea").assign(placement="home"))

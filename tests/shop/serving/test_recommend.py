@@ -55,6 +55,22 @@ def test_a_repeat_stays_on_the_list_until_it_is_bought_once_more(shop, store):
     assert "tea" not in ids(shop.recommend("ann", n=7))
 
 
+def test_a_reason_speaks_of_a_cart_only_until_the_product_is_removed_and_uses_current_names(shop):
+    tea_shop(shop, events({"ivy": "hoe"}, "view"), events({"ivy": "hoe"}, "cart", day=2))
+
+    def reasons(live):
+        return shop.recommend("ivy", n=8, live=live).set_index("product_id")["reason"][["hoe", "seed"]].tolist()
+
+    shop.load_products(pd.DataFrame({"product_id": ["hoe"], "name": ["Dutch Hoe"]}))
+    in_cart = ["you put this in your cart", "bought with Dutch Hoe, which you put in your cart"]
+    assert reasons(live=False) == reasons(live=True) == in_cart
+    shop.load_events(events({"ivy": "hoe"}, "remove_from_cart", day=3))
+    assert reasons(live=False) == ["you viewed this", "bought with Dutch Hoe"]
+    assert reasons(live=True) == ["you viewed this", "bought with Dutch Hoe, which you viewed"]
+    given = [{"product_id": "hoe", "event": event} for event in ("cart", "remove_from_cart")]
+    assert "cart" not in " ".join(shop.page("for_you", events=given).frame()["reason"])
+
+
 def test_newcomers_strangers_and_new_products_get_an_answer(shop):
     tea_shop(shop)
     shop.load_events(events({"newcomer": "hoe"}, "view", day=9))

@@ -1,4 +1,0 @@
-// Make labels, relationship types and property keys known to Neo4j before any node or edge has them.
-CALL () { UNWIND $labels AS name CALL db.createLabel(name) }
-CALL () { UNWIND $types AS name CALL db.createRelationshipType(name) }
-CALL () { UNWIND $properties AS name CALL db.createProperty(name) }
