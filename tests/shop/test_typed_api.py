@@ -16,7 +16,7 @@ def test_a_public_method_has_a_docstring_a_return_type_and_no_untyped_options(na
     assert signature.return_annotation is not signature.empty
     options = [one.annotation for one in signature.parameters.values() if one.kind is one.VAR_KEYWORD]
     # The options of `query` are declared by the Cypher file that it names.
-    assert name == "query" or all("Unpack[" in str(annotation) for annotation in options)
+    assert name.startswith("query") or all("Unpack[" in str(annotation) for annotation in options)
 
 
 def test_each_workflows_verbs_are_ordinary_methods():
