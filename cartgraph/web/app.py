@@ -20,6 +20,7 @@ from cartgraph.web.access import CALLER_KEY, SIGNATURE_HEADER, AccessPolicy, Cre
 from cartgraph.web.guard import Guard
 from cartgraph.web.metrics import Metrics
 from cartgraph.web.post_batcher import PostBatcher
+from cartgraph.web.public_events import EventScreen
 from cartgraph.web.rate_limit import RateLimiter
 from cartgraph.web.restart import ServerRestarter
 from cartgraph.web.routes import administration, catalogue, events, graph, lists, monitoring
@@ -45,8 +46,8 @@ def create_app(
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     policy = AccessPolicy(credentials, settings.origins, IdSigner(key_of(shop.home), "visitor ids"))
-    app.state.shop, app.state.policy = shop, policy
-    app.state.post_batcher, app.state.metrics = PostBatcher(shop), Metrics()
+    app.state.shop, app.state.policy, app.state.metrics = shop, policy, Metrics()
+    app.state.post_batcher, app.state.event_screen = PostBatcher(shop), EventScreen(shop)
     _add_routes(app)
     if settings.example_storefront:
         app.include_router(storefront.router)

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 
+from cachetools.func import ttl_cache
 from fastapi import HTTPException
 
 from cartgraph.core.ids import stored_id
 from cartgraph.graphstore import aliases
 from cartgraph.shop.api import Shop
-from cartgraph.shop.identity.resolve import known_products
+from cartgraph.shop.identity.product_resolver import ProductResolver
 from cartgraph.web.access import Caller
 from cartgraph.web.event_posts import Post
 
@@ -17,6 +18,7 @@ MAX_PUBLIC_EVENTS = 50
 PUBLIC_KINDS = ("view", "cart", "remove_from_cart")
 # A browser's time that is further ahead is replaced by ours. Within it, a retry stays the same event.
 CLOCK_TOLERANCE = timedelta(seconds=5)
+CATALOGUE_SECONDS = 300
 UNKNOWN_PRODUCT = "an unknown product"
 MERGED_VISITOR = "a visitor who has signed in since"  # cartgraph.js asks for a new visitor id when it sees this
 
@@ -33,20 +35,29 @@ def authorise_events(caller: Caller, events: Post) -> set[str]:
     return {id for id in {event["customer_id"] for event in events} if not caller.authorise(id)}
 
 
-def screen_events(shop: Shop, events: Post, visitors: Collection[str]) -> tuple[Post, Counter[str]]:
-    """Return the public events to store, and how many were left out for each reason.
+class EventScreen:
+    """Leaves out the public events that would create a product, or follow a visitor's alias into a customer's history.
 
-    Storing the rest would create a product, or follow a visitor id's alias into a customer's history.
+    Products' own ids are always looked up afresh. Matching any other id needs the whole catalogue, which is kept for a
+    while, so that a stream of unknown ids cannot make the server read it again and again.
     """
-    products = known_products(shop, list({stored_id(event["product_id"]) for event in events}))
-    merged = aliases.canonical_ids(shop.store, "customer", list(visitors))
-    now, kept, skipped = datetime.now(UTC), [], Counter[str]()
-    for event in events:
-        if event["customer_id"] in merged:
-            skipped[MERGED_VISITOR] += 1
-        elif product := products.get(stored_id(event["product_id"])):
-            ahead = datetime.fromisoformat(event["time"]) > now + CLOCK_TOLERANCE
-            kept.append({**event, "product_id": product, "time": now.isoformat() if ahead else event["time"]})
-        else:
-            skipped[UNKNOWN_PRODUCT] += 1
-    return kept, skipped
+
+    def __init__(self, shop: Shop) -> None:
+        self._shop = shop
+        self._resolver = ttl_cache(maxsize=1, ttl=CATALOGUE_SECONDS)(ProductResolver)
+
+    def screen(self, events: Post, visitors: Collection[str]) -> tuple[Post, Counter[str]]:
+        """Return the events to store, and how many were left out for each reason."""
+        store = self._shop.store
+        products = self._resolver(store).find_any(list({stored_id(event["product_id"]) for event in events}))
+        merged = aliases.canonical_ids(store, "customer", list(visitors))
+        now, kept, skipped = datetime.now(UTC), [], Counter[str]()
+        for event in events:
+            if event["customer_id"] in merged:
+                skipped[MERGED_VISITOR] += 1
+            elif product := products.get(stored_id(event["product_id"])):
+                ahead = datetime.fromisoformat(event["time"]) > now + CLOCK_TOLERANCE
+                kept.append({**event, "product_id": product, "time": now.isoformat() if ahead else event["time"]})
+            else:
+                skipped[UNKNOWN_PRODUCT] += 1
+        return kept, skipped

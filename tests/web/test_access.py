@@ -112,8 +112,16 @@ def test_public_posts_create_no_product_and_no_future(guarded, shop, visitor):
     assert viewed(shop, visitor) == {"hoe"}
 
 
+def test_unknown_ids_do_not_make_each_public_post_read_the_catalogue(guarded, visitor, monkeypatch):
+    post(guarded, AS_PUBLIC, view(visitor, "spam"))
+    monkeypatch.delattr("cartgraph.graphstore.writers.nodes.all_products")
+    assert post(guarded, AS_PUBLIC, view(visitor, "more spam")).json()["skipped"] == {"an unknown product": 1}
+
+
 def test_a_visitor_id_never_resolves_through_an_alias(guarded, shop, visitor):
     post(guarded, AS_PUBLIC, view(visitor, "cup"))
+    swapped = guarded.post("/api/login", json={"visitor_id": "eve", "customer_id": visitor}, headers=AS_SHOP)
+    assert swapped.status_code == 422  # which would give the visitor id all of eve's history
     guarded.post("/api/login", json={"visitor_id": visitor, "customer_id": "eve"}, headers=AS_SHOP)
     answer = post(guarded, AS_PUBLIC, view(visitor, "tea"))
     assert answer.json() == {"stored": 0, "skipped": {"a visitor who has signed in since": 1}}

@@ -254,6 +254,16 @@ def test_a_posted_product_changes_only_the_columns_given_and_counts_in_the_next_
     assert stored("pot2") == ("Blue Teapot", None, True, [])
 
 
+def test_a_refused_catalogue_post_says_how_to_force_it_over_http(client):
+    def post(price, **more):
+        products = [{"product_id": f"n{at}", "name": f"Nail {at}", "price": price} for at in range(100)]
+        return client.post("/api/products", json={"products": products, **more})
+
+    assert post(2).status_code == 200
+    assert post(200).json()["detail"].endswith("with force: true.")
+    assert post(200, force=True).json()["stored"] == 100
+
+
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(client, tmp_path):
     # Real ids, for half of what it sends, get it past the look-ups.
     (tmp_path / "schemathesis.toml").write_text(

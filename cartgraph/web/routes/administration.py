@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field, model_validator
 
 from cartgraph.core.errors import InputError
@@ -125,8 +125,11 @@ def post_aliases(shop: CurrentShop, body: NewAliases) -> Loaded:
 
 
 @router.post("/login")
-def login(shop: CurrentShop, body: Login) -> Loaded:
+def login(request: Request, shop: CurrentShop, body: Login) -> Loaded:
     """Say that a visitor has signed in. Their events so far, and any later ones, are the customer's."""
+    if request.app.state.policy.visitor_ids.label_of(body.customer_id):
+        # The public key would then open the customer's history to whoever has that browser.
+        raise InputError("customer_id is a visitor id; give the customer's own id, and that one as visitor_id.")
     return Loaded.of(shop.login(body.customer_id, body.visitor_id, body.session_id))
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from fastapi import APIRouter
 from pydantic import ConfigDict, Field, JsonValue
 
-from cartgraph.core.errors import InputError
+from cartgraph.core.errors import InputError, LoadRefused
 from cartgraph.loaders.report import LoadReport, some_of
 from cartgraph.web.routes import CurrentShop, Id, Parameters
 from cartgraph.web.routes.administration import MAX_ROWS, Loaded
@@ -51,7 +51,10 @@ class NewProducts(Parameters):
 def post_products(shop: CurrentShop, body: NewProducts) -> Loaded:
     """Add or update products, as `load products` does. The change holds from the next list on."""
     tables = _tables_by_columns(body.products)
-    report = shop.load_products(*tables, decimal=".", posted=True, force=body.force)
+    try:
+        report = shop.load_products(*tables, decimal=".", posted=True, force=body.force)
+    except LoadRefused as refusal:
+        raise LoadRefused(str(refusal).replace("--force", "force: true")) from None
     return Loaded.of(replace(report, notes=[*report.notes, *_unread_columns(tables, report)]))
 
 

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, model_vali
 from cartgraph.core.times import EPOCH
 from cartgraph.web.access import PUBLIC, VISITOR_LABEL, caller_of
 from cartgraph.web.event_posts import Post, Receipt
-from cartgraph.web.public_events import authorise_events, screen_events
+from cartgraph.web.public_events import authorise_events
 from cartgraph.web.routes import Id, Parameters
 
 MAX_EVENTS = 1000
@@ -55,6 +55,8 @@ class NewEvents(Parameters):
 
 
 class NewVisitor(BaseModel):
+    """An anonymous shopper's id."""
+
     visitor_id: str = Field(description="Use it as `customer_id` in events, and as `customer` when asking for lists")
 
 
@@ -62,14 +64,15 @@ class NewVisitor(BaseModel):
 async def post_events(request: Request, body: NewEvents) -> Receipt:
     """Store events. They are in the graph when this answers 200, and count in the next list. Sending one again changes
     nothing, so retry after any failure. The public key posts only views and carts, of products that exist."""
-    shop, caller = request.app.state.shop, caller_of(request)
+    state, caller = request.app.state, caller_of(request)
     events: Post = [event.model_dump(mode="json") for event in body.events]
     skipped = Counter[str]()
     if caller.is_public:
-        events, skipped = await run_in_threadpool(screen_events, shop, events, authorise_events(caller, events))
-    receipt = await request.app.state.post_batcher.store(events) if events else Receipt(0, {})
+        visitors = authorise_events(caller, events)
+        events, skipped = await run_in_threadpool(state.event_screen.screen, events, visitors)
+    receipt = await state.post_batcher.store(events) if events else Receipt(0, {})
     if any(event["recommendation_id"] for event in events):
-        skipped[FORGED_CLICK] = await run_in_threadpool(shop.record_clicks, events)
+        skipped[FORGED_CLICK] = await run_in_threadpool(state.shop.record_clicks, events)
     return Receipt(receipt.stored, dict(skipped + Counter(receipt.skipped)))
 
 
