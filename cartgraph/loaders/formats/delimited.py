@@ -71,11 +71,12 @@ def _sniff(lines: list[str], hints: ReadHints) -> tuple[str, Header]:
 def _split_plain(lines: list[str], delimiter: str) -> pa.ListArray | None:
     """Return each line's cells, or None if a quote does more than wrap a cell. Arrow is several times faster here."""
     text, cell = pa.array(lines, pa.string()), f'(?:"[^"{delimiter}]*"|[^"{delimiter}]*)'
-    if pc.any(pc.match_substring(text, '"')).as_py():
-        if not pc.all(pc.match_substring_regex(text, f"^{cell}(?:[{delimiter}]{cell})*$")).as_py():
-            return None
-        text = pc.replace_substring(text, '"', "")
-    return pc.split_pattern(text, delimiter)
+    if not pc.any(pc.match_substring(text, '"')).as_py():
+        return pc.split_pattern(text, delimiter)
+    if not pc.all(pc.match_substring_regex(text, f"^{cell}(?:[{delimiter}]{cell})*$")).as_py():
+        return None
+    cells = pc.split_pattern(text, delimiter)
+    return pa.ListArray.from_arrays(cells.offsets, pc.ascii_trim(cells.values, '"'))
 
 
 def _split_quoted(

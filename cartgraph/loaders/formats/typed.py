@@ -1,6 +1,8 @@
 """Reads Parquet files and DataFrames, whose typed columns become text like any other's."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,8 +64,9 @@ def _column(column: "pd.Series") -> pa.Array:
 def _as_text(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
     """Cast every column to text. A struct's fields get dotted names, and a list becomes JSON."""
     passed = 0
-    with duckdb.connect() as db:
-        db.execute("SET TimeZone = 'UTC'")
+    with ExitStack() as stack:
+        # Connecting takes longer than parsing a few posted events, which are text already.
+        connect = cache(lambda: stack.enter_context(duckdb.connect()).execute("SET TimeZone = 'UTC'"))
         for table in tables:
             while any(pa.types.is_struct(kind) for kind in table.schema.types):
                 table = table.flatten()
@@ -72,8 +75,11 @@ def _as_text(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
                 for at, kind in enumerate(table.schema.types)
             ]
             if casts:
-                numbered = table.rename_columns([f"c{at}" for at in range(len(casts))])
-                text = db.from_arrow(numbered).project(", ".join(casts)).to_arrow_table()
+                text = table.rename_columns([f"c{at}" for at in range(len(casts))])
+                if set(table.schema.types) <= {pa.string(), pa.large_string(), pa.null()}:
+                    text = text.cast(pa.schema(dict.fromkeys(text.column_names, pa.string())))
+                else:
+                    text = connect().from_arrow(text).project(", ".join(casts)).to_arrow_table()
                 lines = pa.array(np.arange(len(table)) + passed + 1)
                 yield text.rename_columns(column_names(table.column_names)).append_column(LINE, lines)
             passed += len(table)

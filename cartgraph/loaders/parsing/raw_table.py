@@ -17,7 +17,7 @@ from cartgraph.loaders.parsing.spool import Spool
 
 # Longer text is cut here, unless it is a JSON list. No field keeps nearly as much.
 MAX_CELL_CHARACTERS = 50_000
-PROFILED_CELLS, PROFILED_VALUES = 100_000, 200
+PROFILED_CELLS, PROFILED_VALUES = 30_000, 200
 
 
 @dataclass(frozen=True)
@@ -115,11 +115,14 @@ def fill_raw_table(
             insert()
             spool.run(f"ALTER TABLE raw ADD c{len(columns)} VARCHAR")
             columns.append(column)
-        cells = [_cleaned(batch[one]) if one in names else pa.nulls(len(batch), pa.string()) for one in columns]
+        is_delimited = b"delimiter" in metadata
+        cells = [
+            _cleaned(batch[one], is_delimited) if one in names else pa.nulls(len(batch), pa.string()) for one in columns
+        ]
         waiting.append(pa.table([batch[LINE].cast(pa.int64()), *cells], ["line", *map(str, range(len(columns)))]))
         if sum(table.nbytes for table in waiting) > BATCH_BYTES:
             insert()
-            if check_early and b"delimiter" in metadata:
+            if check_early and is_delimited:
                 check_early(described())
                 check_early = None
     insert()
@@ -128,9 +131,10 @@ def fill_raw_table(
     return described()
 
 
-def _cleaned(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _cleaned(column: pa.ChunkedArray, is_trimmed: bool) -> pa.ChunkedArray:
     """Trim each cell, cut long ones, and make empty ones NULL."""
-    text = pc.utf8_trim_whitespace(column).cast(pa.string())
-    if (pc.max(pc.binary_length(text)).as_py() or 0) > MAX_CELL_CHARACTERS:
+    text = (column if is_trimmed else pc.utf8_trim_whitespace(column)).cast(pa.string())
+    lengths = pc.min_max(pc.binary_length(text)).as_py()
+    if (lengths["max"] or 0) > MAX_CELL_CHARACTERS:
         text = pc.if_else(pc.starts_with(text, "["), text, pc.utf8_slice_codeunits(text, 0, MAX_CELL_CHARACTERS))
-    return pc.if_else(pc.equal(text, ""), None, text)
+    return pc.if_else(pc.equal(text, ""), None, text) if lengths["min"] == 0 else text

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -86,13 +87,8 @@ def read_and_map(
     if given and given.beside:
         _read_beside(spool, source, given.beside, options)
 
-    def check_early(start: RawTable) -> None:
-        may_be_reshaped = start.find(PRODUCT_LISTS) or any(re.search(r"\D\d", column) for column in start.columns)
-        if alone and not given and not options.save_layout and not may_be_reshaped:
-            layout = recognition.layout_of_kind(name, recognition.recognise(start), spec.kind)
-            if not layout and not any(start.profile(one).share(re.compile(r"\[").match) for one in start.columns):
-                _require_columns(MappedSource(number, map_columns(start, spec, None, options.map), options))
-
+    may_refuse_early = alone and not given and not options.save_layout
+    check_early = partial(_refuse_early, spec=spec, options=options) if may_refuse_early else None
     raw = fill_raw_table(spool, name, read_source(source, spool.folder, _hints(given, options)), check_early)
     spool.run("INSERT INTO skipped SELECT $number, line, fault, NULL, true FROM broken", number=number)
     if given and (missing := recognition.missing_columns(raw, given)):
@@ -146,7 +142,20 @@ def define_fields(source: MappedSource, from_headers: Collection[str] = (), is_h
     )
 
 
+def _refuse_early(start: RawTable, spec: FieldSpec, options: LoadOptions) -> None:
+    """Refuse a long file by its first rows, if it lacks a column that no layout or reshaping could supply."""
+    if recognition.layout_of_kind(start.name, recognition.recognise(start), spec.kind):
+        return
+    try:
+        _require_columns(MappedSource(0, map_columns(start, spec, None, options.map), options))
+    except InputError:
+        has_lists = any(start.profile(column).share(re.compile(r"\[").match) for column in start.columns)
+        if not (has_lists or start.find(PRODUCT_LISTS) or any(re.search(r"\D\d", name) for name in start.columns)):
+            raise
+
+
 def _require_columns(source: MappedSource) -> None:
+    """Refuse a source that lacks a column that the user named, or a field that its kind or its layout requires."""
     mapping = source.mapping
     if mapping.not_found:
         raise InputError(next(iter(mapping.not_found.values())))
@@ -179,6 +188,7 @@ def _no_column(mapping: ColumnMapping, name: str) -> InputError:
 
 
 def _create_fields(mapping: ColumnMapping, options: LoadOptions) -> None:
+    """Define the view `fields` over the table `raw`, or over the result of a layout's SQL."""
     raw, layout, spool = mapping.raw, mapping.layout, mapping.raw.spool
     set_time_zone(spool.db, options.timezone or spool.settings.timezone)
     # A layout's SQL may use the fields before it, so those keep their order, after the fields that are missing.
@@ -200,6 +210,7 @@ def _create_fields(mapping: ColumnMapping, options: LoadOptions) -> None:
 
 
 def _hints(layout: Layout | None, options: LoadOptions) -> ReadHints:
+    """Tell the file's reader the options, and which names would mark a row as the header."""
     own = {*map(normalize, options.map.values()), *(recognition.names_in(layout) if layout else ())}
     names = recognition.familiar_names() | {name for name in own if name and not name.isdigit()}
     return ReadHints(

@@ -102,7 +102,7 @@ class ValueParser:
         if not self.has(field):
             return "NULL::DOUBLE"
         mark = self.options.decimal or self._decimal_mark(field)
-        return f"bounded(number(stated({field}), '{mark}'), -1e15, 1e15)"
+        return f"bounded(number({field}, '{mark}'), -1e15, 1e15)"
 
     def time(self, field: str) -> str:
         """Return SQL for a time in milliseconds since 1970, in the format that its column shows."""
@@ -114,7 +114,7 @@ class ValueParser:
         elif not is_counter and self._all(field, SERIAL_DAY, unless=f"stated_time({text}) IS NULL"):
             parsed = f"if(regexp_full_match({text}, '{SERIAL_DAY}'), from_serial({text}), NULL)"
         elif is_counter or self._is_counter(field):
-            parsed = f"moment(stated({text}), true, counter := true)"
+            parsed = f"moment({text}, true, counter := true)"
         else:
             day_first = self.options.dates == "day-first" if self.options.dates else self._day_first(field)
             parsed = f"moment({self._with_zone(field)}, {day_first})"
@@ -291,7 +291,7 @@ class ValueParser:
 
     def _with_zone(self, field: str) -> str:
         """Return SQL for a time's text, followed by its zone where another column or its column's name gives one."""
-        text = f"stated_time({identifier(field)})"
+        text = identifier(field)
         is_utc = {"utc", "gmt"} & set(words_of(" ".join(self.source.mapping[field])))
         if not is_utc and not self.has("timezone"):
             return text
@@ -346,7 +346,7 @@ class ValueParser:
             FROM (
                 SELECT line, text, regexp_extract(text, '{DAY_AND_MONTH}', 1)::INT AS a,
                     regexp_extract(text, '{DAY_AND_MONTH}', 2)::INT AS b, a != b AND greatest(a, b) <= 12 AS open
-                FROM ({texts}) WHERE regexp_matches(text, '{DAY_AND_MONTH}'))""")
+                FROM ({texts}) WHERE CASE WHEN NOT text ^@ '202' THEN regexp_matches(text, '{DAY_AND_MONTH}') END)""")
         if bool(day_first) != bool(month_first) or not (line or day_first):
             return bool(day_first)
         cause = (

@@ -1,9 +1,10 @@
 -- Text as shops type it, to values. Each macro gives NULL for what it cannot read.
 
--- An id with none of these characters is its own stored form, which spares most rows the trip to Python. `personal`
+-- Most ids are plainly their own stored form, which spares them the trip to Python. `personal`
 -- says that the id may be an address, and `of_person` that it may also be a name.
 CREATE MACRO stored_id(typed, personal, of_person, floated) AS
-    CASE WHEN regexp_matches(typed, '[.@:]') OR (of_person AND regexp_matches(typed, '[^!-~]'))
+    CASE WHEN floated OR (personal AND (contains(typed, '@') OR contains(typed, ':') OR typed LIKE '%.%.%.%'))
+        OR (of_person AND (contains(typed, ' ') OR strlen(typed) != length(typed)))
     THEN stored_ids(typed, personal, of_person, floated) ELSE typed END;
 
 -- Letter case, spaces and punctuation do not tell names apart.
@@ -32,7 +33,8 @@ CREATE MACRO decimal_mark(figure) AS
 
 -- `mark` is the column's, and settles only the figures that could be read two ways.
 CREATE MACRO number(text, mark) AS
-    CASE WHEN regexp_full_match(text, '-?\d{1,15}(\.\d\d?)?|-?\d(\.\d+)?[eE][-+]?\d\d?') THEN text::DOUBLE
+    CASE WHEN text = '1' THEN 1.0::DOUBLE
+    WHEN regexp_full_match(text, '-?\d{1,15}(\.\d\d?)?|-?\d(\.\d+)?[eE][-+]?\d\d?') THEN text::DOUBLE
     WHEN strlen(text) <= 40 THEN list_transform([figure(text)], lambda f: try_cast(
         CASE replace(coalesce(decimal_mark(f), '.'), '?', mark)
         WHEN '.' THEN replace(f, ',', '') WHEN ',' THEN replace(replace(f, '.', ''), ',', '.') END AS DOUBLE))[1] END;

@@ -5,7 +5,7 @@ import shlex
 from cartgraph.core.errors import InputError
 from cartgraph.core.vocabulary import EVENT_NAMES, PURCHASE
 from cartgraph.loaders.columns.names import normalize
-from cartgraph.loaders.columns.vocabulary import EVENTS, suggest_event
+from cartgraph.loaders.columns.vocabulary import EVENTS, MISSING, suggest_event
 from cartgraph.loaders.parsing.values import ValueParser
 
 KINDS = (*EVENT_NAMES, "refund", "remove_from_cart")
@@ -18,23 +18,26 @@ def kind_of_row(values: ValueParser) -> str:
     """Return SQL for each row's position in KINDS."""
     default = _position(values.options.event, "--event") if values.options.event else None
     if values.has("event"):
-        return f"if(stated(event) IS NULL, {'NULL' if default is None else default}, {_named_kind(values)})"
+        return f"if(event IS NULL, {'NULL' if default is None else default}, {_named_kind(values, default)})"
     if default is None:
         values.source.notes.append("There is no event column, so every row is a purchase; --event says otherwise.")
     return str(PURCHASE if default is None else default)
 
 
-def _named_kind(values: ValueParser) -> str:
+def _named_kind(values: ValueParser, default: int | None) -> str:
     """Return SQL that looks up the source's event names. One that nobody has explained refuses the source."""
     own = {normalize(name) or name: _position(to, "--event-map") for name, to in values.options.event_map.items()}
     known = {name: _position(name, "") for name in EVENTS} | own
     found = values.spool.rows("""
         SELECT event, min(line), min(line) = (SELECT max(line) FROM fields),
             bool_or(coalesce(product_id, sku, name) IS NOT NULL)
-        FROM fields WHERE skip IS NULL GROUP BY event HAVING stated(event) IS NOT NULL ORDER BY 2""")
+        FROM fields WHERE skip IS NULL AND event IS NOT NULL GROUP BY event ORDER BY 2""")
     positions, unknown = {}, {}
     for name, line, is_last, names_products in found:
         key = normalize(name) or name
+        if name.lower() in MISSING and key not in own:
+            positions[name] = default
+            continue
         positions[name] = known.get(key, known.get("*", None if names_products else PASSED_OVER))
         is_cut_off = is_last and len(found) > 1 and any(whole.startswith(key) for whole in known)
         if positions[name] is None and not is_cut_off:
