@@ -79,7 +79,7 @@ class Parser:
         """Return some columns of the parsed lines, under the ids of the products so far, in the files' order."""
         with self._parsed("events", sources, options) as spool:
             matcher = CatalogueMatcher(self.listed.values())
-            events.prefer_listed_ids(spool, matcher)
+            events.prefer_listed_ids(spool, matcher.by_id)
             spool.rename({one.id: matcher.find(one) or one.id for one in events.mentions(spool)})
             rows = spool.rows(f"""SELECT {columns} FROM (
                 SELECT * REPLACE (new AS product_id), {list(KINDS)}[kind + 1] AS event, status = 1 AS paid,

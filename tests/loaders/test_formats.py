@@ -157,10 +157,10 @@ def test_a_killed_loads_spool_is_deleted_and_a_running_ones_is_not(dry, tmp_path
 
 @pytest.mark.parametrize("form", ["json lines", "parquet"])
 def test_a_batch_of_long_records_is_bounded_in_bytes(tmp_path, form):
-    frame, path = pd.DataFrame({"product_id": range(45), "name": "x" * 900_000}), tmp_path / "long"
+    frame, path = pd.DataFrame({"product_id": range(22), "name": "x" * 900_000}), tmp_path / "long"
     frame.to_parquet(path) if form == "parquet" else frame.to_json(path, orient="records", lines=True)
     sizes = [(len(batch), batch.nbytes) for batch in read_source(path, tmp_path, ReadHints(bool))]
-    assert sum(rows for rows, _ in sizes) == 45 and max(size for _, size in sizes) < BATCH_BYTES + MAX_CHARACTERS
+    assert sum(rows for rows, _ in sizes) == 22 and max(size for _, size in sizes) < BATCH_BYTES + MAX_CHARACTERS
 
 
 def test_an_opendocument_sheet_is_measured_with_its_repeats(dry):

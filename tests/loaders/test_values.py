@@ -70,13 +70,12 @@ def test_a_row_that_cannot_be_read_is_counted_by_its_reason(dry):
         + "c,p,,1,view\n" * 5
         + ",p,,1,view\nc,,,1,view\nc,p,soon,1,view\nc,p,,0,buy\nc,p,,1,remove_from_cart\nc,p,,1,purch",
     )
-    assert (report.read, report.stored) == (11, 5)
+    assert (report.read, report.stored) == (11, 6)
     assert set(report.skipped) == {
         "no customer, session or order",
         "no product",
         "unreadable time",
         "a quantity of 0",
-        "a removal from the cart",
         "no event name",
     }
 

@@ -15,7 +15,7 @@ from cartgraph.loaders.formats.rows import BATCH_BYTES, FAULT, LINE, MAX_COLUMNS
 from cartgraph.loaders.layouts.layout import COLUMN_REFERENCE
 from cartgraph.loaders.parsing.spool import Spool
 
-# Longer text is cut here, unless it is a JSON list. No field keeps nearly as much.
+# Longer text is cut here, unless it is a JSON list of objects. No field keeps nearly as much.
 MAX_CELL_CHARACTERS = 50_000
 PROFILED_CELLS, PROFILED_VALUES = 30_000, 200
 
@@ -136,5 +136,6 @@ def _cleaned(column: pa.ChunkedArray, is_trimmed: bool) -> pa.ChunkedArray:
     text = (column if is_trimmed else pc.utf8_trim_whitespace(column)).cast(pa.string())
     lengths = pc.min_max(pc.binary_length(text)).as_py()
     if (lengths["max"] or 0) > MAX_CELL_CHARACTERS:
-        text = pc.if_else(pc.starts_with(text, "["), text, pc.utf8_slice_codeunits(text, 0, MAX_CELL_CHARACTERS))
+        is_records = pc.match_substring_regex(text, r"^\[\s*\{")
+        text = pc.if_else(is_records, text, pc.utf8_slice_codeunits(text, 0, MAX_CELL_CHARACTERS))
     return pc.if_else(pc.equal(text, ""), None, text) if lengths["min"] == 0 else text

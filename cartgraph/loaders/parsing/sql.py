@@ -45,19 +45,18 @@ def define_functions(db: duckdb.DuckDBPyConnection, key: Key, hashed_names: dict
     """
 
     def stored_ids(typed: pa.Array, personal: pa.Array, of_person: pa.Array, floated: pa.Array) -> pa.Array:
-        whole = floated[0].as_py()
-        rows = list(zip(typed.to_pylist(), personal.to_pylist(), of_person.to_pylist(), strict=True))
-        ids = [stored_id(text, key if hashed else None, floated=whole, names=names) for text, hashed, names in rows]
-        for (text, _, names), id in zip(rows, ids, strict=True):
+        rows = list(zip(*(column.to_pylist() for column in (typed, personal, of_person, floated)), strict=True))
+        ids = [stored_id(id, key if hashed else None, floated=whole, names=names) for id, hashed, names, whole in rows]
+        for (text, _, names, _), id in zip(rows, ids, strict=True):
             if names and id != text and "@" not in text and is_name(text.strip()):
                 hashed_names[text.strip()] = id
         return pa.array(ids, pa.string())
 
     define: Any = db.create_function
     define("stored_ids", stored_ids, ["VARCHAR", "BOOLEAN", "BOOLEAN", "BOOLEAN"], "VARCHAR", type="arrow")
-    define("decode_entities", _for_each_value(html.unescape), ["VARCHAR"], "VARCHAR", type="arrow")
-    define("plain_text", _for_each_value(plain_text), ["VARCHAR"], "VARCHAR", type="arrow")
-    define("is_crawler", _for_each_value(is_crawler), ["VARCHAR"], "BOOLEAN", type="arrow")
+    define("decode_entities", _for_each_value(html.unescape, pa.string()), ["VARCHAR"], "VARCHAR", type="arrow")
+    define("plain_text", _for_each_value(plain_text, pa.string()), ["VARCHAR"], "VARCHAR", type="arrow")
+    define("is_crawler", _for_each_value(is_crawler, pa.bool_()), ["VARCHAR"], "BOOLEAN", type="arrow")
     db.execute(f"CREATE MACRO is_missing(text) AS text IN {quoted_list(MISSING)}")
     db.execute(MACROS.read_text(encoding="utf-8"))
 
@@ -77,11 +76,11 @@ def is_crawler(user_agent: str) -> bool:
     return bool(CALLS_ITSELF_A_ROBOT.search(user_agent) or crawleruseragents.is_crawler(user_agent[:500]))
 
 
-def _for_each_value(function: Callable[[str], object]) -> Callable[[pa.Array], pa.Array]:
+def _for_each_value(function: Callable[[str], object], type: pa.DataType) -> Callable[[pa.Array], pa.Array]:
     """Turn a function of one text into one of an Arrow array, which calls it once for each distinct text."""
 
     def vectorised(texts: pa.Array) -> pa.Array:
         distinct = pc.unique(texts)
-        return pa.array(map(function, distinct.to_pylist())).take(pc.index_in(texts, distinct))
+        return pa.array(map(function, distinct.to_pylist()), type).take(pc.index_in(texts, distinct))
 
     return vectorised
