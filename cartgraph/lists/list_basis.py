@@ -21,12 +21,21 @@ class ListBasis:
     unavailable: frozenset[str]
 
     @classmethod
-    def of(cls, graph: Graph) -> Self:
+    def of(cls, graph: Graph, untouched: np.ndarray, previous: Self | None) -> Self:
+        """Make the basis of a publish from `graph`, which does not rank the customers `untouched` again.
+
+        Their lists count as up to date only if they were so in the `previous` basis, and nothing is back on sale.
+        """
         counts = np.bincount(graph.events.person, minlength=len(graph.customers))
         latest = np.full(len(graph.customers), np.iinfo(np.int64).min)
         np.maximum.at(latest, graph.log.person, graph.log.time)
         digests = np.fromiter(map(_digest, graph.customers, counts.tolist(), latest.tolist()), np.int64)
-        return cls(np.sort(digests), frozenset(graph.products[~graph.catalogue.available]))
+        unavailable = frozenset(graph.products[~graph.catalogue.available])
+        rows, current = graph.customers.find(untouched), np.ones(len(digests), bool)
+        current[rows] = (
+            previous is not None and previous.unavailable <= unavailable and np.isin(digests[rows], previous.digests)
+        )
+        return cls(np.sort(digests[current]), unavailable)
 
     def has_history(self, customer: str, events: int, latest: int | None) -> bool:
         """Whether the customer had this many standing events at the publish, the last of them at `latest`."""

@@ -37,6 +37,7 @@ from cartgraph.models.registry import load_model, make_model
 from cartgraph.shop.administration.forget import anonymise_forgotten
 from cartgraph.shop.ingest.product_urls import relink
 from cartgraph.shop.model_store import ModelRecord, ModelStore
+from cartgraph.shop.serving.published_model import PublishedModel
 from cartgraph.shop.workspace import Workspace
 
 
@@ -141,7 +142,8 @@ def _write(
     anonymise_forgotten(workspace, trained.version)
     relink(workspace)
     index.save(folder)
-    ListBasis.of(graph).save(folder)
+    previous = PublishedModel(workspace.home, list_reader.published(store)).basis if len(untouched) else None
+    ListBasis.of(graph, untouched, previous).save(folder)
     leaving = _choose_control_group(workspace)
     publication = Publication(trained.model, trained.version, folder.name, **list_settings)
     prepare_library(store, workspace.settings.reasons)
