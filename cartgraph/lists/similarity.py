@@ -13,6 +13,7 @@ from cartgraph.lists.links import Links
 from cartgraph.lists.product_features import ContentEncoder
 from cartgraph.lists.product_tokens import tokenise
 from cartgraph.models.interest import popularity
+from cartgraph.models.nearest import largest, rows_of
 
 CONTENT_ONLY = "content"  # the name of the baseline
 
@@ -68,12 +69,19 @@ class ProductSimilarity:
         wanted = np.ones(len(available), bool) if owners is None else np.isin(np.arange(len(available)), owners)
         described = np.flatnonzero(self.embeddings.any(axis=1) | (np.diff(self.content.indptr) > 0))
         group_size = max(MAX_PAIRS // max(int(wanted[described].sum()), 1), MIN_GROUP_SIZE)
-        found: list[tuple[np.ndarray, ...]] = [(np.empty(0), np.empty(0), np.empty(0))]
-        with progress("Finding similar products", len(described)) as advance:
-            for group in self._groups(described, group_size, np.random.default_rng(0)):
+        groups = [described]
+        if len(described) > group_size:
+            # Each way of grouping parts some neighbours that the other keeps together.
+            size, rng = group_size // 2, np.random.default_rng(0)
+            groups = [*self._groups_by_token(described, size), *self._groups_by_projection(described, size, rng)]
+        found: list[tuple[np.ndarray, ...]] = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+        with progress("Finding similar products", len(groups)) as advance:
+            for group in groups:
                 found += self._nearest(group[wanted[group]], group[available[group]], most)
-                advance(len(group))
-        links = Links.ranked(*map(np.concatenate, zip(*found, strict=True)))
+                advance(1)
+        owner, target, score = map(np.concatenate, zip(*found, strict=True))
+        distinct = np.unique(owner * len(available) + target, return_index=True)[1]
+        links = Links.ranked(owner[distinct], target[distinct], score[distinct])
         return links[(links.score > 0) & (links.owner != links.target)].first(most)
 
     def _nearest(self, owners: np.ndarray, targets: np.ndarray, most: int) -> Iterator[tuple[np.ndarray, ...]]:
@@ -98,7 +106,13 @@ class ProductSimilarity:
             exponent -= PRICE_WEIGHT * np.fmax(np.abs(self.log_prices[:, None] - others.log_prices), 0)  # NaN gives 0
         return (overlap + BEHAVIOUR_AS_CONTENT * np.maximum(cosine, 0) ** 2) * np.exp(exponent)
 
-    def _groups(self, rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    def _groups_by_token(self, rows: np.ndarray, size: int) -> list[np.ndarray]:
+        """Order the products by their heaviest token and then by price, and cut them into parts of at most `size`."""
+        heaviest, token = largest(self.content[rows], 1), np.full(len(rows), -1)
+        token[rows_of(heaviest)] = heaviest.indices
+        return np.array_split(rows[np.lexsort((self.log_prices[rows], token))], len(rows) // size + 1)
+
+    def _groups_by_projection(self, rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Halve the products along their first principal component, until no part has more than `size`."""
         if len(rows) <= size:
             yield rows
@@ -109,7 +123,7 @@ class ProductSimilarity:
             by_behaviour = part.embeddings @ (position @ part.embeddings)
             position = part.content @ (position @ part.content) + BEHAVIOUR_AS_CONTENT * by_behaviour
         for half in np.array_split(rows[np.argsort(position, kind="stable")], 2):
-            yield from self._groups(half, size, rng)
+            yield from self._groups_by_projection(half, size, rng)
 
 
 def product_embeddings(graph: Graph, model: Model | None) -> np.ndarray:

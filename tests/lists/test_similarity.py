@@ -77,9 +77,19 @@ def test_new_products_find_old_ones_and_each_other_through_a_saved_index(tmp_pat
     assert dict(zip(products[links.owner], products[links.target], strict=True)) == {"x": "p00", "y": "z", "z": "y"}
 
 
+def test_a_catalogue_searched_in_groups_keeps_its_kinds_together(monkeypatch):
+    monkeypatch.setattr(similarity, "MAX_PAIRS", 1)
+    monkeypatch.setattr(similarity, "MIN_GROUP_SIZE", 40)
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("abcdefgh"), 4)) + "x" for _ in range(70)]
+    kinds = rng.permutation(np.repeat(np.arange(40), 8))
+    graph = catalogue([(f"{rng.choice(words[40:])} {words[kind]}", 1.2**kind) for kind in kinds])
+    assert np.mean(kinds[np.array(alternatives(graph, 2))] == kinds[:, None]) > 0.95
+
+
 def test_a_catalogue_searched_in_groups_still_finds_each_products_cluster(monkeypatch):
     monkeypatch.setattr(similarity, "MAX_PAIRS", 1)
-    monkeypatch.setattr(similarity, "MIN_GROUP_SIZE", 100)
+    monkeypatch.setattr(similarity, "MIN_GROUP_SIZE", 200)
     rng = np.random.default_rng(0)
     cluster = rng.permutation(np.repeat(np.arange(20), 20))
     vectors = rng.normal(size=(20, 16))[cluster] + 0.05 * rng.normal(size=(400, 16))
