@@ -17,11 +17,11 @@ PRICES = [5, 20, 80]
 
 
 def catalogue(rows, columns=("name", "price")):
-    """A graph of these products, with the ids p00, p01, and so on."""
-    products = pd.DataFrame(rows, columns=list(columns)).assign(product_id=[f"p{n:02}" for n in range(len(rows))])
+    """A graph of these products, with the ids p000, p001, and so on."""
+    products = pd.DataFrame(rows, columns=list(columns)).assign(product_id=[f"p{n:03}" for n in range(len(rows))])
     filed = products.dropna(subset="category").itertuples() if "category" in products else ()
     triples = [("Product", row.product_id, "IN_CATEGORY", "Category", row.category) for row in filed]
-    log = pd.DataFrame({"customer_id": ["ann"], "product_id": ["p00"]})
+    log = pd.DataFrame({"customer_id": ["ann"], "product_id": ["p000"]})
     return Graph.from_frames(log, products, pd.DataFrame(triples, columns=TRIPLE_COLUMNS))
 
 
@@ -74,7 +74,7 @@ def test_new_products_find_old_ones_and_each_other_through_a_saved_index(tmp_pat
     rows = pd.DataFrame({"product_id": list("xyz"), "name": ["Red Stapler", "Yoga Mat", "Cork Mat"], "price": 6})
     new = Graph.from_frames(pd.DataFrame({"customer_id": [], "product_id": []}), rows)
     products, links = ProductIndex.load(tmp_path).links_of_new_products(new)
-    assert dict(zip(products[links.owner], products[links.target], strict=True)) == {"x": "p00", "y": "z", "z": "y"}
+    assert dict(zip(products[links.owner], products[links.target], strict=True)) == {"x": "p000", "y": "z", "z": "y"}
 
 
 def test_a_catalogue_searched_in_groups_keeps_its_kinds_together(monkeypatch):
