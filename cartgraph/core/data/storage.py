@@ -67,7 +67,9 @@ def anonymise(folder: Path, kind: str, parts: Collection[str], among: Callable[[
     def visit(entry: dict[str, Any]) -> None:
         nonlocal changed
         for name, inner in entry.get("parts", {}).items():
-            if name in parts and "ids" in inner and (gone := among(inner["ids"])):
+            # Some models number their rows in place of ids.
+            ids = [id for id in inner.get("ids", ()) if isinstance(id, str)] if name in parts else []
+            if ids and (gone := among(ids)):
                 inner["ids"], changed = [secrets.token_hex(16) if id in gone else id for id in inner["ids"]], True
             visit(inner)
 
