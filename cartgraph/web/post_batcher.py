@@ -7,7 +7,8 @@ from fastapi.concurrency import run_in_threadpool
 
 from cartgraph.core.errors import InputError
 from cartgraph.shop.api import Shop
-from cartgraph.web.event_posts import Post, Receipt, load_posts
+from cartgraph.shop.ingest.post_parsing import Post
+from cartgraph.shop.ingest.posts import Receipt
 
 
 @dataclass
@@ -31,7 +32,7 @@ class PostBatcher:
         async with self._lock:
             if batch.load is None:
                 self._next_batch = _Batch()
-                batch.load = asyncio.ensure_future(run_in_threadpool(load_posts, self._shop, batch.posts))
+                batch.load = asyncio.ensure_future(run_in_threadpool(self._shop.post_events, batch.posts))
             result = (await batch.load)[at]
         if isinstance(result, InputError):
             raise result

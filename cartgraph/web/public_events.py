@@ -11,8 +11,8 @@ from cartgraph.core.ids import stored_id
 from cartgraph.graphstore import aliases
 from cartgraph.shop.api import Shop
 from cartgraph.shop.identity.product_resolver import ProductResolver
+from cartgraph.shop.ingest.post_parsing import Post
 from cartgraph.web.access import Caller
-from cartgraph.web.event_posts import Post
 
 MAX_PUBLIC_EVENTS = 50
 PUBLIC_KINDS = ("view", "cart", "remove_from_cart")

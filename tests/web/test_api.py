@@ -10,8 +10,7 @@ import pandas as pd
 import pytest
 
 from cartgraph import Shop
-from cartgraph.graphstore.connection import lock
-from cartgraph.web.event_posts import Receipt, load_posts
+from cartgraph.graphstore import schema
 from tests.lists.shops import archived
 from tests.web.odd import ODD_ID, SCRIPT
 
@@ -169,22 +168,20 @@ def test_an_address_is_hashed_and_still_finds_its_customer(client, shop):
     assert client.get("/api/history?customer=zoe@example.com").json()["newest"][0]["product_id"] == "hoe"
 
 
-def test_a_post_that_the_loader_refuses_does_not_harm_those_loaded_with_it(shop):
-    sound, overlong = purchase("ida", session_id=None), purchase("é" * 600, session_id=None)
-    first, second = load_posts(shop, [[sound], [overlong]])
-    assert first == Receipt(1, {})
-    assert "over 1,000 bytes" in str(second)
-    assert bought(shop, "ida") == [("hoe", 1, None)]
-
-
-def test_while_a_publish_writes_lists_are_served_and_a_post_is_told_to_retry(client, shop, monkeypatch):
-    monkeypatch.setattr(lock, "PATIENCE_SECONDS", 0)
-    post = {"events": [purchase("patient")]}
+def test_while_a_publish_writes_lists_are_served_and_posts_are_stored(client, shop):
     with Shop(shop.home) as other, other.store.writing("publish"):
-        refused = client.post("/api/events", json=post)
-        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "2")
-        assert "`publish`" in refused.json()["detail"]
+        assert client.post("/api/events", json={"events": [purchase("eager")]}).status_code == 200
+        assert bought(shop, "eager") == [("hoe", 1, None)]
         assert ids(client.get("/api/recommend?customer=ann"))
+
+
+def test_during_a_restore_a_post_is_told_to_retry(client, shop):
+    post = {"events": [purchase("patient")]}
+    schema.mark(shop.store, restoring=True)
+    refused = client.post("/api/events", json=post)
+    schema.mark(shop.store, restoring=None)
+    assert (refused.status_code, refused.headers["Retry-After"]) == (503, "2")
+    assert "restore" in refused.json()["detail"]
     assert client.post("/api/events", json=post).status_code == 200
     assert bought(shop, "patient") == [("hoe", 1, None)]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Unpack
 
@@ -12,9 +12,12 @@ if TYPE_CHECKING:
     import pandas as pd
     from neo4j import Driver
 
+    from cartgraph.core.errors import InputError
     from cartgraph.loaders.formats import Source
     from cartgraph.loaders.options import LoadOptionValues
     from cartgraph.loaders.report import LoadReport
+    from cartgraph.shop.ingest.post_parsing import Post
+    from cartgraph.shop.ingest.posts import Receipt
     from cartgraph.shop.ingest.unload import UnloadResult
 
 
@@ -49,6 +52,16 @@ class IngestApi(Workspace):
         return load_events(
             self, *sources, cypher=cypher, from_=from_, force=force, posted=posted, dry_run=dry_run, **options
         )
+
+    def post_events(self, posts: Sequence[Post]) -> list[Receipt | InputError]:
+        """Store the events of several `POST /api/events` requests at once, even while another job is writing.
+
+        A post is a list of that endpoint's events, already validated. The result has each post's receipt, or the
+        error that refused it.
+        """
+        from cartgraph.shop.ingest.posts import store_posts
+
+        return store_posts(self, posts)
 
     def load_products(
         self,

@@ -116,14 +116,27 @@ def _find_refunded_orders(store: Store, spool: Spool) -> bool:
     return True
 
 
-def _skip_forgotten(workspace: Workspace, spool: Spool, kind: str) -> bool:
+def forgotten_among(workspace: Workspace, ids: Iterable[str]) -> set[str]:
+    """Return those of these customers who have been forgotten."""
     store, key = workspace.store, key_of(workspace.home)
     if not graph_counts.count(store, "Forgotten"):
-        return False
+        return set()
     load_markers.require_key(store, key())  # under another key their hashes would match nobody
-    gone = list(erasure.forgotten(store, key, chain.from_iterable(spooled_customers(spool, kind))))
+    return erasure.forgotten(store, key, ids)
+
+
+def expiry_cutoff(workspace: Workspace) -> int:
+    """Return the time before which `keep_days` has deleted events, or UNDATED if it has not."""
+    days = workspace.settings.load.keep_days
+    if not days or (now := read_state(workspace.store).expired_at) is None:
+        return UNDATED
+    return now - days * DAY
+
+
+def _skip_forgotten(workspace: Workspace, spool: Spool, kind: str) -> bool:
+    gone = list(forgotten_among(workspace, chain.from_iterable(spooled_customers(spool, kind))))
     # Format 1 did not hash people's names, so it knew those that it forgot as they were typed.
-    gone += [spool.hashed_names[typed] for typed in erasure.forgotten(store, key, spool.hashed_names)]
+    gone += [spool.hashed_names[typed] for typed in forgotten_among(workspace, spool.hashed_names)]
     if not gone:
         return False
     table, columns = CUSTOMER_COLUMNS[kind]
@@ -133,10 +146,9 @@ def _skip_forgotten(workspace: Workspace, spool: Spool, kind: str) -> bool:
 
 def _skip_expired(workspace: Workspace, spool: Spool) -> bool:
     """Skip the events that `keep_days` has deleted, so that a full export does not bring them back every night."""
-    days = spool.settings.keep_days
-    if not days or (now := read_state(workspace.store).expired_at) is None:
+    if (cutoff := expiry_cutoff(workspace)) == UNDATED:
         return False
-    return _skip(spool, "all_lines", f"time > {UNDATED} AND time < $cutoff", EXPIRED, cutoff=now - days * DAY)
+    return _skip(spool, "all_lines", f"time > {UNDATED} AND time < $cutoff", EXPIRED, cutoff=cutoff)
 
 
 def _skip(spool: Spool, table: str, condition: str, reason: str, **parameters: object) -> bool:

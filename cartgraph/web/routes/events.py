@@ -9,8 +9,9 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, model_validator
 
 from cartgraph.core.times import EPOCH
+from cartgraph.shop.ingest.post_parsing import Post
+from cartgraph.shop.ingest.posts import Receipt
 from cartgraph.web.access import PUBLIC, VISITOR_LABEL, caller_of
-from cartgraph.web.event_posts import Post, Receipt
 from cartgraph.web.public_events import authorise_events
 from cartgraph.web.routes import Id, Parameters
 
