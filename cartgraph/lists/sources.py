@@ -75,7 +75,7 @@ class StaticRanking:
 
 @dataclass(frozen=True, eq=False)
 class PrecomputedSource:
-    """Each person's own ranking, made earlier. A call for more than `depth` rows goes to `beyond`, if there is one."""
+    """Each person's own ranking, made earlier. A call that its `depth` rows cannot answer goes to `beyond`."""
 
     ranking: Ranking
     depth: int = 0
@@ -88,7 +88,10 @@ class PrecomputedSource:
         person = histories.people.rows_of(ranking.people)[ranking.person]
         rows = np.argsort(person, kind="stable")[np.count_nonzero(person < 0) :]
         theirs = Ranking(histories.people, ranking.products, person[rows], ranking.product[rows], ranking.score[rows])
-        return first_allowed(theirs, n, allowed)
+        found = first_allowed(theirs, n, allowed)
+        if self.beyond is not None and len(found) < np.count_nonzero(theirs.rank <= n):  # `allowed` is stricter now
+            return self.beyond.top(histories, n, allowed)
+        return found
 
     def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
         ranking = self.ranking

@@ -15,7 +15,7 @@ from cartgraph.core.model import CandidateFilter
 from cartgraph.core.request import Caps, Filters, Request
 from cartgraph.lists.caps import GroupCap
 from cartgraph.lists.ranking import fill, personal_lists, seen_exclusions
-from cartgraph.lists.sources import RestrictedToPairs, StaticRanking
+from cartgraph.lists.sources import PrecomputedSource, RestrictedToPairs, StaticRanking
 from tests.lists.shops import ORDERS, events, fitted, graph_of
 
 PRODUCTS, PEOPLE = list("abcdefghijkl"), ["x", "y", "z"]
@@ -83,6 +83,13 @@ def test_the_model_keeps_its_order_and_only_strangers_get_the_fallback():
     assert listed(lists) == [("lost", "cup", "trending"), ("lost", "tea", "trending")] + [
         ("known", product, "personal") for product in own
     ]
+
+
+def test_a_precomputed_ranking_is_continued_when_exclusions_leave_it_short():
+    whole, allowed = order(PRODUCTS), CandidateFilter(Ids(PRODUCTS))
+    source = PrecomputedSource(whole.top(NOBODY_BOUGHT, 3, allowed), 3, whole)
+    lists = fill({"first": source}, NOBODY_BOUGHT, 2, allowed.products, (pairs([("y", "a"), ("y", "b")]),))
+    assert "".join(product for _, product, _ in listed(lists)) == "ab" + "cd" + "ab"
 
 
 def test_not_bought_leaves_out_purchases_and_new_only_every_event():

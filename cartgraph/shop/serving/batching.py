@@ -44,8 +44,10 @@ class Batcher(Generic[K, V]):
     """Calls `fetch` once for the keys of all who are waiting. One call runs at a time, and whoever arrives during it
     waits for the next, so every caller gets values that were read after it asked."""
 
-    def __init__(self, fetch: Callable[[list[K]], Mapping[K, V]]) -> None:
-        self._fetch = fetch
+    def __init__(self, fetch: Callable[[list[K]], Mapping[K, V]], linger: float = 0) -> None:
+        """Under load, wait `linger` seconds between two calls. Clients that have just been answered then join the next
+        batch, and do not make one of their own."""
+        self._fetch, self._linger = fetch, linger
         self._waiting: dict[asyncio.AbstractEventLoop, list[tuple[Sequence[K], asyncio.Future[Mapping[K, V]]]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # a loop keeps only weak references to its tasks
 
@@ -72,6 +74,8 @@ class Batcher(Generic[K, V]):
                 for _, result in batch:
                     if not result.cancelled():
                         result.set_exception(error) if error else result.set_result(call.result())
+                if self._linger and (self._waiting[loop] or len(batch) > 1):
+                    await asyncio.sleep(self._linger)
         finally:
             del self._waiting[loop]
 

@@ -32,8 +32,8 @@ async def rerank(
 ) -> ListAnswer:
     """Order `products` by a weighted mean of their given rank and the model's. Ids come back as they were given.
 
-    Unavailable, blocked and unknown ones go last, and say which they are in `source`. A shopper of whom the model knows
-    nothing, or who is in the control group, gets the given order.
+    Unavailable, blocked and unknown ones go last, with no details, and say which they are in `source`. A shopper of
+    whom the model knows nothing, or who is in the control group, gets the given order.
     """
     snapshot, unknown = await service.snapshot(), Unknown()
     typed = list(dict.fromkeys(await typed_products(snapshot, products)))
@@ -41,8 +41,6 @@ async def rerank(
         raise InputError(f"{len(typed):,} products are too many to re-rank; give at most {MAX_PRODUCTS:,}.")
     if not 0 <= weight <= 1:
         raise InputError(f"A weight of {weight:g} is out of range; give one from 0 to 1.")
-    if customer is None and events is None:
-        raise InputError("Say whom the order is for: a customer, events or both.")
     catalogue, state = snapshot.catalogue, None
     if customer is not None:
         [state] = await snapshot.customers([customer], follow_aliases)
@@ -56,7 +54,7 @@ async def rerank(
     scored = await _scored(snapshot, shopper._replace(only=tuple(sorted(set(on_sale.values())))))
     preferred, given = {product: rank for rank, product in enumerate(scored)}, list(on_sale)
     order = [given[at] for at in fused_order(list(on_sale.values()), preferred, weight)]
-    details = await catalogue.details.many(filter(None, meant.values()))
+    details = await catalogue.details.many(on_sale.values())
 
     items = []
     for rank, id in enumerate([*order, *(id for id in typed if id not in on_sale)], 1):
@@ -69,7 +67,7 @@ async def rerank(
         source = (
             "given" if id in on_sale else "blocked" if product in blocked else "unavailable" if product else "unknown"
         )
-        name, price, url, image = (product and details[product]) or (None, None, None, None)
+        name, price, url, image = (id in on_sale and details[on_sale[id]]) or (None, None, None, None)
         items.append(ListRow(rank, id, name, 0.0, "", source, price, url, image, None, None))
     return ListAnswer(items, False, unknown)
 

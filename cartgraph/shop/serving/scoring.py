@@ -86,7 +86,7 @@ def _request(options: PersonalJob, shoppers: Mapping[str, Shopper]) -> Request:
     excluded = {name: shopper.excluded for name, shopper in shoppers.items() if shopper.excluded}
     return Request(
         n=options.depth,
-        not_bought=options.not_bought,
+        not_bought=options.not_bought or options.caps.max_repeats == 0,
         new_only=options.new_only,
         caps=options.caps,
         only_pairs=_pairs(only) if only else None,

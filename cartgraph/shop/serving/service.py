@@ -36,6 +36,7 @@ MAX_FINGERPRINTS = 200
 FEW_UNAVAILABLE, STOCK_SECONDS = 2000, 10
 # A server reads the lists of all products, or of all customers, when it starts, unless there are more than this.
 MAX_PRELOADED = 10_000
+SCORING_LINGER = 0.005  # seconds. A call to the model costs much the same for one shopper as for several
 NOBODY = CustomerState("")
 
 
@@ -63,7 +64,7 @@ class RankingCache:
         self._results = SharedCache[tuple[Job, object], tuple[Job, Ranked]](
             CANDIDATES_KEPT, lambda done: size_of(*done)
         )
-        self._batcher = Batcher(self._run)
+        self._batcher = Batcher(self._run, SCORING_LINGER)
 
     async def rank(self, jobs: Sequence[tuple[Job, Pool]]) -> list[Ranked]:
         """Return the result of each job within its pool."""
