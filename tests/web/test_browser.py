@@ -1,13 +1,16 @@
 """The graph browser, in a real browser, on one shop and one server."""
 
+import json
 import re
 
 import httpx
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
 from playwright.sync_api import expect
 
+from cartgraph.evaluation.results import KindResult
 from tests.lists.shops import ORDERS, PRODUCTS, events
 from tests.web.browser_page import BrowserPage, reverse_proxy
 from tests.web.odd import ODD_ID, SCRIPT
@@ -290,7 +293,7 @@ def test_search_ignores_case_and_accents_and_shows_the_answer_for_the_latest_tex
     expect(page.locator("#matches .name")).to_have_text(["Steel Hoe"])
 
     page.get_by_role("combobox").fill("teapot")
-    page.get_by_role("option", name="Show all matches, with 25 products").click()
+    page.get_by_role("option", name="Show all matches").click()
     expect(page.names("Products")).to_have_count(25)
 
 
@@ -456,7 +459,7 @@ def test_every_step_shows_the_shop_as_it_is_now(page, shop, client):
     assert page.region("Products").locator("img").evaluate("image => image.naturalWidth") > 0
 
 
-def test_the_overview_has_the_counts_the_placements_and_what_needs_attention(page, shop, client):
+def test_the_overview_has_the_counts_the_placements_the_loads_and_what_needs_attention(page, shop, client):
     click = {"customer_id": "cat", "product_id": "cup", "recommendation_id": shop.showings.record("home")}
     now = pd.Timestamp.now("UTC")
     posted = [
@@ -468,7 +471,47 @@ def test_the_overview_has_the_counts_the_placements_and_what_needs_attention(pag
     expect(page.locator(".tiles dd").nth(1)).to_have_text("140")
     expect(page.region("Clicks and sales").locator("tbody tr > *")).to_have_text(["home", "1", "1 (100%)", "1", "8.00"])
     expect(page.region("Needs attention")).to_contain_text("No product is affected by 1 rule")
+    latest_load = ["events from http", re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d$"), "2", str(shop.loads()["id"][0])]
+    expect(page.region("Latest loads").locator("tbody tr").first.locator("> *")).to_have_text(latest_load)
     assert "Product:bag" in page.drawn(".start")
+
+
+def test_the_overview_says_in_a_sentence_whether_each_kind_of_list_wins(page, shop):
+    def outcome(score, baseline, baseline_score):
+        """What `run` records of a kind of list, from bootstrap samples that all agree."""
+        samples = {"nacf": np.full(200, score), baseline: np.full(200, baseline_score)}
+        result = KindResult(500, samples)
+        return result.record("ndcg@10") | {"published": result.winner}
+
+    kinds = {
+        "customers": outcome(0.3, "popular", 0.2),
+        "carts": outcome(0.1, "co-occurrence", 0.4),
+        "visitors": outcome(0.2, "trending", 0.2),
+    }
+    path = next(shop.home.glob("models/*/record.json"))
+    recorded = {"kinds": kinds, "backtest": {"nacf": {"hit_rate@10": 0.5}}}
+    path.write_text(json.dumps(json.loads(path.read_text()) | recorded))
+    page.visit()
+    expect(page.locator(".verdicts p")).to_have_text(
+        [
+            "Customers’ lists beat showing the best sellers, by 50%.",
+            "Cart suggestions lost to counting which products go together, by 75%. That is served instead.",
+            "Visitors’ lists are about as good as showing what is trending.",
+        ]
+    )
+    expect(page.region("Do the lists beat")).to_contain_text("People who bought from their top 1050%")
+
+
+def test_a_history_tells_refunds_and_removals_and_leaves_out_failed_payments(page, shop):
+    shop.load_events(events({"ida": "pot cup"}).assign(status=["paid", "failed"]), events({"ida": "hoe"}, "cart"))
+    shop.load_events(events({"ida": "pot"}, "refund", day=3), events({"ida": "hoe"}, "remove_from_cart", day=2))
+    page.visit(view="Customer", id="ida")
+    lines = [
+        "returned all · 2025-03-04 00:00",
+        "bought 1, refunded · 2025-03-02 00:00",
+        "carted, then removed · 2025-03-02",
+    ]
+    expect(page.region("History").locator("li small")).to_have_text(lines)
 
 
 def test_an_empty_shop_names_the_next_command(page, shop, wipe):

@@ -11,6 +11,7 @@ CALL (node, version, outgoing, incoming) {
   WITH r, startNode(r) <> node AS inward
   WITH r, inward, CASE WHEN inward THEN startNode(r) ELSE endNode(r) END AS other
   WHERE other:`Ours` AND r.derived IS NULL AND (r.version IS NULL OR r.version = version)
+    AND (r.undone IS NULL OR any(time IN r.undone WHERE time <> $never_counted)) // not only a failed payment
   WITH r, inward, other ORDER BY r.rank, r.confidence DESC, r.times[-1] DESC, other.id
   WITH type(r) AS type, inward, collect([r, other]) AS edges ORDER BY type, inward
   RETURN sum(size(edges)) AS found, collect([edge IN edges[..$k] | [

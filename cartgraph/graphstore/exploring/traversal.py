@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
-from cartgraph.core.vocabulary import EVENT_TYPES, LABELS, REFUND_TYPE, RESULT_TYPES, RULE_TYPES
+from cartgraph.core.vocabulary import DUPLICATE, LABELS, RESULT_TYPES, RULE_TYPES, STORED_EVENT_TYPES
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.exploring.subgraph import Edge, Subgraph, Vertex
@@ -14,7 +14,7 @@ SCAN_LIMIT = 1000  # the most edges of one node, or matches of one search, that 
 # Cypher cannot write an empty choice of relationship types. This matches nothing, since no predicate has a space.
 NO_TYPE = "NO TYPE"
 # A hub can have enough edges of one of these types to use up the scan limit.
-HIGH_DEGREE_TYPES = {*EVENT_TYPES, REFUND_TYPE, "IN_CATEGORY", "ALSO_BOUGHT", "ALSO_VIEWED"}
+HIGH_DEGREE_TYPES = {*STORED_EVENT_TYPES, "IN_CATEGORY", "ALSO_BOUGHT", "ALSO_VIEWED"}
 
 
 class Adjacency(NamedTuple):
@@ -30,8 +30,8 @@ class Adjacency(NamedTuple):
 
 
 def relation_types(store: Store) -> list[str]:
-    """List the relationship types in use, without those that store rules and aliases."""
-    return sorted(set(store.read(query("read/types"))[0]["types"]) - set(RULE_TYPES) - {"ALIAS_OF"})
+    """List the relationship types in use, without those of rules, aliases and removals from a cart."""
+    return sorted(set(store.read(query("read/types"))[0]["types"]) - set(RULE_TYPES) - {"ALIAS_OF", "UNCARTED"})
 
 
 def read_vertices(store: Store, keys: Iterable[str]) -> list[Vertex]:
@@ -96,7 +96,9 @@ def _read_adjacencies(store: Store, label: str, ids: list[str], k: int, types: C
 
     return {
         id: Adjacency([[edge(id, *values) for values in group] for group in groups], degree, is_hub)
-        for id, groups, is_hub, degree in store.read(cypher, ids=ids, k=k, scan=SCAN_LIMIT, labels=LABELS)
+        for id, groups, is_hub, degree in store.read(
+            cypher, ids=ids, k=k, scan=SCAN_LIMIT, labels=LABELS, never_counted=DUPLICATE
+        )
     }
 
 

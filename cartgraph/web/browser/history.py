@@ -28,7 +28,7 @@ class Interaction:
     name: str | None
     image: str | None
     relation: str
-    count: int  # without fully refunded purchases
+    count: int  # without fully refunded purchases, or additions to the cart that were removed
     last: str | None  # ISO 8601
     lines: list[OrderLine]  # newest first; empty for views and carts
 
@@ -45,7 +45,9 @@ class History:
 def read_history(workspace: Workspace, customer: str, text: str, offset: int, n: int) -> History:
     """Read the interactions with `n` products whose names match `text`, the most recently touched first."""
     [id] = customer_ids(workspace, [customer])
-    [page] = workspace.store.read(query("browse/history"), customer=id, pattern=words_pattern(text), offset=offset, n=n)
+    [page] = workspace.store.read(
+        query("browse/history"), customer=id, pattern=words_pattern(text), offset=offset, n=n, never_counted=DUPLICATE
+    )
     return History([_interaction(**edge) for edge in page["edges"]], page["total"], page["products"])
 
 

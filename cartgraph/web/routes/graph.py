@@ -1,5 +1,7 @@
 """The endpoints behind the graph browser."""
 
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -7,6 +9,7 @@ from pydantic import Field
 
 from cartgraph.graphstore.exploring.subgraph import Edge, Subgraph, Vertex
 from cartgraph.graphstore.exploring.traversal import relation_types
+from cartgraph.graphstore.load_history import read_loads
 from cartgraph.shop.administration.status import Status
 from cartgraph.shop.exploring.graphml import graphml
 from cartgraph.shop.exploring.neighbourhood import read_neighbourhood
@@ -74,6 +77,22 @@ class LookupParameters(Parameters):
     product: list[str] = Field(default=[], max_length=1000)
 
 
+class LoadsParameters(Parameters):
+    n: int = Field(default=100, ge=1, le=10_000)
+
+
+@dataclass(frozen=True)
+class LoadRow:
+    """A line of `cartgraph loads`."""
+
+    id: int
+    time: datetime
+    kind: str
+    source: str
+    rows: int
+    status: str
+
+
 class GraphmlBody(Parameters):
     nodes: list[Vertex]
     edges: list[Edge]
@@ -97,6 +116,15 @@ def shop_status(shop: CurrentShop) -> Status:
 def shop_info(shop: CurrentShop) -> ShopInfo:
     """Whether the shop has products, events and lists, and its time zone."""
     return read_shop_info(shop)
+
+
+@router.get("/loads")
+def loads(shop: CurrentShop, query: Annotated[LoadsParameters, Query()]) -> list[LoadRow]:
+    """The load history, newest first."""
+    return [
+        LoadRow(load.id, load.time, load.kind, load.source, load.rows, load.status)
+        for load in read_loads(shop.store, query.n)
+    ]
 
 
 @router.get("/relations")

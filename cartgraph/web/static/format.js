@@ -1,6 +1,6 @@
 // Numbers, times and names as text.
 
-const SECONDS = { day: 86400, hour: 3600, minute: 60, second: 1 };
+const SECONDS = { year: 31557600, month: 2629800, day: 86400, hour: 3600, minute: 60, second: 1 };
 
 export const number = (value) => value.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;

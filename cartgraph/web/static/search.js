@@ -2,7 +2,7 @@
 
 import { SLOW_MESSAGE, createClient } from "./api.js";
 import { byId, el, fill, withCode } from "./dom.js";
-import { counted, dotted, words } from "./format.js";
+import { dotted, words } from "./format.js";
 import { swatch } from "./graph/style.js";
 import { displayName, otherId } from "./graph/subgraph.js";
 import { cartLink, currentRoute, link, linkTo, navigate } from "./router.js";
@@ -25,9 +25,7 @@ async function findOptions(get, text) {
   }));
   const mayHaveMore = (kind) => nodes.filter((node) => node.kind === kind).length === MATCHES_PER_KIND;
   if (text.trim() && ["Product", "Category", "Brand", "Tag"].some(mayHaveMore)) {
-    const { total } = await get("catalogue", { q: text, n: 1 });
-    const content = el("span.all", {}, `Show all matches, with ${counted(total, "product")}`);
-    options.push({ href: link({ view: "catalogue", q: text }), content });
+    options.push({ href: link({ view: "catalogue", q: text }), content: el("span.all", {}, "Show all matches") });
   }
   return options;
 }

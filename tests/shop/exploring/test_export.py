@@ -25,7 +25,8 @@ ORDER BY labels(a), a.id, type(r), labels(b), b.id
 def test_the_manuals_commands_load_triples_back_into_the_same_facts_and_events(shop, cli, tmp_path, monkeypatch):
     odd = pd.DataFrame({"customer_id": ODD, "product_id": ODD[::-1], "event": "view"})
     guest = events({"": "pot"}).assign(session_id="order 9", quantity=2.5, price=31.125)
-    tea_shop(shop, odd, guest, events({"ann": "tea"}, day=3), events({"hal": "pot"}, "refund", day=4))
+    removed = events({"gus": "hoe"}, "cart"), events({"gus": "hoe"}, "remove_from_cart", day=2)
+    tea_shop(shop, odd, guest, *removed, events({"ann": "tea"}, day=3), events({"hal": "pot"}, "refund", day=4))
     shop.load_customers(pd.DataFrame({"customer_id": ["ann"], "age": [31]}))
     shop.load_triples(pd.DataFrame({"subject": ["pot", "Stoke"], "predicate": "made in", "object": ODD[3:5]}))
     before = shop.store.read(FACTS)

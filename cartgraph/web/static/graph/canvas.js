@@ -8,6 +8,7 @@ import { NODE_STYLES, STYLESHEET, edgeStyleOf } from "./style.js";
 import { displayName, edgeKey, keyOf } from "./subgraph.js";
 
 const LONGEST_LABEL = 36;
+const LONGEST_WORD = 14; // a label wraps only at spaces
 const FIT_MARGIN = { side: 62, top: 26, bottom: 62 }; // pixels around the nodes' centres, for their labels
 const LARGEST_FIT_ZOOM = 1.15;
 const STEP_KEYS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
@@ -78,8 +79,7 @@ export class Canvas {
     cy.add(subgraph.nodes.map((node) => nodeElement(node, positions.get(keyOf(node)), ranks?.get(keyOf(node)))));
     cy.add(subgraph.edges.map(edgeElement));
     this.#elements(starts).addClass("start");
-    const newestFirst = graph.expansions.flatMap(({ key, added }) => [...added, key]).reverse();
-    this.#order = [...new Set(highlight?.columns.flat() ?? [...starts, ...newestFirst, ...subgraph.nodes.map(keyOf)])];
+    this.#order = highlight?.columns.flat() ?? byImportance(graph);
     if (highlight) {
       cy.elements().addClass("faded");
       this.#elements([...this.#order, ...highlight.edges.map(edgeKey)])
@@ -136,12 +136,24 @@ export class Canvas {
   }
 }
 
+/** A graph's keys: the starts, the latest expansions, the list's products, and then the rest with customers last. */
+function byImportance({ subgraph, starts, expansions, ranks = new Map() }) {
+  const expanded = expansions.flatMap(({ key, added }) => [...added, key]).reverse();
+  const rest = subgraph.nodes.toSorted((a, b) => (a.kind === "Customer") - (b.kind === "Customer")).map(keyOf);
+  return [...new Set([...starts, ...expanded, ...ranks.keys(), ...rest])].filter((key) => rest.includes(key));
+}
+
 /** A node for cytoscape. `rank` is a product's place in the list beside the picture, if it has one. */
 function nodeElement(node, position, rank) {
-  const letters = [...(rank ? `${rank}. ` : ""), ...displayName(node)];
-  const label = letters.slice(0, LONGEST_LABEL).join("") + (letters.length > LONGEST_LABEL ? "…" : "");
+  const parts = `${rank ? `${rank}. ` : ""}${displayName(node)}`.split(" ");
+  const label = truncated(parts.map((word) => truncated(word, LONGEST_WORD)).join(" "), LONGEST_LABEL);
   const data = { id: keyOf(node), label, ...NODE_STYLES[node.kind] };
   return { data, position: { ...position }, classes: rank ? "ranked" : "" };
+}
+
+function truncated(text, length) {
+  const letters = [...text];
+  return letters.length > length ? `${letters.slice(0, length - 1).join("")}…` : text;
 }
 
 function edgeElement(edge) {

@@ -6,6 +6,7 @@ const FONT_SIZE = { node: 12, edge: 11 };
 const NODE_SIZE = { usual: 20, start: 32 };
 const MAX_WIDTH = 112;
 const SMALLEST_ZOOM_FOR_EDGES = 0.6; // below it, edges are shorter than their labels
+const MOST_EDGE_LABELS = 12; // around the selected node
 const SMALLEST_NODE_SCALE = 0.5;
 
 const ruler = document.createElement("canvas").getContext("2d");
@@ -20,7 +21,10 @@ export function updateLabels(cy, nodes) {
   const nodeScale = Math.max(1, SMALLEST_NODE_SCALE / cy.zoom());
   const taken = [];
   cy.batch(() => {
-    scaleEdgeLabels(cy.edges(".near, .lit").toggleClass("unlabelled", cy.zoom() < SMALLEST_ZOOM_FOR_EDGES));
+    const near = cy.edges(".near");
+    cy.edges().toggleClass("distant", cy.zoom() < SMALLEST_ZOOM_FOR_EDGES);
+    near.toggleClass("crowded", near.length > MOST_EDGE_LABELS);
+    scaleEdgeLabels(cy.edges(".near, .lit"));
     for (const node of nodes) {
       const size = nodeScale * NODE_SIZE[node.hasClass("start") ? "start" : "usual"];
       const box = boxOf(node, size, textScale);

@@ -6,6 +6,7 @@ import { keyOf, oneForEachPair } from "./subgraph.js";
 
 const CELL = { x: 108, y: 74 }; // the room for a node and its label
 const FRAME = { width: 660, height: 480 }; // the usual canvas, less its margins
+const LARGEST_SPACING = 1.3; // in cells, between the nodes of a small graph
 const COLUMN_STEP = { least: 56, most: 120 };
 
 // The force layout is slow on a large graph, and most steps leave its input as it was.
@@ -57,7 +58,11 @@ function simulateForces(keys, links) {
 function frameFor(count) {
   const needed = Math.sqrt((1.25 * count * CELL.x * CELL.y) / (FRAME.width * FRAME.height));
   const scale = Math.max(needed, Math.min(1, 2 * needed));
-  return { width: FRAME.width * scale, height: FRAME.height * scale };
+  return {
+    width: FRAME.width * scale,
+    height: FRAME.height * scale,
+    spacing: Math.min(scale / needed, LARGEST_SPACING),
+  };
 }
 
 function stretch(points, axis, length) {
@@ -66,16 +71,16 @@ function stretch(points, axis, length) {
   for (const point of points) point[axis] = high > low ? (length * (point[axis] - low)) / (high - low) : length / 2;
 }
 
-/** Pushes apart points whose cells overlap, and keeps them inside the frame. */
-function separateOverlaps(points, { width, height }) {
+/** Pushes apart points that are less than `spacing` cells apart, and keeps them inside the frame. */
+function separateOverlaps(points, { width, height, spacing }) {
   for (let round = 0; round < 120; round++) {
     points.forEach((a, i) => {
       for (let j = 0; j < i; j++) {
         const b = points[j];
         const [dx, dy] = [(a.x - b.x) / CELL.x || 0.01, (a.y - b.y) / CELL.y || 0.01];
         const distance = Math.sqrt(dx * dx + dy * dy);
-        if (distance >= 1) continue;
-        const push = (1 - distance) / distance / 2;
+        if (distance >= spacing) continue;
+        const push = (spacing - distance) / distance / 2;
         a.x += dx * push * CELL.x;
         b.x -= dx * push * CELL.x;
         a.y += dy * push * CELL.y;

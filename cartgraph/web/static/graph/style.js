@@ -112,7 +112,8 @@ export const STYLESHEET = [
     },
   },
   { selector: "edge.near, edge.lit, edge.hovered", style: { label: "data(label)", width: 1.8, "z-index": 2 } },
-  { selector: "edge.unlabelled", style: { label: "" } },
+  { selector: "edge.distant", style: { width: 2.6 } },
+  { selector: "edge.distant, edge.crowded", style: { label: "" } },
   { selector: "edge.hovered", style: { label: "data(label)" } },
   { selector: "edge.lit", style: { "control-point-step-size": 34 } },
   {

@@ -1,29 +1,18 @@
 // A customer: their list and their history, side by side and as a picture.
 
 import { el } from "../dom.js";
-import { ago, counted, day, dayAndTime, number, words } from "../format.js";
+import { ago } from "../format.js";
 import { displayName, kOf, keyOf, productOf, readNeighbourhood, union } from "../graph/subgraph.js";
 import { link, updateRoute } from "../router.js";
 import { rememberAddress } from "../session.js";
-import {
-  columns,
-  hint,
-  pageParameters,
-  paging,
-  productRow,
-  rankedList,
-  readList,
-  section,
-  tabs,
-} from "./components.js";
+import { columns, pageParameters, rankedList, readList, section, tabs } from "./components.js";
 import { explanationGraph, explanationPanel } from "./explanation.js";
+import { historySection } from "./history.js";
 import { listSubgraph, ranksOf } from "./list-graph.js";
 import { nodeView } from "./node.js";
 
 const DEFAULT_HOPS = 1;
 const PRODUCTS_FOR_PICTURE = 200; // the largest K
-const LINES_SHOWN = 3;
-const RELATION_ORDER = ["RETURNED", "BOUGHT", "CARTED", "VIEWED"];
 
 export async function customerView(context) {
   const { route, get, shop } = context;
@@ -43,7 +32,7 @@ export async function customerView(context) {
   const highlighted = graph.highlight?.columns.flat() ?? [];
   return {
     ...view,
-    title: displayName(view.node),
+    title: displayName(view.node), // which is the address from now on, if the link had one
     graph,
     panel: [
       columns(listSection(context, list), historySection(route, history, highlighted, shop.timezone)),
@@ -87,6 +76,7 @@ async function customerGraph(context, customer, history, items) {
   };
 }
 
+/** The customer's list, with the switches that choose which one it is. A row links to its explanation. */
 function listSection({ route, shop }, list) {
   const isLive = Boolean(route.live || route.new);
   const onchange = ({ target }) => updateRoute({ new: target.checked || null, why: null });
@@ -111,41 +101,4 @@ function listOrigin({ stored }, isLive, shop) {
   if (isLive) return "Computed now, from all their events.";
   if (stored === false) return "No stored list covers them, so it was computed now.";
   return `Published ${ago(shop.published)}, so it misses any newer events.`;
-}
-
-function historySection(route, history, highlighted, timezone) {
-  const row = (interactions) => {
-    const product = { ...productOf(interactions[0]), image: interactions[0].image };
-    const sorted = interactions.toSorted(
-      (a, b) => RELATION_ORDER.indexOf(a.relation) - RELATION_ORDER.indexOf(b.relation),
-    );
-    return productRow(product, {
-      details: sorted.flatMap((interaction) =>
-        interactionLines(interaction, timezone, route.q ? Infinity : LINES_SHOWN),
-      ),
-      attributes: { "data-highlighted": highlighted.includes(keyOf(product)) },
-    });
-  };
-  const rows = [...Map.groupBy(history.newest, (interaction) => interaction.product_id).values()].map(row);
-  const none = route.q
-    ? "No product in their history matches."
-    : "They have no events; `cartgraph load events FILE` adds some.";
-  return section(
-    "History",
-    { note: `${counted(history.products, "product")} · times in ${timezone}`, ...paging(route, history.products) },
-    rows.length ? el("ul.rows", {}, rows) : hint(none),
-  );
-}
-
-/** Each recent purchase or return with its own time and quantity, or else the number of views or carts and the last. */
-function interactionLines({ relation, count, last, lines }, timezone, limit) {
-  const verb = words(relation);
-  const line = (tag, text, time) => el(tag, {}, text, time && [" · ", el("time", {}, time)]);
-  if (!lines.length) return [line("small", count > 1 ? `${verb} ×${count}` : verb, last && day(last, timezone))];
-  const orderLine = ({ time, quantity, refunded }) => {
-    const text = `${verb} ${quantity === null ? "all" : number(quantity)}${refunded ? ", refunded" : ""}`;
-    return line("small.order", text, time && dayAndTime(time, timezone));
-  };
-  const earlier = lines.length > limit && `and ${number(lines.length - limit)} more; find it above to see all`;
-  return [...lines.slice(0, limit).map(orderLine), earlier && el("small", {}, earlier)];
 }

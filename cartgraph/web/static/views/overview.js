@@ -1,21 +1,23 @@
 // The owner's view: what needs attention, whether the lists are any good, what they earn, and what was loaded.
 
 import { el, withCode } from "../dom.js";
-import { ago, counted, day, daysSince, money, number, percent, words } from "../format.js";
+import { ago, counted, day, dayAndTime, daysSince, money, number, percent, words } from "../format.js";
 import { keyOf, readNeighbourhood } from "../graph/subgraph.js";
 import { bars, chips, hint, nextStep, section, table } from "./components.js";
 import { qualitySection } from "./quality.js";
 
 const DEFAULT_HOPS = 1;
+const LOADS_SHOWN = 5;
 const STALE_DAYS = 3;
 
 export async function overview(context) {
   const { route, get, shop } = context;
-  const [status, suggestions, rules, placements] = await Promise.all([
+  const [status, suggestions, rules, placements, loads] = await Promise.all([
     get("status"),
     get("search"),
     get("rules"),
     get("placements"),
+    get("loads"),
   ]);
   const bestSellers = suggestions.filter((node) => node.kind === "Product");
   const ids = bestSellers.map((product) => product.id);
@@ -33,9 +35,10 @@ export async function overview(context) {
       "div.stack",
       { "data-state": "overview" },
       tiles(status, shop),
-      attentionSection(problems(shop, status, rules)),
+      attentionSection(problems(shop, status, rules, loads)),
       status.published && qualitySection(status.published, shop),
       status.published && placementSection(placements),
+      loads.length > 0 && loadSection(loads, shop),
       suggestions.length > 0 && section("Start with", {}, chips(suggestions)),
       graphCounts(status),
     ),
@@ -55,19 +58,29 @@ function tiles({ nodes, events, latest_event: latest }, { timezone }) {
 }
 
 /** A sentence for each thing that someone should do or know, with the command that mends it. */
-function problems(shop, { published, latest_event: latest, last_trained: lastTrained, writer, unfinished }, rules) {
+function problems(shop, status, rules, loads) {
+  const { latest_event: latest, writer, unfinished } = status;
   const isOld = (time) => !shop.simulated && time && daysSince(time) > STALE_DAYS;
+  const isTrainedOnly = !shop.published && shop.has_events && status.last_trained;
   const idleRules = rules.filter((rule) => rule.in_force && !rule.products);
-  const finish = { publish: "`cartgraph publish`", restore: "`cartgraph db restore --replace FILE`" }[unfinished];
-  const isUnpublished = !published && shop.has_events && lastTrained;
+  const interrupted = [
+    unfinished === "publish" && "A publish was cut short. Run `cartgraph publish` to finish it.",
+    unfinished === "restore" && "A restore was cut short. Run `cartgraph db restore --replace FILE` to finish it.",
+    ...loads.map(({ id, status }) => [
+      status === "unfinished" && `Load ${id} was cut short. Load its file again, or run \`cartgraph unload ${id}\`.`,
+      status === "unloading" && `Load ${id} is half taken back. Run \`cartgraph unload ${id}\` to finish.`,
+    ]),
+  ];
   return [
-    writer && `The graph is being written now, by ${writer}.`,
-    !writer && finish && `A ${unfinished} was cut short. Run ${finish} to finish it.`,
-    isUnpublished ? "A model is trained, but its lists are not published. Run `cartgraph publish`." : nextStep(shop),
-    isOld(shop.published) && `The lists were published ${ago(shop.published)}. Schedule \`cartgraph run\` every night.`,
+    // While a job runs, its work looks unfinished.
+    writer ? `The graph is being written now, by ${writer}.` : interrupted,
+    isTrainedOnly ? "A model is trained, but its lists are not published. Run `cartgraph publish`." : nextStep(shop),
+    isOld(shop.published) && `The lists were published ${ago(shop.published)}. Run \`cartgraph run\` every night.`,
     isOld(latest) && `The latest event was ${ago(latest)}. Load newer ones with \`cartgraph load events FILE\`.`,
     idleRules.length > 0 && `No product is affected by ${counted(idleRules.length, "rule")}. See \`cartgraph rules\`.`,
-  ].filter(Boolean);
+  ]
+    .flat(Infinity)
+    .filter(Boolean);
 }
 
 function attentionSection(sentences) {
@@ -90,6 +103,17 @@ function placementSection(placements) {
       ]
     : hint("No list has been shown in the shop yet. Pages get theirs from `POST /api/page`; see docs/storefront.md.");
   return section("Clicks and sales by placement", { note: "all time" }, content);
+}
+
+function loadSection(loads, { timezone }) {
+  const row = ({ id, time, kind, source, rows }) => [
+    `${kind} from ${source}`,
+    el("time", {}, dayAndTime(time, timezone)),
+    number(rows),
+    id,
+  ];
+  const latest = table(["Loaded", "Time", "Rows", "Id"], loads.slice(0, LOADS_SHOWN).map(row));
+  return section("Latest loads", { note: `times in ${timezone}` }, latest);
 }
 
 function graphCounts({ nodes, relationships }) {
