@@ -69,6 +69,7 @@ def test_stock_and_visibility_are_found_in_any_shape(parse, text):
     [
         ("id,status\na,1\nb,2\n", "--status-map 2=", {"status_map": {"2": "no"}}),
         ("id,visibility\na,visible\nb,members\n", "--status-map members=", {"status_map": {"members": "no"}}),
+        ("id,on_sale\na,1\nb,0\n", "published=on_sale", {"map": {"published": "on_sale"}}),
         ("id,nimi,julkaistu\na,A,1\nb,B,-1\n", "published=julkaistu", {"map": {"published": "julkaistu"}}),
     ],
 )

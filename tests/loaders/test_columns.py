@@ -55,6 +55,7 @@ def test_a_certain_column_is_used(parse, text, column, expected):
         (LINES.format("date", "240501", "240613"), "--time-format %y%m%d", {"time_format": "%y%m%d"}),
         (LINES.format("time", *["2024-05-01 09:00 IST"] * 2), "--timezone", {"timezone": "Asia/Kolkata"}),
         (LINES.format("time,user_tz", *["2024-05-01 09:00,Asia/Tokyo"] * 2), "timezone=", {"map": {"timezone": ""}}),
+        (LINES.format("paid", "yes", "no"), "--map status=paid", {"map": {"status": ""}}),
         ("user,items\na,p;q\n", "--split ';'", {"split": ";"}),
         ("order_id,sku,asiakas\n1,p,7\n2,q,8\n", "--map customer_id=asiakas", {"map": {"customer_id": "asiakas"}}),
     ],
@@ -69,6 +70,10 @@ def test_in_an_unknown_language_the_values_raise_the_questions(parse):
     text, named = "kund;vara;antal;läge\n1;p;1;klar\n2;q;1;avbruten\n2;p;3;klar\n", {"customer_id": "kund"}
     with pytest.raises(InputError, match=r"--map status='läge'.*--map quantity=antal"):
         parse.events(text, map=named | {"product_id": "vara"})
+
+
+def test_rows_of_nobody_are_skipped_without_refusing_the_file(parse):
+    assert parse.events("user,sku\nNA,p\n\\N,p\na,p\n", columns="customer_id") == ["a"]
 
 
 def test_0_is_a_customer_unless_the_file_shows_that_it_is_many(parse):

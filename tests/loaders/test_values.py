@@ -46,6 +46,7 @@ def test_a_date_and_its_hour_may_be_in_two_columns(dry):
 
 def test_prices_lose_their_currency_and_grouping(column):
     assert column("price", "$1,234.50", "1234.5 USD", "Rs. 1,234.5", "1'234.50", "1.2345e3") == [1234.5] * 5
+    assert column("price", "１２．５") == [12.5]
     assert column("price", "1.234,50", "1 234,5 kr.", "1.234", "n/a") == [1234.5, 1234.5, 1234, None]
 
 

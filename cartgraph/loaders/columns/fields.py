@@ -120,6 +120,8 @@ REQUIRED = {
 }
 # The ids that say whose event a row is, in order of preference.
 PERSON_FIELDS = ("customer_id", "email", "visitor_id")
+# Fields that change no list, or only stand in for another. Of two columns that suit one, the first will do.
+MINOR_FIELDS = ("description", "warehouse", "gift_card", "sale_starts", "sale_ends", "email", "visitor_id")
 # The fields that all lines of one order share.
 ORDER_FIELDS = (*PERSON_FIELDS, "session_id", "time", "timezone", "status", "cancelled", "cancelled_at")
 # Fields that may come from several columns at once. The least favourable value of a row stands.
@@ -146,12 +148,12 @@ TRANSLATED = {
     "published": "aktiv veröffentlicht actif publié activo publicado attivo pubblicato ativo actief",
 }
 # Other words of English column names. With the usual names, they tell an English header from one that is not.
-_OTHER_ENGLISH = """fulfillment fulfilment index promotion row unnamed address age amount author barcode billing
-    campaign channel city class code color colour comment condition cost count country coupon created currency device
-    discount featured first flag gender genre group has height is label last length level market material medium method
-    mode model month new note number page payment phone position postal profit rank rate rating referrer region revenue
-    review sales score season segment seller ship shipping size source split state store style subtotal supplier tax
-    total unit updated value week weight width year zip"""
+_OTHER_ENGLISH = """dow hour minute position seq sequence step times visits fulfillment fulfilment index promotion row
+    unnamed address age amount author barcode billing campaign channel city class code color colour comment condition
+    cost count country coupon created currency device discount featured first flag gender genre group has height is
+    label last length level market material medium method mode model month new note number page payment phone position
+    postal profit rank rate rating referrer region revenue review sales score season segment seller ship shipping size
+    source split state store style subtotal supplier tax total unit updated value week weight width year zip"""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,18 @@ from cartgraph.loaders.columns import vocabulary
 from cartgraph.loaders.columns.fields import PERSON_FIELDS, is_english
 from cartgraph.loaders.columns.mapping import ColumnMapping
 from cartgraph.loaders.columns.names import find_column, normalize, words_of
-from cartgraph.loaders.columns.profile import CLOCK, DATE, DAY, EMAIL, EPOCH, NUMBER, WHOLE_NUMBER, ZONE, ColumnProfile
+from cartgraph.loaders.columns.profile import (
+    CLOCK,
+    DATE,
+    DAY,
+    EMAIL,
+    EPOCH,
+    NUMBER,
+    SERIAL_DAY,
+    WHOLE_NUMBER,
+    ZONE,
+    ColumnProfile,
+)
 
 # Each of these is a regular expression for one word of a column's name.
 TIME = r".*(date|time|timestamp|tstamp|datum)|ts|dt|dat|at|when|epoch|created|fecha"
@@ -23,9 +34,9 @@ PERSON = r"""(customer|cust|user|buyer|client|member|shopper|visitor|purchaser|p
 PERSON_DETAIL = r"age|gender|type|segment|group|city|state|country|region|zip|agent|rating|note|status|count|paid"
 UNDONE = r"cancel(l?ed|lation)?|refund(ed|s)?|return(ed|s)?|void(ed)?"
 QUANTITY = r".*(quantity|qty).*|units|pieces|pcs"
-STOCK = r"(in)?stock|stocks|inventor.*|availab.*|hand"
+STOCK = r"(in)?stock|stocks|inventor.*|availab.*|hand|remaining|soh"
 NOT_STOCK = r"low|min|minimum|max|code|id|date|from|threshold|policy|track.*|manage.*|reorder|notify|per|config|value"
-VISIBLE = r"visib.*|active|enabled|publish(ed)?|online|live|listed|display(ed)?|show"
+VISIBLE = r"visib.*|active|enabled|publish(ed)?|online|live|listed|display(ed)?|show|sellable|saleable|salable|buyable"
 HIDDEN = r"hidden|hide|discontinued|deleted|archived|disabled|inactive|unpublished|draft|retired|obsolete"
 
 Test = Callable[[str, ColumnProfile], object]
@@ -52,6 +63,11 @@ def infer_event_fields(mapping: ColumnMapping, has_default_event: bool) -> None:
 
 def infer_product_fields(mapping: ColumnMapping) -> None:
     """Complete the mapping of a catalogue."""
+    # With no sale price beside it, `on_sale` may mean "for sale" as well as "reduced".
+    if "sale_applies" in mapping.by_usual_name and "sale_price" not in mapping.sources:
+        on_sale = mapping.sources.pop("sale_applies").columns
+        if mapping.is_open("available", "published"):
+            mapping.ask("published", on_sale, "may say what is for sale")
     if mapping.is_open("available", "sold_out", "stock"):
         _infer_stock(mapping)
     if mapping.is_open("hidden") and (
@@ -77,6 +93,7 @@ def _infer_time(mapping: ColumnMapping) -> None:
         return
     dates = _columns(mapping, lambda name, values: values.mostly(DATE) and not _is_id(name, values))
     epochs = _columns(mapping, lambda name, values: values.mostly(EPOCH) and not _named(name, IDENTIFIER))
+    epochs += _columns(mapping, lambda name, values: values.mostly(SERIAL_DAY) and _named(name, ".*date|datum|fecha"))
     clocks = [name for name in {*named, *mapping.candidates} if raw.profile(name).mostly(CLOCK)]
     parts = [find_column(part, [*named, *mapping.candidates]) for part in ("year", "month", "day")]
     named = [name for name in named if name not in clocks]
@@ -133,7 +150,9 @@ def _infer_status(mapping: ColumnMapping) -> None:
         is_about_orders = not _named(name, f"marital|loyalty|membership|stock|tax|subscription|{PERSON}")
         has_undone = len(meanings) <= 30 and {"unpaid", "cancelled"} & set(meanings)
         names_events = values.only(lambda value: normalize(value) in vocabulary.EVENTS)
-        return is_about_orders and ("status" in normalize(name) or bool(has_undone and not names_events))
+        is_paid_flag = values.is_flag and _only_named(name, "is|was|order|payment|paid|completed?|success(ful)?|failed")
+        is_named = "status" in normalize(name) or (is_paid_flag and bool(words_of(name)))
+        return is_about_orders and (is_named or bool(has_undone and not names_events))
 
     if not mapping.is_open("status"):
         # One line of an order that was shipped may have been cancelled.
@@ -145,8 +164,11 @@ def _infer_status(mapping: ColumnMapping) -> None:
     suspects = _columns(mapping, is_status)
     if suspects and all(mapping.raw.profile(name).only(vocabulary.order_status) for name in suspects):
         mapping.use("status", *suspects)
-    elif suspects := suspects or _unreadable(mapping, lambda _, values: values.is_categorical and not _events(values)):
+    elif suspects:
         mapping.ask("status", suspects, "may be the orders' status")
+    elif suspects := _in_other_language(mapping, lambda _, values: values.is_categorical and not _events(values)):
+        as_events = "--map event=COLUMN if it names events, or " if mapping.is_open("event") else ""
+        mapping.ask("status", suspects, "may be the orders' status", f"{as_events}--map status=")
 
 
 def _events(values: ColumnProfile) -> float:
@@ -205,7 +227,7 @@ def _infer_quantity(mapping: ColumnMapping) -> None:
     elif suspects := (
         named
         or _columns(mapping, lambda name, values: values.is_count and normalize(name) in ("amount", "count", "number"))
-        or _unreadable(mapping, lambda _, values: values.is_count and not values.is_flag)
+        or _columns(mapping, lambda name, values: values.is_count and not values.is_flag and not is_english(name))
     ):
         mapping.ask("quantity", suspects, "may be the quantity")
 
@@ -259,8 +281,10 @@ def _infer_stock(mapping: ColumnMapping) -> None:
     elif suspects := (
         certain
         or named
-        or _unreadable(mapping, lambda _, values: "0" in values.counts and values.mostly(WHOLE_NUMBER))
-        or _unreadable(mapping, lambda _, values: values.is_flag or (values.is_categorical and values.has_repeats))
+        or _in_other_language(mapping, lambda _, values: "0" in values.counts and values.mostly(WHOLE_NUMBER))
+        or _in_other_language(
+            mapping, lambda _, values: values.is_flag or (values.is_categorical and values.has_repeats)
+        )
     ):
         field = "sold_out" if _named(suspects[0], "out|no|not") else "available"
         mapping.ask(field, suspects, "may say what is in stock")
@@ -290,7 +314,7 @@ def _infer_visibility(mapping: ColumnMapping) -> None:
             mapping.add("published", *certain)
     elif suspects and all(map(is_certain, suspects)):
         mapping.use("published", *suspects)
-    elif suspects := suspects or _unreadable(mapping, lambda _, values: values.is_flag):
+    elif suspects := suspects or _in_other_language(mapping, lambda _, values: values.is_flag):
         mapping.ask("published", suspects, "may say what is on sale")
 
 
@@ -300,10 +324,14 @@ def _columns(mapping: ColumnMapping, test: Test) -> list[str]:
     return [name for name, values in profiles if values.counts and test(name, values)]
 
 
-def _unreadable(mapping: ColumnMapping, test: Test) -> list[str]:
-    """Like `_columns`, for a header that is mostly not English, where a column's values are the only evidence."""
+def _in_other_language(mapping: ColumnMapping, test: Test) -> list[str]:
+    """Like `_columns`, for a header that is not in English, where a column's values are the only evidence."""
     columns = mapping.raw.columns
-    if sum(map(is_english, columns)) >= len(columns) / 2 or (mapping.layout and mapping.layout.match):
+    unknown = [name for name in columns if not is_english(name)]
+    has_foreign_letters = any(letter.isalpha() and not letter.isascii() for letter in "".join(unknown))
+    if not (has_foreign_letters or len(unknown) >= max(2, len(columns) / 2)) or (
+        mapping.layout and mapping.layout.match
+    ):
         return []
     return _columns(mapping, lambda name, values: not is_english(name) and test(name, values))
 

@@ -7,7 +7,15 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from cartgraph.core.errors import InputError
-from cartgraph.loaders.columns.fields import COMBINED_FIELDS, KEPT_PREFIX, FieldSpec, kept_field, usual_names
+from cartgraph.loaders.columns.fields import (
+    COMBINED_FIELDS,
+    KEPT_PREFIX,
+    MINOR_FIELDS,
+    PERSON_FIELDS,
+    FieldSpec,
+    kept_field,
+    usual_names,
+)
 from cartgraph.loaders.columns.names import core_name, normalize
 from cartgraph.loaders.layouts.layout import Expression, Layout
 from cartgraph.loaders.parsing.raw_table import RawTable
@@ -151,6 +159,8 @@ def _map_by_usual_name(mapping: ColumnMapping, name: str) -> None:
         for simplify in (str, core_name)
     ]
     found = list(dict.fromkeys(chain(*matches))) if name in COMBINED_FIELDS else next(filter(None, matches), [])
+    if name in MINOR_FIELDS and (name not in PERSON_FIELDS or "customer_id" in mapping.sources):
+        found = found[:1]
     if len(found) == 1 or (found and name in COMBINED_FIELDS):
         mapping.use(name, *found)
         mapping.by_usual_name.add(name)

@@ -16,6 +16,8 @@ DAY = (
 DATE = rf"{DAY}([T ,:]+\d.*|\d{{2,6}})?"
 # Seconds to nanoseconds since 1970, for the years 1995 to 2039.
 EPOCH = r"([89]\d{8}|(1\d|2[01])\d{8})(\d{3}){0,3}(\.\d+)?"
+# A spreadsheet's count of days, from 1982 to 2119.
+SERIAL_DAY = r"[3-7]\d{4}([.,]\d+)?"
 NUMBER = r"-?\d+([.,]\d+)?"
 WHOLE_NUMBER = r"-?\d+([.,]0+)?"
 EMAIL = r"[^@\s]+@[^@\s]+\.\w+"

@@ -31,7 +31,8 @@ EVENTS = _by_word(
             order_cancelled credit""",
         "remove_from_cart": "remove_from_cart removed_from_cart remove_cart cart_remove product_removed",
         "skip": """skip begin_checkout checkout view_cart view_item_list impression search add_to_wishlist wishlist fav
-            favorite favourite checkout_started cart_viewed product_list_viewed list_view""",
+            favorite favourite checkout_started cart_viewed product_list_viewed list_view select_item select_promotion
+            view_promotion add_shipping_info add_payment_info""",
     }
 )
 # Parts of an unknown event's name that suggest what it is. They only word the question, and never answer it.

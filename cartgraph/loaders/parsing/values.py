@@ -14,6 +14,7 @@ from cartgraph.core.errors import InputError
 from cartgraph.core.ids import FLOATED, MAX_ID_BYTES
 from cartgraph.loaders.columns.mapping import SEPARATOR
 from cartgraph.loaders.columns.names import normalize, words_of
+from cartgraph.loaders.columns.profile import SERIAL_DAY
 from cartgraph.loaders.columns.vocabulary import MISSING, NOBODY
 from cartgraph.loaders.options import LoadOptions
 from cartgraph.loaders.parsing.spool import Spool
@@ -22,8 +23,6 @@ from cartgraph.loaders.parsing.staging import StagedSource
 from cartgraph.loaders.parsing.time_zones import zone_named
 
 YEAR_1900, YEAR_2100 = -2_208_988_800_000, 4_102_444_800_000
-# A spreadsheet's count of days, from 1982 to 2119.
-SERIAL_DAY = r"[3-7]\d{4}([.,]\d+)?"
 SMALL_NUMBER = r"\d{1,8}([.,]\d+)?"
 COMPACT_DAY = r"(19|20)\d\d[01]\d[0-3]\d"
 # Small numbers that are probably dates, and the format that reads each kind.

@@ -35,7 +35,8 @@ CREATE MACRO decimal_mark(figure) AS
 CREATE MACRO number(text, mark) AS
     CASE WHEN text = '1' THEN 1.0::DOUBLE
     WHEN regexp_full_match(text, '-?\d{1,15}(\.\d\d?)?|-?\d(\.\d+)?[eE][-+]?\d\d?') THEN text::DOUBLE
-    WHEN strlen(text) <= 40 THEN list_transform([figure(text)], lambda f: try_cast(
+    WHEN strlen(text) <= 40 THEN list_transform([figure(translate(text, '０１２３４５６７８９．，', '0123456789.,'))],
+        lambda f: try_cast(
         CASE replace(coalesce(decimal_mark(f), '.'), '?', mark)
         WHEN '.' THEN replace(f, ',', '') WHEN ',' THEN replace(replace(f, '.', ''), ',', '.') END AS DOUBLE))[1] END;
 

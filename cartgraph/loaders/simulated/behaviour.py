@@ -1,4 +1,4 @@
-"""What simulated people do: visit, look at what suits their taste, add what goes with it, and buy some of it."""
+"""Simulates shoppers: they visit, view products near their tastes, add complements, and buy some of what they view."""
 
 import numpy as np
 import pandas as pd
@@ -7,84 +7,87 @@ from cartgraph.core.vocabulary import CART, PURCHASE, VIEW
 from cartgraph.loaders.simulated.catalogue import SimulatedCatalogue
 from cartgraph.loaders.simulated.shapes import Shape
 
-FAVOURITES = 3
-ERRAND_IS_A_FAVOURITE = 0.7
-# Where a look goes: the errand's shelf, its aisle, or anywhere.
-REACH = (0.55, 0.3, 0.15)
-ADDS_A_COMPLEMENT = 0.3
-TAKEN = 0.55  # of the looks in a visit that ends in an order
-ABANDONED = 0.025  # of the other looks, those that get as far as the cart
-SECONDS_A_LOOK = 45
+FAVOURITES_A_PERSON = 3
+# Probabilities. A visit starts at an anchor product, and its other views are drawn from near that one.
+ANCHOR_IS_A_FAVOURITE = 0.7
+SAME_SHELF_AISLE_OR_ANYWHERE = (0.55, 0.3, 0.15)
+NEXT_VIEW_IS_A_COMPLEMENT = 0.3
+BOUGHT_IN_AN_ORDER = 0.55  # for each view of a visit that ends in an order
+CARTED_AND_ABANDONED = 0.025  # for any other view
+SECONDS_A_VIEW = 45
 
 
-def behave(
-    random: np.random.Generator, catalogue: SimulatedCatalogue, shape: Shape, people: int, seconds: int
+def simulate_events(
+    rng: np.random.Generator, catalogue: SimulatedCatalogue, shape: Shape, people: int, seconds: int
 ) -> pd.DataFrame:
-    """The events of `people` new people over `seconds`, by person and visit. All columns are integers from 0."""
-    passing = random.random(people) < shape.passers_by
-    visits = np.where(passing, 1, np.maximum(random.lognormal(np.log(shape.visits), 0.8, people).round(), 1))
-    visitor = np.repeat(np.arange(people), visits.astype(int))
-    # Half were customers before the log begins, and the others arrive during it.
-    arrival = np.maximum(random.uniform(-seconds, seconds, people), 0)
-    start = random.uniform(np.where(passing, 0, arrival)[visitor], seconds).astype(np.int64)
-    looks = np.where(passing[visitor], 1, random.geometric(1 / shape.looks, len(visitor)))
-    visit = np.repeat(np.arange(len(visitor)), looks)
-    step = np.arange(len(visit)) - (np.cumsum(looks) - looks)[visit]
-    product, wanted = _products(random, catalogue, shape, visitor, visit, step)
+    """Return the events of `people` new people over `seconds`, by person and visit. All columns are integers from 0."""
+    # Visits. Half of the people were customers before the log begins, and the others arrive during it.
+    bounces = rng.random(people) < shape.bounce_rate  # (people,)
+    visit_counts = np.where(bounces, 1, np.maximum(rng.lognormal(np.log(shape.visits), 0.8, people).round(), 1))
+    visitor = np.repeat(np.arange(people), visit_counts.astype(int))  # (visits,)
+    arrival = np.maximum(rng.uniform(-seconds, seconds, people), 0)
+    start = rng.uniform(np.where(bounces, 0, arrival)[visitor], seconds).astype(np.int64)  # (visits,)
 
-    staying = ~passing[visitor]
-    ordering = (staying & (random.random(len(visitor)) < shape.orders))[visit]
-    bought = ordering & (wanted | (random.random(len(visit)) < TAKEN) | (not shape.browsing))
+    # Views.
+    view_counts = np.where(bounces[visitor], 1, rng.geometric(1 / shape.views, len(visitor)))  # (visits,)
+    visit = np.repeat(np.arange(len(visitor)), view_counts)  # (views,)
+    step = np.arange(len(visit)) - (np.cumsum(view_counts) - view_counts)[visit]  # each view's place in its visit
+    product, is_staple = _viewed_products(rng, catalogue, shape, visitor, visit, step)
+
+    # Carts and purchases. A product is bought at most once in a visit.
+    stays = ~bounces[visitor]  # (visits,)
+    in_an_order = (stays & (rng.random(len(visitor)) < shape.conversion_rate))[visit]  # (views,)
+    bought = in_an_order & (is_staple | (rng.random(len(visit)) < BOUGHT_IN_AN_ORDER) | (not shape.has_views))
     bought &= ~pd.Index(visit * len(catalogue.table) + product).duplicated()
-    carted = bought | (staying[visit] & (random.random(len(visit)) < ABANDONED))
-    happens = np.column_stack([np.full(len(visit), shape.browsing), carted & shape.browsing, bought])
-    look, column = np.nonzero(happens)
+    carted = bought | (stays[visit] & (rng.random(len(visit)) < CARTED_AND_ABANDONED))
+    logged = np.column_stack([np.full(len(visit), shape.has_views), carted & shape.has_views, bought])  # (views, 3)
+    view, column = np.nonzero(logged)  # (events,)
     kind = np.array([VIEW, CART, PURCHASE], np.int8)[column]
 
-    # An order's lines share one time, after the visit's last look.
-    after = np.where(kind == PURCHASE, looks[visit[look]], step[look] + (kind == CART) / 2) * SECONDS_A_LOOK
-    several = (kind == PURCHASE) & catalogue.runs_out[product[look]]
+    # An order's lines share one time, after the visit's last view.
+    elapsed = np.where(kind == PURCHASE, view_counts[visit[view]], step[view] + (kind == CART) / 2) * SECONDS_A_VIEW
+    has_quantity = (kind == PURCHASE) & catalogue.is_consumable[product[view]]
     return pd.DataFrame(
         {
-            "person": visitor[visit[look]].astype(np.int32),
-            "visit": visit[look].astype(np.int32),
-            "product": product[look].astype(np.int32),
+            "person": visitor[visit[view]].astype(np.int32),
+            "visit": visit[view].astype(np.int32),
+            "product": product[view].astype(np.int32),
             "kind": kind,
-            "second": (start[visit[look]] + after).astype(np.int32),
-            "quantity": np.where(several, random.geometric(0.6, len(look)), 1).astype(np.int16),
+            "second": (start[visit[view]] + elapsed).astype(np.int32),
+            "quantity": np.where(has_quantity, rng.geometric(0.6, len(view)), 1).astype(np.int16),
         }
     )
 
 
-def _products(
-    random: np.random.Generator,
+def _viewed_products(
+    rng: np.random.Generator,
     catalogue: SimulatedCatalogue,
     shape: Shape,
     visitor: np.ndarray,
     visit: np.ndarray,
     step: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each look's product, and whether it is a staple, which is what the person came for."""
-    people, looks = visitor[-1] + 1, len(visit)
-    favourites = catalogue.draw_any(random, people * FAVOURITES).reshape(people, FAVOURITES)
-    errand = np.where(
-        random.random(len(visitor)) < ERRAND_IS_A_FAVOURITE,
-        favourites[visitor, random.integers(FAVOURITES, size=len(visitor))],
-        catalogue.draw_any(random, len(visitor)),
-    )[visit]
-    reach = random.choice(len(REACH), (looks, 1), p=REACH)
+    """Return each view's product, and whether it is a staple: one that the person buys again and again."""
+    people, views = visitor[-1] + 1, len(visit)
+    favourites = catalogue.sample_any(rng, people * FAVOURITES_A_PERSON).reshape(people, FAVOURITES_A_PERSON)
+    anchor = np.where(
+        rng.random(len(visitor)) < ANCHOR_IS_A_FAVOURITE,
+        favourites[visitor, rng.integers(FAVOURITES_A_PERSON, size=len(visitor))],
+        catalogue.sample_any(rng, len(visitor)),
+    )[visit]  # (views,)
+    scope = rng.choice(len(SAME_SHELF_AISLE_OR_ANYWHERE), (views, 1), p=SAME_SHELF_AISLE_OR_ANYWHERE)
     ranges = np.select(
-        [reach == 0, reach == 1], [catalogue.shelf[errand], catalogue.aisle[errand]], [0, len(catalogue.table)]
-    )
-    product = np.where(step == 0, errand, catalogue.draw(random, ranges))
+        [scope == 0, scope == 1], [catalogue.shelf[anchor], catalogue.aisle[anchor]], [0, len(catalogue.table)]
+    )  # (views, 2)
+    product = np.where(step == 0, anchor, catalogue.sample(rng, ranges))
 
-    follows = (step > 0) & (random.random(looks) < ADDS_A_COMPLEMENT)
-    follows &= ~np.roll(follows, 1)
-    product = np.where(follows, catalogue.complement[np.roll(product, 1)], product)
+    is_complement = (step > 0) & (rng.random(views) < NEXT_VIEW_IS_A_COMPLEMENT)
+    is_complement &= ~np.roll(is_complement, 1)
+    product = np.where(is_complement, catalogue.complement[np.roll(product, 1)], product)
 
-    # A staple is something that runs out, where the product drawn or its complement does.
-    staples = catalogue.draw_any(random, people * shape.staples).reshape(people, shape.staples)
-    staples = np.where(catalogue.runs_out[catalogue.complement[staples]], catalogue.complement[staples], staples)
-    wanted = random.random(looks) < shape.reorders
-    which = (random.random(looks) ** 2 * shape.staples).astype(int)  # some far more often than others
-    return np.where(wanted, staples[visitor[visit], which], product), wanted
+    # A staple is a consumable, wherever the product that was drawn or its complement is one.
+    staples = catalogue.sample_any(rng, people * shape.staples).reshape(people, shape.staples)
+    staples = np.where(catalogue.is_consumable[catalogue.complement[staples]], catalogue.complement[staples], staples)
+    is_staple = rng.random(views) < shape.reorder_rate
+    which = (rng.random(views) ** 2 * shape.staples).astype(int)  # some far more often than others
+    return np.where(is_staple, staples[visitor[visit], which], product), is_staple

@@ -19,6 +19,8 @@ from cartgraph.loaders.tables.order_refunds import WHOLE_ORDER
 from cartgraph.loaders.tables.order_status import CANCELLED, PAID, status_of_row
 from cartgraph.loaders.tables.placeholders import ids_of_nobody
 
+NO_PERSON = "no customer, session or order"
+
 
 def spool_events(values: ValueParser, keep_typed_ids: bool = False) -> None:
     """Parse the source's rows. With `keep_typed_ids`, the column `as_typed` has each customer's id before hashing."""
@@ -74,7 +76,8 @@ def spool_events(values: ValueParser, keep_typed_ids: bool = False) -> None:
             Check(f"product_id IS NULL AND kind = {REFUND} AND order_id != ''", WHOLE_ORDER, fault=False),
             Check(f"product_id IS NULL AND kind < {PURCHASE} AND {values.has('event')}", "no product", fault=False),
             Check("product_id IS NULL", "no product"),
-            Check("customer_id IS NULL", "no customer, session or order"),
+            Check("customer_id IS NULL AND typed_customer_id IS NOT NULL", NO_PERSON, fault=False),
+            Check("customer_id IS NULL", NO_PERSON),
             Check("kind IS NULL", "no event name", "typed_event"),
             overlong("customer_id", "product_id", "session", "brand", "category"),
             unreadable("cancelled_at", "typed_cancellation"),

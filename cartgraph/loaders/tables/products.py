@@ -170,12 +170,12 @@ def entries(spool: Spool, sources: Sequence[StagedSource]) -> Iterator[tuple[str
     described += [f"list_sort(list_distinct(flatten(list({one})))) AS {one}" for one in map(identifier, kept)]
     # A product is in stock if any warehouse has it. Of other repeated rows, the last stands.
     stocked = [
-        f"coalesce(bool_or({one}) FILTER (variant IS NULL AND warehouse IS NOT NULL), {own(one)}) AS {one}"
-        for one in ("available", "stock")
+        f"coalesce(bool_or({one}) FILTER (is_own_row AND warehouse IS NOT NULL), {own(one)}) AS {one}"
+        for one in ("available", "stock", "published")
     ]
     sql = f"""
         SELECT product_id, min(source) AS source, {", ".join([*described, *stocked])}, {own("price")} AS price,
-            {own("published")} AS published, {own("backorder")} AS backorder, bool_and(is_unpriced) AS is_unpriced,
+            {own("backorder")} AS backorder, bool_and(is_unpriced) AS is_unpriced,
             bool_or(gift_card) AS gift_card,
             list({{variant: variant, sku: nullif(sku, variant), {", ".join(f"{one}: {one}" for one in SALE_FIELDS)}}}
                 ORDER BY line) FILTER (variant IS NOT NULL) AS variant_rows,
