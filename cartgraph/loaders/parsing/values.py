@@ -89,7 +89,7 @@ class ValueParser:
         text = identifier(field)
         is_nobody = f"lower({text}) IN {quoted_list(nobody)}" if nobody else "false"
         floated = self._all(field, FLOATED, unless=is_nobody)
-        stored = f"stored_id(revived({text}), {personal}, {of_person or personal}, {floated})"
+        stored = f"stored_id(unescape_formula({text}), {personal}, {of_person or personal}, {floated})"
         return f"if({is_nobody}, NULL, {stored})" if nobody else stored
 
     def customer_id(self, field: str) -> str:
@@ -101,7 +101,7 @@ class ValueParser:
         if not self.has(field):
             return "NULL::DOUBLE"
         mark = self.options.decimal or self._decimal_mark(field)
-        return f"bounded(number({field}, '{mark}'), -1e15, 1e15)"
+        return f"in_range(number({field}, '{mark}'), -1e15, 1e15)"
 
     def time(self, field: str) -> str:
         """Return SQL for a time in milliseconds since 1970, in the format that its column shows."""
@@ -113,11 +113,11 @@ class ValueParser:
         elif not is_counter and self._all(field, SERIAL_DAY, unless=f"stated_time({text}) IS NULL"):
             parsed = f"if(regexp_full_match({text}, '{SERIAL_DAY}'), from_serial({text}), NULL)"
         elif is_counter or self._is_counter(field):
-            parsed = f"moment({text}, true, counter := true)"
+            parsed = f"parse_time({text}, true, counter := true)"
         else:
             day_first = self.options.dates == "day-first" if self.options.dates else self._day_first(field)
-            parsed = f"moment({self._with_zone(field)}, {day_first})"
-        return f"bounded({parsed}, {YEAR_1900}, {YEAR_2100})"
+            parsed = f"parse_time({self._with_zone(field)}, {day_first})"
+        return f"in_range({parsed}, {YEAR_1900}, {YEAR_2100})"
 
     def coded(
         self, field: str, meaning_of: Callable[[str], str | None], meanings: Sequence[str], rows: str = ""
@@ -313,7 +313,7 @@ class ValueParser:
     @cached_property
     def _decimal_marks(self) -> dict[str, dict[str, tuple[int, str]]]:
         """For each column of numbers, the first line and text that shows each decimal mark."""
-        sql = """SELECT decimal_mark(figure(text)), min((line, text)) FROM (
+        sql = """SELECT decimal_mark(bare_number(text)), min((line, text)) FROM (
             SELECT {0} AS text, min(line) AS line FROM fields WHERE skip IS NULL GROUP BY ALL) GROUP BY ALL"""
         return {field: dict(self.spool.rows(sql.format(field))) for field in filter(self.has, NUMBERS)}
 

@@ -8,7 +8,7 @@ CREATE MACRO stored_id(typed, personal, of_person, floated) AS
     THEN stored_ids(typed, personal, of_person, floated) ELSE typed END;
 
 -- Letter case, spaces and punctuation do not tell names apart.
-CREATE MACRO squash(text) AS regexp_replace(lower(text), '[^\pL\pN]', '', 'g');
+CREATE MACRO normalized(text) AS regexp_replace(lower(text), '[^\pL\pN]', '', 'g');
 
 -- NULL for the ways to write "nothing", such as NULL and #N/A. Product ids never pass through here.
 CREATE MACRO stated(text) AS CASE WHEN strlen(text) > 9 OR NOT is_missing(lower(text)) THEN text END;
@@ -17,7 +17,7 @@ CREATE MACRO stated_time(text) AS CASE WHEN NOT (text ^@ '0000-00-00' OR text = 
 CREATE MACRO filled(text) AS nullif(nullif(trim(text), '(not set)'), '');
 
 -- A number without its currency and the spaces or apostrophes that group it. "(5)" and "5-" are negative.
-CREATE MACRO figure(text) AS
+CREATE MACRO bare_number(text) AS
     CASE WHEN regexp_full_match(text, '-?[\d.,]+') THEN text
     WHEN regexp_full_match(text, '[-−+(]?[\pL\p{Sc}\pZ]*(?:\pL\.\pZ?)?[-−+]?[\d.,''’\pZ]*\d[\pL\p{Sc}\pZ]*\.?[-)]?')
     THEN if(regexp_matches(text, '[-−(]'), '-', '')
@@ -35,7 +35,7 @@ CREATE MACRO decimal_mark(figure) AS
 CREATE MACRO number(text, mark) AS
     CASE WHEN text = '1' THEN 1.0::DOUBLE
     WHEN regexp_full_match(text, '-?\d{1,15}(\.\d\d?)?|-?\d(\.\d+)?[eE][-+]?\d\d?') THEN text::DOUBLE
-    WHEN strlen(text) <= 40 THEN list_transform([figure(translate(text, '０１２３４５６７８９．，', '0123456789.,'))],
+    WHEN strlen(text) <= 40 THEN list_transform([bare_number(translate(text, '０１２３４５６７８９．，', '0123456789.,'))],
         lambda f: try_cast(
         CASE replace(coalesce(decimal_mark(f), '.'), '?', mark)
         WHEN '.' THEN replace(f, ',', '') WHEN ',' THEN replace(replace(f, '.', ''), ',', '.') END AS DOUBLE))[1] END;
@@ -69,7 +69,7 @@ CREATE MACRO as_iso(text, day_first) AS list_transform(
 
 -- Milliseconds since 1970, UTC. Ten digits are a date and an hour only if, as seconds, they would lie in the future.
 -- A small number is no time, unless `counter` says that its whole column counts seconds.
-CREATE MACRO moment(text, day_first, counter := false) AS
+CREATE MACRO parse_time(text, day_first, counter := false) AS
     CASE WHEN regexp_full_match(text, '\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z| UTC|[+-]\d\d(:?\d\d)?)?)?')
     THEN milliseconds(try_cast(text AS TIMESTAMPTZ))
     WHEN regexp_full_match(text, '(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?')
@@ -79,12 +79,12 @@ CREATE MACRO moment(text, day_first, counter := false) AS
     WHEN regexp_full_match(text, '\d+([.,]\d+)?|\d\.\d{9,}[eE]\+?\d\d?') THEN since_1970(replace(text, ',', '.')::DOUBLE)
     WHEN strlen(text) <= 90 THEN milliseconds(try_cast(as_iso(text, day_first) AS TIMESTAMPTZ)) END;
 
-CREATE MACRO any_moment(text, day_first) AS coalesce(moment(text, day_first), moment(text, NOT day_first));
+CREATE MACRO parse_any_time(text, day_first) AS coalesce(parse_time(text, day_first), parse_time(text, NOT day_first));
 
 -- Whether now lies between two dates, either of which may be open. A day with no hour runs to its end.
 CREATE MACRO in_force(start, stop, day_first) AS
-    coalesce(any_moment(start, day_first) <= milliseconds(now()), true)
-    AND coalesce(milliseconds(now()) <= any_moment(stop, day_first) + if(contains(stop, ':'), 0, 86400000), true);
+    coalesce(parse_any_time(start, day_first) <= milliseconds(now()), true)
+    AND coalesce(milliseconds(now()) <= parse_any_time(stop, day_first) + if(contains(stop, ':'), 0, 86400000), true);
 
 -- A name that becomes a node. Accents and spaces that only look alike would make two nodes of one.
 CREATE MACRO label(text) AS replace(nfc_normalize(text), chr(160), ' ');
@@ -121,11 +121,11 @@ CREATE MACRO categories(text) AS
 CREATE MACRO from_serial(days) AS
     milliseconds((TIMESTAMP '1899-12-30' + to_seconds(round(replace(days, ',', '.')::DOUBLE * 86400)))::TIMESTAMPTZ);
 
-CREATE MACRO bounded(value, low, high) AS
+CREATE MACRO in_range(value, low, high) AS
     list_transform([value], lambda v: CASE WHEN v BETWEEN low AND high THEN v END)[1];
 
 -- Takes off the apostrophe with which our own CSV output keeps a spreadsheet from running an id (core/spreadsheet.py).
-CREATE MACRO revived(text) AS
+CREATE MACRO unescape_formula(text) AS
     CASE WHEN text ^@ '''' AND regexp_matches(text, '^''+([\t\r]|\s*[=+\-@])') THEN text[2:] ELSE text END;
 
 CREATE MACRO longest(texts) AS list_reduce(texts, lambda a, b: if(strlen(a) > strlen(b), a, b));

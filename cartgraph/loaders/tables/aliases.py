@@ -23,7 +23,7 @@ def spool_aliases(values: ValueParser) -> None:
             Check("old IS NULL OR new IS NULL", "no alias or no id"),
             overlong("old", "new"),
         ],
-        [{"named": f"if(kind IS NULL, 'customer', MAP {KINDS}[rtrim(squash(kind), 's')])"}],
+        [{"named": f"if(kind IS NULL, 'customer', MAP {KINDS}[rtrim(normalized(kind), 's')])"}],
         strict=True,
     )
 

@@ -20,17 +20,17 @@ def spool_rules(values: ValueParser) -> None:
     """Parse the staged rows. Any faulty one refuses the whole file."""
     columns = {column.strip().lower() for column in values.spool.settings.keep_columns} - set(KINDS)
     kinds = (*KINDS, *sorted(columns))
-    sort = f"if(lower(trim(kind)) IN {quoted_list(kinds)}, lower(trim(kind)), coalesce(squash(kind), 'product'))"
+    sort = f"if(lower(trim(kind)) IN {quoted_list(kinds)}, lower(trim(kind)), coalesce(normalized(kind), 'product'))"
     named = "CASE sort WHEN 'product' THEN {} WHEN 'category' THEN category_path(label({})) ELSE label({}) END"
     values.keep(
         "rules",
         {
-            "verb": "squash(action)",
+            "verb": "normalized(action)",
             "about": "sort",
-            "subject": named.format(values.id("target"), "revived(target)", "revived(target)"),
+            "subject": named.format(values.id("target"), "unescape_formula(target)", "unescape_formula(target)"),
             "partner": values.id("with"),
             "force": values.number("weight"),
-            "shown_in": "nullif(trim(revived(placement)), '')",
+            "shown_in": "nullif(trim(unescape_formula(placement)), '')",
             "begins": values.time("start"),
             "ends": f"if({HAS_HOUR}, closing, milliseconds(to_timestamp(closing / 1000) + INTERVAL 1 DAY))",
         },

@@ -46,7 +46,7 @@ def spool_triples(values: ValueParser) -> None:
         fitting = f"""CASE WHEN {end}_type IS NULL THEN coalesce({usual}, '{default}')
             WHEN {usual} IS NULL OR {usual} = {given} THEN {given} WHEN {given} = 'Entity' THEN {usual} END"""
         steps += [
-            {usual: f"MAP {usual_labels}[relation]", given: f"MAP {named_labels}[squash({end}_type)]"},
+            {usual: f"MAP {usual_labels}[relation]", given: f"MAP {named_labels}[normalized({end}_type)]"},
             {label: fitting},
             # An address is hashed wherever it may be a person's.
             {f"{end}_id": values.id(end, f"{label} IN ('Customer', 'Entity', '{UNTYPED}')", f"{label} = 'Customer'")},

@@ -16,13 +16,14 @@ from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.lists import control_marks
 from cartgraph.graphstore.load_history import Load
 from cartgraph.graphstore.shop_state import read_state
-from cartgraph.graphstore.writers import load_markers
+from cartgraph.graphstore.writers import load_markers, nodes
 from cartgraph.graphstore.writers.events import purchases_of_orders
 from cartgraph.loaders.parsing.spool import Spool
 from cartgraph.loaders.parsing.staging import StagedSource
 from cartgraph.loaders.products.product import Mention
 from cartgraph.loaders.tables import events, order_refunds, products, triples
 from cartgraph.shop.identity.product_resolver import ProductResolver
+from cartgraph.shop.identity.statements import decode
 from cartgraph.shop.ingest.event_records import given_ids
 from cartgraph.shop.ingest.product_update import ProductUpdate
 from cartgraph.shop.workspace import Workspace
@@ -110,9 +111,15 @@ def _find_refunded_orders(store: Store, spool: Spool) -> bool:
     if not (orders := order_refunds.unmatched_orders(spool)) or not len(found := purchases_of_orders(store, orders)):
         return False
     customer, product = given_ids(found, "customer"), given_ids(found, "product")
-    columns = {"order_id": found["session"], "customer_id": customer, "product_id": product, "sku": product}
+    # A refund may give only a SKU of a product that was bought under its name.
+    skus = {
+        id: sorted({id, *(sku for one in decode(id, stored.sources) for sku in one.value.get("skus") or ())})
+        for id, stored in nodes.read_products(store, pc.unique(found["product_id"]).to_pylist()).items()
+    }
+    columns = {"order_id": found["session"], "customer_id": customer, "product_id": product}
+    columns["skus"] = pa.array([skus.get(id, []) for id in found["product_id"].to_pylist()], pa.list_(pa.string()))
     spool.db.from_arrow(pa.table(columns | {"guest": pc.starts_with(customer, GUEST_PREFIX)})).create("bought")
-    order_refunds.attach_refunds(spool, "bought")
+    order_refunds.attach_refunds(spool, "(SELECT *, unnest(list_append(skus, product_id)) AS sku FROM bought)")
     return True
 
 

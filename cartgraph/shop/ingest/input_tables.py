@@ -71,7 +71,7 @@ def read_table(
         rest = {f"c{at}": name for at, name in enumerate(staged.columns) if others and name.strip() not in used}
         spool.run(f"CREATE TABLE rest AS SELECT {', '.join(['line', *rest])} FROM raw")
         ids = {field: values.id(field, str(field == "customer_id")) for field in fields}
-        typed = {f"as_{field}": f"revived({field})" for field in fields}
+        typed = {f"as_{field}": f"unescape_formula({field})" for field in fields}
         values.keep("ids", ids | typed, [Check(f"{field} IS NULL", f"no {field}", fault=False) for field in required])
         _warn_of_skipped(spool, staged)
         table = spool.table("SELECT * EXCLUDE (source, line) FROM ids JOIN rest USING (line) ORDER BY line")
