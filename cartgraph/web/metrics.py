@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cache
 
 from fastapi import Request
-from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, disable_created_metrics, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
@@ -23,6 +23,7 @@ class Metrics:
     """One application's counters. Labels hold endpoints' paths and statuses, never a caller's text."""
 
     def __init__(self) -> None:
+        disable_created_metrics()  # a timestamp beside every counter would double the series
         self._registry = registry = CollectorRegistry()
         requests = Counter("cartgraph_requests", "Requests answered", ["endpoint", "status"], registry=registry)
         latency = Histogram(

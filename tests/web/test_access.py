@@ -151,6 +151,21 @@ def test_a_view_with_a_made_up_recommendation_id_is_stored_and_is_no_click(guard
     assert row in guarded.get("/api/placements", headers=AS_SHOP).json()
 
 
+@pytest.mark.parametrize(
+    ("placement", "who"),
+    [
+        ("guest", {"session_id": "Big Sale"}),
+        ("float", {"customer_id": "17850.0"}),
+        ("mail", {"customer_id": "A@b.example"}),
+    ],
+)
+def test_a_click_finds_its_purchase_whatever_form_the_shoppers_id_has(guarded, shop, placement, who):
+    click = view(None, time="2025-03-05T11:00:00.999999+01:00", recommendation_id=shop.showings.record(placement))
+    post(guarded, AS_SHOP, click | who, view(None, event="purchase", order_id=placement) | who)
+    row = {"placement": placement, "shown": 1, "clicks": 1, "orders": 1, "revenue": 20}
+    assert row in guarded.get("/api/placements", headers=AS_SHOP).json()
+
+
 def test_only_this_machines_names_and_the_allowed_origins_are_answered(client, guarded):
     assert client.get("/health", headers={"Host": "localhost:1"}).status_code == 200
     assert client.get("/health", headers={"Host": "shop.example"}).status_code == 403

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from cartgraph.core.ids import GUEST_PREFIX, key_of, stored_id
+from cartgraph.core.ids import GUEST_PREFIX, Key, key_of, stored_id, stored_ids
 from cartgraph.core.signing import IdSigner
 from cartgraph.core.times import milliseconds
 from cartgraph.graphstore import attribution
@@ -18,11 +18,15 @@ def record_clicks(workspace: Workspace, recommendation_ids: IdSigner, events: It
     clicks = []
     for view in views:
         if placement := recommendation_ids.label_of(view["recommendation_id"]):
-            prefix, person = (
-                ("", view["customer_id"]) if view.get("customer_id") else (GUEST_PREFIX, view["session_id"])
-            )
-            customer, product = prefix + stored_id(str(person), key), stored_id(str(view["product_id"]))
-            clicks.append(Click(customer, product, milliseconds(view["time"], "time"), placement))
+            [product] = stored_ids([view["product_id"]])
+            clicks.append(Click(_customer_of(view, key), product, milliseconds(view["time"], "time"), placement))
     if clicks:
         attribution.add_clicks(workspace.store, clicks)
     return len(views) - len(clicks)
+
+
+def _customer_of(view: Mapping[str, Any], key: Key) -> str:
+    """The stored id, before aliases, of the view's customer or else of its guest session."""
+    if view.get("customer_id"):
+        return stored_ids([view["customer_id"]], key)[0]
+    return GUEST_PREFIX + stored_id(str(view["session_id"]), key, names=False)
