@@ -1,6 +1,7 @@
 """Showings are counted, and each purchase is credited once, to its buyer's last click on the product."""
 
 import json
+import time
 from datetime import UTC, datetime, timedelta
 
 import pandas as pd
@@ -10,14 +11,15 @@ from click.testing import CliRunner
 from cartgraph import CartgraphError, Shop
 from cartgraph.cli import main
 from cartgraph.graphstore import attribution
+from cartgraph.shop.attribution import showings
 from tests.lists.shops import PRODUCTS
 
 START = datetime(2025, 3, 1, tzinfo=UTC)
 
 
 def event(customer, kind, product, hours, **more):
-    time = (START + timedelta(hours=hours, microseconds=999_900)).isoformat()
-    return {"customer_id": customer, "event": kind, "product_id": product, "time": time, **more}
+    when = (START + timedelta(hours=hours, microseconds=999_900)).isoformat()
+    return {"customer_id": customer, "event": kind, "product_id": product, "time": when, **more}
 
 
 def report(shop, *period):
@@ -75,6 +77,7 @@ def test_a_period_counts_clicks_and_purchases_by_their_own_times(shop):
 
 def test_showings_of_several_processes_add_up_with_one_write_each(shop, monkeypatch):
     shop.showings.flush()
+    monkeypatch.setattr(showings, "FLUSH_SECONDS", 60)
     writes, add_showings = [], attribution.add_showings
     monkeypatch.setattr(attribution, "add_showings", lambda *arguments: writes.append(add_showings(*arguments)))
     with Shop(shop.home) as other:
@@ -84,6 +87,15 @@ def test_showings_of_several_processes_add_up_with_one_write_each(shop, monkeypa
     assert (len(ids), len(writes)) == (200, 2)
     printed = CliRunner().invoke(main, ["placements", "--format", "json"]).stdout
     assert json.loads(printed)[0] == {"placement": "home", "shown": 201, "clicks": 2, "orders": 1, "revenue": 38}
+
+
+def test_showings_are_written_by_themselves_after_a_delay(shop, monkeypatch):
+    monkeypatch.setattr(showings, "FLUSH_SECONDS", 0.01)
+    shop.showings.record("cart.v2")
+    deadline = time.monotonic() + 30
+    while attribution.count_showings(shop.store, 0, 2**62)["cart.v2"] < 2:
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def test_a_backup_holds_showings_and_clicks(shop, tmp_path):
