@@ -5,16 +5,19 @@ import subprocess
 import sys
 from functools import partial
 
-from benchmarks.faults import rehearse
+from benchmarks.faults import Benchmark
 from cartgraph import Shop
 from tests.lists.shops import tea_shop
 
 
 def test_killed_commands_lose_nothing_show_no_bad_list_and_end_in_the_same_graph(managed, tmp_path):
     with Shop() as shop:
-        outcome = rehearse(shop, tmp_path, {"cartgraph": 8}, size=800, model="nacf")
-    assert sum(outcome["faults"].values()) == 8
+        benchmark = Benchmark(shop, tmp_path, size=800, model="popular")
+        benchmark.commands = benchmark.commands[:6]  # up to the unload
+        outcome = benchmark.run({"cartgraph": 6})
+    assert sum(outcome["faults"].values()) == 6
     assert outcome["lists read"] > 100
+    assert outcome["events acknowledged"] > 10
 
 
 def test_ctrl_c_stops_training_with_no_traceback_and_no_model(workspace):
