@@ -20,7 +20,7 @@ from cartgraph.graphstore.connection.disk_space import require_space
 from cartgraph.graphstore.connection.store import Store
 from cartgraph.shop.administration.backup import GRAPH, MODELS, SETTINGS, Backup, open_backup
 from cartgraph.shop.administration.forget import erase_everywhere
-from cartgraph.shop.model_store import ModelStore
+from cartgraph.shop.model_store import CACHE_FOLDER, ModelStore
 from cartgraph.shop.workspace import Workspace
 
 
@@ -115,8 +115,10 @@ def _returned_customers(workspace: Workspace) -> set[str]:
 
 
 def _unpack_models(home: Path, zipped: ZipFile) -> None:
-    if (home / MODELS).exists():
-        shutil.rmtree(home / MODELS)
+    """Replace the home's models with the backup's, and delete the nightly run's copy of the old graph."""
+    for folder in (home / MODELS, home / CACHE_FOLDER):
+        if folder.exists():
+            shutil.rmtree(folder)
     zipped.extractall(home, [name for name in zipped.namelist() if name.startswith(f"{MODELS}/")])
 
 
