@@ -12,12 +12,14 @@ from fastapi.exceptions import RequestValidationError
 from cartgraph.core.errors import CartgraphError, InputError
 
 RETRY_AFTER_SECONDS = 2
+POSTED_TABLE = "<DataFrame>"  # the loader's name for the rows of a post
 # Command-line wording in the library's messages, and what it is called over HTTP.
 HTTP_WORDING = {
     "`cartgraph load products FILE`": "POST /api/products",
     "`cartgraph load events FILE`": "POST /api/events",
     "run this again": "send this again",
-    "<DataFrame>": "The request",
+    "cartgraph load events": "POST /api/events",
+    POSTED_TABLE: "the request",
     "--from": "NEO4J_FROM_URI",
     **{f"--{name}": name for name in ("since", "until", "cypher", "complete", "only", "exclude", "wide")},
     "-n": "n",
@@ -25,7 +27,8 @@ HTTP_WORDING = {
 # A quoted value is the caller's own text, and stays as it is.
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _WORDING = re.compile(rf"{_QUOTED}|(?<![\w-])(?:{'|'.join(map(re.escape, HTTP_WORDING))})(?![\w-])")
-_FLAG = re.compile(r"(?<![\w-])--[a-z]")
+# Everything before the clause in which the first flag stands.
+_CAUSE_BEFORE_FLAG = re.compile(r"(.*?)[;:] [^;:]*(?<![\w-])--[a-z]", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -84,10 +87,17 @@ def for_error(error: CartgraphError, public: bool) -> Response:
 def in_http_terms(sentence: str) -> str:
     """Reword a "cause; advice" message for HTTP. Advice to pass a flag that has no HTTP form is left out."""
     reworded = _WORDING.sub(lambda found: HTTP_WORDING.get(found[0], found[0]), sentence)
-    return _without_advice(reworded) if _FLAG.search(re.sub(_QUOTED, "", reworded)) else reworded
+    reworded = reworded[:1].upper() + reworded[1:] if sentence.startswith(POSTED_TABLE) else reworded
+    cause = _CAUSE_BEFORE_FLAG.match(_mask_quotes(reworded))
+    return f"{reworded[: cause.end(1)]}." if cause else reworded
 
 
 def _without_advice(sentence: str) -> str:
     """The sentence up to its first semicolon outside quotes."""
-    cause = re.match(rf"(?:{_QUOTED}|[^;])*", sentence)
-    return cause[0].removesuffix(".") + "." if cause else sentence
+    end = _mask_quotes(sentence).find(";")
+    return sentence if end < 0 else f"{sentence[:end]}."
+
+
+def _mask_quotes(sentence: str) -> str:
+    """The sentence with every character of its quoted values replaced, so that a search passes over them."""
+    return re.sub(_QUOTED, lambda found: "x" * len(found[0]), sentence)

@@ -206,6 +206,8 @@ def test_a_bucket_refills_and_an_ipv6_network_is_one_client(monkeypatch):
     ("message", "over_http"),
     [
         ("--until is not after --since; swap them.", "until is not after since; swap them."),
+        ("In <DataFrame>, 'a: b' may be stock: pass --map a=b, or --map a=.", "In the request, 'a: b' may be stock."),
+        ("<DataFrame> is wrong; use cartgraph load events.", "The request is wrong; use POST /api/events."),
         ("It has no date; pass --dates day-first.", "It has no date."),
         ("There is no product '--since; --x'; the nearest is 'a-n'.",) * 2,
         (
