@@ -20,6 +20,7 @@ import logging
 import multiprocessing
 import os
 import random
+import re
 import shutil
 import signal
 import socket
@@ -162,7 +163,7 @@ class Benchmark:
         """Restore the backup over the shop, and again after each kill. Return the events discarded."""
         command = ["db", "restore", self.folder / "backup.zip", "--replace", "--format", "json"]
         seconds = self._finish(command)
-        discarded = json.loads(self._output()[self._output().rindex("{") :])["discarded_events"]
+        discarded = int(re.findall(r'"discarded_events": (\d+)', self._output())[-1])
         for killed in range(kills + 1):
             if killed:
                 self._strike("cartgraph", self._start_and_wait(command, seconds))
@@ -328,7 +329,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name, default in (("kills", 50), ("server-kills", 6), ("restore-kills", 2), ("full-disks", 0), ("seed", 0)):
         parser.add_argument(f"--{name}", type=int, default=default)
-    parser.add_argument("--model", default="blend", help="ease is much quicker to train")
+    parser.add_argument("--model", default="blend", help="popular is much quicker to train")
     parser.add_argument("--disk", type=Path)
     options = parser.parse_args()
     if options.full_disks and not (options.disk and shutil.disk_usage(options.disk).total < 4e9):
