@@ -39,7 +39,8 @@ def measure(update: ProductUpdate, kind: str) -> Impact:
         if not update.statements[id]:
             continue
         row, stored = update.row(id), update.stored.get(id)
-        properties = row.properties
+        if not (properties := row.properties):
+            continue
         if properties["fee"] and (kind != "products" or update.is_rebuilt(id)):
             impact.fees[id] = properties["name"] or id
         impact.no_longer_listed += row.dropped

@@ -11,7 +11,7 @@ from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.load_history import Horizon
 from cartgraph.graphstore.writers import nodes
 from cartgraph.graphstore.writers.nodes import StoredProduct
-from cartgraph.loaders.products.product import Mention
+from cartgraph.loaders.products.product import Mention, Product
 from cartgraph.loaders.products.variants import OFFERS
 from cartgraph.shop.identity.product_identity import build_product, place_statements
 from cartgraph.shop.identity.product_resolver import ProductResolver
@@ -34,7 +34,7 @@ class ProductRow(NamedTuple):
     """What one product's node is to become."""
 
     sources: str
-    properties: dict[str, Any]  # without `available` when the stored value is to stay
+    properties: dict[str, Any]  # empty if none can have changed, and without `available` if that is to stay
     links: dict[str, list[str]]  # the far ends of each type of relationship that is to be replaced
     changed: bool  # whether anything differs that a list or a model can see
     dropped: bool  # a complete catalogue does not list it
@@ -56,11 +56,13 @@ class ProductUpdate:
         # Whether the load has entries of one product that cannot be combined into one, and so have no order.
         self.has_unordered_entries = False
         self._rebuilt: set[str] = set()  # the products that are written whole, as the settings may have changed
+        self._relinked: set[str] = set()  # those of them whose relationships may not match their stored statements
         self.is_complete = False  # a complete catalogue is added or withdrawn, so any availability may change
         self._has_all = False
         self._decoded: dict[str, list[Statement]] = {}  # the stored statements
         self._rows: dict[str, ProductRow] = {}
-        self.touch([*settings.fees, *settings.not_fees])
+        self._overruled = {*settings.fees, *settings.not_fees}
+        self.touch(self._overruled)
 
     def add_mentions(self, mentions: Sequence[Mention], load: int) -> None:
         """Record that events or triples named these ids, which makes products of those that match none."""
@@ -120,6 +122,7 @@ class ProductUpdate:
         for id, statements in before.items():
             if leaving := {one.id: product_of[one.id] for one in statements if product_of[one.id] != id}:
                 self._rebuilt.update([id, *leaving.values()])
+                self._relinked.update([id, *leaving.values()])
                 if id in self.stored:
                     self.moves[id] = leaving
         self.statements = {id: [] for id in before if id in self.stored} | placed
@@ -132,6 +135,7 @@ class ProductUpdate:
             self._statements_of(id)
             if rebuild:
                 self._rebuilt.add(id)
+                self._relinked.add(id)
 
     def touch_all(self) -> None:
         """Read every product, which deciding what an id means requires."""
@@ -142,11 +146,10 @@ class ProductUpdate:
 
     def affected(self) -> list[str]:
         """Return the products that may have to be written, leaving out those that were only read."""
-        overruled = {*self.settings.fees, *self.settings.not_fees}
         return [
             id
             for id, statements in self.statements.items()
-            if self.is_complete or statements != self._decoded.get(id) or id in self._rebuilt or id in overruled
+            if self.is_complete or statements != self._decoded.get(id) or id in self._rebuilt or id in self._overruled
         ]
 
     def row(self, id: str) -> ProductRow:
@@ -159,23 +162,35 @@ class ProductUpdate:
         """Build a product from these statements, and compare it with the stored one."""
         settings, stored, sources = self.settings, self.stored.get(id), encode(statements)
         product = build_product(id, statements, self.horizon.complete)
-        properties = product.properties(settings)
         if stored is None:
             links = {type: ends for type, ends in product.links(settings).items() if ends}
-            return ProductRow(sources, properties, links, True, product.dropped)
+            return ProductRow(sources, product.properties(settings), links, True, product.dropped)
+        old = self._stored_product(product, statements)
+        same = old.entry == product.entry and all(
+            old.get(name) == product.get(name) for name in {*old.hints, *product.hints}
+        )
         rebuilt = id in self._rebuilt
+        if same and not (rebuilt or stored.fee or self.is_complete or id in self._overruled):
+            return ProductRow(sources, {}, {}, False, product.dropped)
+
+        properties, links = product.properties(settings), product.links(settings)
         if not (rebuilt or self.is_complete or stored.fee != properties["fee"]):
             del properties["available"]  # Events do not put back on sale what the shop took off.
         changed = stored.fee != properties["fee"] or stored.available != properties.get("available", stored.available)
-        links = product.links(settings) if rebuilt else {}
-        if statements != self._decoded[id]:
-            old = build_product(id, self._decoded[id], self.horizon.complete)
-            if (old.catalogue, old.merged, old.hints) != (product.catalogue, product.merged, product.hints):
-                old_links, old_properties = old.links(settings), old.properties(settings)
-                relinked = {type: ends for type, ends in product.links(settings).items() if ends != old_links[type]}
-                altered = any(properties[name] != old_properties[name] for name in properties if name != "available")
-                changed, links = changed or altered or bool(relinked) or old.entry != product.entry, links | relinked
-        return ProductRow(sources, properties, links, changed, product.dropped)
+        if id not in self._relinked:
+            old_links = links if same else old.links(settings)
+            # The price ranges are a setting, which may have changed.
+            stale = {type for type in links if links[type] != old_links[type] or (rebuilt and type == "IN_PRICE_RANGE")}
+            links = {type: links[type] for type in stale}
+        return ProductRow(sources, properties, links, changed or not same, product.dropped)
+
+    def _stored_product(self, product: Product, statements: list[Statement]) -> Product:
+        """Return the product as its stored statements make it. Usually its entries are the same, and need no work."""
+        before = self._decoded[product.id]
+        if [one[:3] for one in before if one.kind != MENTION] != [one[:3] for one in statements if one.kind != MENTION]:
+            return build_product(product.id, before)
+        hints = build_product(product.id, [one for one in before if one.kind == MENTION]).hints
+        return Product(product.id, product.catalogue, hints, merged=product.merged)
 
     def is_listed(self, id: str) -> bool:
         """Whether a catalogue lists this product, as the graph stands."""
