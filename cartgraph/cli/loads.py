@@ -35,6 +35,8 @@ def unload(shop: Shop, ids: tuple[str, ...], before: str | None, format: str) ->
         return
     done = f"Took back load {', '.join(map(str, result.loads))}" if result.loads else "Deleted the older events"
     click.echo(f"{done}: {_difference(result.events, 'event')}, {_difference(result.products, 'product')}.")
+    if result.repeated_by:
+        click.echo(f"Some of the events stay, because load {', '.join(map(str, result.repeated_by))} gave them too.")
     click.echo("The published lists stay until the next `cartgraph run`, which trains afresh.")
 
 

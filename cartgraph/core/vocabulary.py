@@ -21,7 +21,7 @@ ATTRIBUTE_LABELS = ("Brand", "Category", "Entity", "PriceRange", "Segment", "Tag
 LABELS = ("Customer", "Product", *ATTRIBUTE_LABELS)
 ATTRIBUTION_LABELS = ("PlacementClick", "PlacementShowings")
 # What the shop has told cartgraph, as opposed to the facts that it learns from.
-BOOKKEEPING_LABELS = ("Alias", "Forgotten", "Load", "Repeats", "Rule", *ATTRIBUTION_LABELS)
+BOOKKEEPING_LABELS = ("Alias", "CartgraphLoad", "CartgraphRepeats", "Forgotten", "Rule", *ATTRIBUTION_LABELS)
 
 # Times are milliseconds since 1970, UTC.
 DAY = 86_400_000

@@ -1,4 +1,4 @@
-"""The load history: a `Load` node for each load. The facts themselves name the loads that stated them."""
+"""The load history: a `CartgraphLoad` node for each load. The facts themselves name the loads that stated them."""
 
 import json
 import time

@@ -3,6 +3,6 @@ MATCH (shop:Cartgraph {id: 'shop'})
 SET shop.id = shop.id  // takes the node's lock before anything is read
 WITH shop WHERE coalesce(shop.last_load, 0) = $load.number - 1
 SET shop.last_load = $load.number
-CREATE (load:Load)
+CREATE (load:CartgraphLoad)
 SET load = $load, load.id = toString($load.number), load.state = 'loading'
 RETURN load.id

@@ -1,6 +1,6 @@
 // What a new load of $kind needs to know of the earlier ones. A load made before $cutoff is permanent.
 MATCH (shop:Cartgraph {id: 'shop'})
-OPTIONAL MATCH (load:Load)
+OPTIONAL MATCH (load:CartgraphLoad)
 WITH shop, load, load.state <> 'unloading' AS standing
 RETURN coalesce(shop.last_load, 0) AS last,
   coalesce(max(CASE WHEN load.time < $cutoff THEN load.number END), 0) AS permanent,

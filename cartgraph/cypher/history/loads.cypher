@@ -1,5 +1,5 @@
 // The history, newest first. The loads of one day's posts are a group, which has the number of its first.
-MATCH (load:Load) WHERE load.number > 0
+MATCH (load:CartgraphLoad) WHERE load.number > 0
 WITH load ORDER BY load.number
 WITH load.group AS id, collect(load) AS loads, sum(load.rows) AS rows
 WITH * ORDER BY id DESC LIMIT $limit

@@ -1,3 +1,3 @@
 // Replace one list of repeated events.
-MATCH (repeats:Repeats {id: $id})
+MATCH (repeats:CartgraphRepeats {id: $id})
 SET repeats.fingerprints = $fingerprints

@@ -1,2 +1,2 @@
 // Note the fingerprints of event records that a load gave, and that the graph had from another load already.
-CREATE (:Repeats {id: randomUUID(), number: $number, fingerprints: $fingerprints})
+CREATE (:CartgraphRepeats {id: randomUUID(), number: $number, fingerprints: $fingerprints})

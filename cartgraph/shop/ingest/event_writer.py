@@ -86,22 +86,24 @@ def write_events(store: Store, load: Load, batches: Iterable[pa.Table]) -> bool:
         return bool(waiting and commit(waiting)) or changed
 
 
-def withdraw_events(store: Store, loads: Collection[int]) -> int:
-    """Remove the records of these loads, and return how many fewer events stand.
+def withdraw_events(store: Store, loads: Collection[int]) -> tuple[int, set[int]]:
+    """Remove the records of these loads. One that another load repeated passes to the earliest such load.
 
-    A record that another load repeated passes to the earliest such load.
+    Return how many fewer events stand, and the loads to which any record passed.
     """
     with spinner("Finding the events"):
         selections = events.pairs_with_loads(store, loads)
     repeated_by = _repeats(store, without=loads) if selections else pd.Series()
+    heirs: set[int] = set()
 
     def withdraw(records: pa.Table) -> pa.Table:
         load = records["load"].to_numpy().copy()
         theirs = np.isin(load, list(loads))
         load[theirs] = repeated_by.reindex(fingerprints(records.filter(theirs)), fill_value=-1).to_numpy()
+        heirs.update(load[theirs].tolist())
         return _without_orphans(with_columns(records, load=load).filter(load >= 0))
 
-    return _remove(store, selections, withdraw)
+    return _remove(store, selections, withdraw), heirs - {-1}
 
 
 def delete_events_before(store: Store, time: int, counter: str | None = None) -> tuple[int, set[str]]:

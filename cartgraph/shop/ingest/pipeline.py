@@ -40,18 +40,22 @@ class LoadArguments(LoadOptionValues, total=False):
 
 
 def load_events(workspace: Workspace, *sources: Source, **arguments: Unpack[LoadArguments]) -> LoadReport:
+    """Implement `Shop.load_events`."""
     return load(workspace, "events", sources, **arguments)
 
 
 def load_products(workspace: Workspace, *sources: Source, **arguments: Unpack[LoadArguments]) -> LoadReport:
+    """Implement `Shop.load_products`."""
     return load(workspace, "products", sources, **arguments)
 
 
 def load_customers(workspace: Workspace, *sources: Source, **arguments: Unpack[LoadArguments]) -> LoadReport:
+    """Implement `Shop.load_customers`."""
     return load(workspace, "customers", sources, **arguments)
 
 
 def load_triples(workspace: Workspace, *sources: Source, **arguments: Unpack[LoadArguments]) -> LoadReport:
+    """Implement `Shop.load_triples`."""
     return load(workspace, "triples", sources, **arguments)
 
 

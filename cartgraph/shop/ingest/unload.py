@@ -32,6 +32,7 @@ class UnloadResult:
     loads: list[int]  # the ids of the loads that were taken back
     events: int  # how many fewer views, carts and purchases stand; negative when refunds were taken back
     products: int  # how many fewer products there are
+    repeated_by: list[int]  # other loads that gave some of the same events, which therefore stay
 
 
 def unload(workspace: Workspace, ids: Iterable[int | str], before: str | date | None) -> UnloadResult:
@@ -44,8 +45,10 @@ def unload(workspace: Workspace, ids: Iterable[int | str], before: str | date | 
         loads, products = _find_loads(store, wanted), graph_counts.count(store, "Product")
         # Counted first, so that a run after a kill also trains afresh and takes the removal for deliberate.
         store.transaction(partial(load_markers.add_to_counter, counter="unloads"))
-        removed = _take_back(workspace, loads) if cutoff is None else _delete_before(workspace, cutoff)
-        return UnloadResult([load.id for load in loads], removed, products - graph_counts.count(store, "Product"))
+        removed, heirs = _take_back(workspace, loads) if cutoff is None else (_delete_before(workspace, cutoff), set())
+        repeated_by = sorted(load.id for load in load_history.read_loads(store) if heirs.intersection(load.numbers))
+        products -= graph_counts.count(store, "Product")
+        return UnloadResult([load.id for load in loads], removed, products, repeated_by)
 
 
 def expire(workspace: Workspace) -> int:
@@ -81,13 +84,13 @@ def _find_loads(store: Store, ids: Collection[int | str]) -> list[LoadSummary]:
     return found
 
 
-def _take_back(workspace: Workspace, loads: list[LoadSummary]) -> int:
-    """Remove everything that these loads stated, and rebuild what depended on it. Return the fall in events."""
+def _take_back(workspace: Workspace, loads: list[LoadSummary]) -> tuple[int, set[int]]:
+    """Remove everything that these loads stated, and rebuild what depended on it. Return as `withdraw_events` does."""
     store, kinds = workspace.store, {load.kind for load in loads}
     numbers = {number for load in loads for number in load.numbers}
     with store.event_lock():
         load_history.mark_unloading(store, numbers)
-    removed = event_writer.withdraw_events(store, numbers) if "events" in kinds else 0
+    removed = event_writer.withdraw_events(store, numbers) if "events" in kinds else (0, set[int]())
     triples = triple_writer.withdraw_triples(store, numbers) if "triples" in kinds else []
     if "customers" in kinds:
         customer_writer.withdraw_segments(store, numbers)
@@ -143,6 +146,7 @@ def _delete_before(workspace: Workspace, time: int, counter: str | None = None) 
 
 
 def _finish(workspace: Workspace) -> None:
+    """Bring the rules, clicks and totals up to date after a removal, and tell servers of it."""
     store = workspace.store
     update_dependents(workspace)
     attribution.drop_orphan_clicks(store)

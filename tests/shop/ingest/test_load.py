@@ -35,7 +35,7 @@ def graph(store, provenance=False):
     return [
         [*names, {name: value for name, value in properties.items() if name not in hidden}]
         for *names, properties in nodes + edges
-        if provenance or names[0] not in (["Load"], ["Repeats"])
+        if provenance or names[0] not in (["CartgraphLoad"], ["CartgraphRepeats"])
     ]
 
 

@@ -13,7 +13,7 @@ from cartgraph.graphstore import event_totals, load_history
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.graphstore.writers import nodes
 from cartgraph.shop.identity.statements import ENTRY, MENTION, Statement, with_statement
-from cartgraph.shop.ingest import event_writer
+from cartgraph.shop.ingest import checks, event_writer
 from cartgraph.shop.ingest.unload import expire
 from tests.shop.ingest.test_load import configured, empty, frame, graph, products
 
@@ -156,7 +156,7 @@ def test_after_thirty_days_a_load_is_permanent_and_its_bookkeeping_is_compacted(
     expected = graph(shop.store)
     shop.unload(shop.load_products(frame("product_id,sku,price\np,other,9")).load_id, shop.load_events(log).load_id)
     assert graph(shop.store) == expected and standing(shop.store) == {("ann", "p"): 1}
-    assert set(shop.loads()["status"]) == {"permanent"} and not shop.store.read("MATCH (n:Repeats) RETURN n")
+    assert set(shop.loads()["status"]) == {"permanent"} and not shop.store.read("MATCH (n:CartgraphRepeats) RETURN n")
 
 
 def test_a_year_of_daily_loads_leaves_a_product_a_month_of_statements():
@@ -171,11 +171,11 @@ def test_the_history_is_in_backups_and_forget_reaches_it(shop, tmp_path):
     log = frame("customer_id,product_id,event\nann,p,purchase\nbob,p,purchase")
     first, second = (shop.load_events(log).load_id for _ in range(2))
     shop.forget("bob")
-    assert [len(kept) for (kept,) in shop.store.read("MATCH (n:Repeats) RETURN n.fingerprints")] == [1]
+    assert [len(kept) for (kept,) in shop.store.read("MATCH (n:CartgraphRepeats) RETURN n.fingerprints")] == [1]
     shop.backup(tmp_path / "backup.zip")
     empty(shop.store)
     shop.restore(tmp_path / "backup.zip")
-    assert shop.unload(first).events == 0 and standing(shop.store) == {("ann", "p"): 1}
+    assert shop.unload(first).repeated_by == [second] and standing(shop.store) == {("ann", "p"): 1}
     assert shop.unload(second).events == 1
 
 
@@ -227,3 +227,29 @@ def test_stock_by_variant_outlasts_catalogues_that_state_none_and_posts_apply_in
         shop.load_products(pd.DataFrame({"product_id": [id], "available": available}), posted=True)
         assert products(shop.store, "available") == {"mug": available}
     assert shop.loads()["source"].tolist().count("http") == 1
+
+
+def test_an_event_that_is_posted_in_the_middle_of_a_load_is_kept_when_that_load_is_taken_back(shop, monkeypatch):
+    def posting_first(function, product):
+        """Wrap a step of the load so that, the first time, a post gets in just after it has read the graph."""
+        waiting = [frame(f"customer_id,product_id,event,time\nann,{product},purchase,2024-01-02")]
+
+        def wrapped(*arguments):
+            result = function(*arguments)
+            if waiting:
+                shop.load_events(waiting.pop(), posted=True)
+            return result
+
+        return wrapped
+
+    shop.load_events(frame("customer_id,product_id,event\nbob,cup,view"), posted=True)
+    monkeypatch.setattr(checks, "check_load", posting_first(checks.check_load, "lid"))
+    log = frame("customer_id,product_id,event,time\nann,pot,purchase,2024-01-01\nann,lid,purchase,2024-01-01")
+    merge, post_then_merge = event_writer._merge_records, posting_first(event_writer._merge_records, "pot")
+    monkeypatch.setattr(
+        event_writer, "_merge_records", lambda *args: (merge if args[2].posted else post_then_merge)(*args)
+    )
+    id = shop.load_events(log).load_id
+    assert standing(shop.store) == {("ann", "pot"): 2, ("ann", "lid"): 2}
+    assert shop.unload(id).products == 0
+    assert standing(shop.store) == {("ann", "pot"): 1, ("ann", "lid"): 1}
