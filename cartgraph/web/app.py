@@ -80,7 +80,7 @@ def create_app(
 
 
 def _add_routes(app: FastAPI) -> None:
-    """Routes are tried in order, so the busiest come first."""
+    """Add the endpoints and the static files. Routes are tried in order, so the busiest come first."""
     for module in (lists, events, catalogue, administration, graph):
         app.include_router(module.router, prefix="/api", responses=problems.RESPONSES)
     app.include_router(monitoring.router, responses={code: problems.RESPONSES[code] for code in (401, 403, 503)})
@@ -96,6 +96,11 @@ def _add_routes(app: FastAPI) -> None:
 
 
 def _add_error_handlers(app: FastAPI, restarter: ServerRestarter) -> None:
+    """Turn validation errors and cartgraph's errors into JSON responses.
+
+    A database error also prompts a check of the managed Neo4j, which is restarted if it has died.
+    """
+
     @app.exception_handler(RequestValidationError)
     async def invalid_request(_: Request, error: RequestValidationError) -> Response:
         return problems.for_parameters(error)
@@ -103,7 +108,7 @@ def _add_error_handlers(app: FastAPI, restarter: ServerRestarter) -> None:
     @app.exception_handler(CartgraphError)
     async def failed_request(request: Request, error: CartgraphError) -> Response:
         if isinstance(error, DatabaseError):
-            restarter.nudge()
+            restarter.restart_if_down()
         # Requests to open endpoints have no caller, and on a server with a token they could be anyone's.
         caller = request.scope.get(CALLER_KEY)
         public = caller.is_public if caller else bool(app.state.policy.credentials.token)

@@ -36,8 +36,9 @@ SIGNATURE = SIGNATURE_HEADER.lower().encode()
 class Guard:
     """ASGI middleware that refuses a request as early as it can, and otherwise passes it on with its `Caller`.
 
-    It works on raw ASGI messages, because Starlette's request objects would cost as much as a cached list does.
-    `paths` is the OpenAPI document's, which says which endpoints are open or public.
+    It works on raw ASGI messages, because building Starlette's request objects would take as long as serving a cached
+    list. `paths` is the "paths" section of the OpenAPI document, which says which endpoints need no token (`OPEN`) and
+    which accept the public key (`PUBLIC`).
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Guard:
         self._pending = Counter[str]()  # unanswered requests, by endpoint
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Check access, read the body, and run the endpoint or send a refusal. Every request is counted in metrics."""
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
@@ -65,6 +67,7 @@ class Guard:
         started, status = time.perf_counter(), 500
 
         async def send_with_headers(message: Message) -> None:
+            """Send a message, adding the security and cache headers to a response and noting its status."""
             nonlocal status
             if message["type"] == "http.response.start":
                 status, headers = message["status"], message["headers"]
@@ -85,7 +88,10 @@ class Guard:
             self._metrics.count_request(endpoint, status, time.perf_counter() - started)
 
     def _check_access(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
-        """Raise the refusal, if there is one. Whatever is not marked as open or public needs the token."""
+        """Check the request's origin, token and rate limit, and raise an HTTPException if it is refused.
+
+        An endpoint that is not marked as open or public needs the token. The `Caller` is left in `scope`.
+        """
 
         def header(name: bytes) -> str:
             return headers.get(name, b"").decode("latin-1")
@@ -124,7 +130,11 @@ class Guard:
 
 
 async def _buffer_body(receive: Receive, declared_bytes: int) -> Receive:
-    """Read the whole body, and return a `receive` that replays it. So a slow sender never counts as pending."""
+    """Read the whole body, and return an ASGI `receive` function that replays it.
+
+    Reading it first means that a slow sender never counts as a pending request. A body that is too large, too slow or
+    cut short raises an HTTPException.
+    """
     parts: list[bytes] = []
     size, more = 0, True
     try:

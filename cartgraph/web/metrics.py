@@ -37,19 +37,21 @@ class Metrics:
         self._requests, self._latency = cache(requests.labels), cache(latency.labels)
 
     def count_request(self, endpoint: str, status: int, seconds: float) -> None:
+        """Count one answered request, and add its duration to the latency histogram."""
         self._requests(endpoint, status).inc()
         self._latency(endpoint).observe(seconds)
 
     def count_rows(self, rows: int, fallback_rows: int) -> None:
+        """Count rows served in lists. `fallback_rows` of them filled a short list from another source."""
         self._rows.inc(rows)
         if fallback_rows:
             self._fallback_rows.inc(fallback_rows)
 
     def exposition(self, shop: Shop) -> bytes:
-        """All workers' counters and the shop's gauges, in Prometheus's text format."""
+        """Return all workers' counters and the shop's gauges, in Prometheus's text format."""
         source = MultiProcessCollector(None) if FOLDER_VARIABLE in os.environ else self._registry
         counters = list(source.collect())
-        return generate_latest(_Collected([*counters, _fallback_share(counters), *_shop_gauges(shop)]))
+        return generate_latest(_StaticCollector([*counters, _fallback_share(counters), *_shop_gauges(shop)]))
 
 
 def count_rows(request: Request, rows: int, fallback_rows: int) -> None:
@@ -58,8 +60,8 @@ def count_rows(request: Request, rows: int, fallback_rows: int) -> None:
 
 
 @dataclass(frozen=True)
-class _Collected:
-    """Metrics that are collected already, in the shape of a prometheus_client collector."""
+class _StaticCollector:
+    """A prometheus_client collector that returns a fixed list of metrics, since `generate_latest` needs a collector."""
 
     metrics: list[Metric]
 
@@ -68,13 +70,14 @@ class _Collected:
 
 
 def _fallback_share(counters: list[Metric]) -> Metric:
+    """Return a gauge of the share of served rows that were fallbacks, computed from the two row counters."""
     totals = {sample.name: sample.value for counter in counters for sample in counter.samples}
     share = totals.get("cartgraph_fallback_rows_total", 0) / (totals.get("cartgraph_list_rows_total") or 1)
     return GaugeMetricFamily("cartgraph_fallback_ratio", "The share of fallback rows since the server started", share)
 
 
 def _shop_gauges(shop: Shop) -> Iterator[Metric]:
-    """The model's age and the latest event. While Neo4j is down there is only `cartgraph_database_up`."""
+    """Yield gauges for whether Neo4j is up and, if it is, for the model's age and the latest event's time."""
     try:
         status = shop.status()
     except CartgraphError:

@@ -20,13 +20,16 @@ class _Batch:
 
 
 class PostBatcher:
-    """Posts that arrive during a load wait, holding no thread, and share the next one."""
+    """Stores concurrent posts of events in one write (group commit).
+
+    Posts that arrive during a write wait, without holding a thread, and share the next one.
+    """
 
     def __init__(self, shop: Shop) -> None:
         self._shop, self._next_batch, self._lock = shop, _Batch(), asyncio.Lock()
 
     async def store(self, post: Post) -> Receipt:
-        """Return once the post is in the graph, or raise what is wrong with it."""
+        """Wait until the post is in the graph, and return its receipt. Raises InputError if the post is invalid."""
         batch, at = self._next_batch, len(self._next_batch.posts)
         batch.posts.append(post)
         async with self._lock:

@@ -50,12 +50,12 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    """An error response. Its JSON is ASCII, because the sentence may quote text that UTF-8 cannot hold."""
+    """Build an error response. Its JSON is ASCII, because `detail` may quote text that UTF-8 cannot hold."""
     return Response(json.dumps({"detail": detail}), status, headers, "application/json")
 
 
 def for_parameters(error: RequestValidationError) -> Response:
-    """The response to a request that failed validation. It names the first wrong parameter."""
+    """Build the 400 or 422 response to a request that failed validation. It names the first wrong parameter."""
     fault = error.errors()[0]
     if fault["type"] == "json_invalid":
         return problem(400, f"The body is not JSON: {fault['ctx']['error']} at character {fault['loc'][-1]}.")
@@ -72,10 +72,11 @@ def for_parameters(error: RequestValidationError) -> Response:
 
 
 def for_error(error: CartgraphError, public: bool) -> Response:
-    """422 for the caller's mistake, and 503 for the rest, which can be put right while the server runs.
+    """Build the response to an error: 422 for the caller's mistake, and otherwise 503.
 
-    A `public` caller is told nothing of the server's insides, and gets no suggestions, which could name products
-    that are not on sale yet.
+    The other errors are 503 because they can be put right while the server runs. A `public` caller, who has only the
+    public key, is told nothing of the server's internals, and gets no suggestions, which could name products that are
+    not on sale yet.
     """
     sentence = in_http_terms(str(error))
     if isinstance(error, InputError):
@@ -93,11 +94,11 @@ def in_http_terms(sentence: str) -> str:
 
 
 def _without_advice(sentence: str) -> str:
-    """The sentence up to its first semicolon outside quotes."""
+    """Return the cause in a "cause; advice" message: the text up to its first semicolon outside quotes."""
     end = _mask_quotes(sentence).find(";")
     return sentence if end < 0 else f"{sentence[:end]}."
 
 
 def _mask_quotes(sentence: str) -> str:
-    """The sentence with every character of its quoted values replaced, so that a search passes over them."""
+    """Return the sentence with every character of its quoted values replaced by x, so that a search skips them."""
     return re.sub(_QUOTED, lambda found: "x" * len(found[0]), sentence)

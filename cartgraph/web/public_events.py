@@ -36,10 +36,13 @@ def authorise_events(caller: Caller, events: Post) -> set[str]:
 
 
 class EventScreen:
-    """Leaves out the public events that would create a product, or follow a visitor's alias into a customer's history.
+    """Filters the events that browsers post with the public key.
 
-    Products' own ids are always looked up afresh. Matching any other id needs the whole catalogue, which is kept for a
-    while, so that a stream of unknown ids cannot make the server read it again and again.
+    It leaves out an event that would create a product, and one whose visitor id has been merged into a customer, which
+    would write to that customer's history.
+
+    Products' own ids are always looked up afresh. Matching any other id needs the whole catalogue, which is cached for
+    a while, so that a stream of unknown ids cannot make the server read it again and again.
     """
 
     def __init__(self, shop: Shop) -> None:
@@ -47,7 +50,10 @@ class EventScreen:
         self._resolver = ttl_cache(maxsize=1, ttl=CATALOGUE_SECONDS)(ProductResolver)
 
     def screen(self, events: Post, visitors: Collection[str]) -> tuple[Post, Counter[str]]:
-        """Return the events to store, and how many were left out for each reason."""
+        """Return the events to store, and how many were left out for each reason.
+
+        `visitors` are the visitor ids among the events' customers. A time in the future is replaced by the present.
+        """
         store = self._shop.store
         products = self._resolver(store).find_any(list({stored_id(event["product_id"]) for event in events}))
         merged = aliases.canonical_ids(store, "customer", list(visitors))

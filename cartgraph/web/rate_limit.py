@@ -32,7 +32,10 @@ class RateLimiter:
 
 
 def _client_network(address: str) -> bytes:
-    """What identifies one client: an IPv4 address, or the /64 prefix within which an IPv6 host picks its own."""
+    """Return the key that identifies one client: its IPv4 address, or its IPv6 /64 prefix.
+
+    An IPv6 host can choose any address within that prefix.
+    """
     if ":" not in address:
         return address.encode()
     try:

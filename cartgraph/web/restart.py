@@ -13,8 +13,8 @@ class ServerRestarter:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._checking = workspace, threading.Lock()
 
-    def nudge(self) -> None:
-        """After a database error, check the server in a background thread, unless a check is under way."""
+    def restart_if_down(self) -> None:
+        """Check the managed Neo4j in a background thread, and start it if it is down. Only one check runs at a time."""
         if self._workspace.server and self._checking.acquire(blocking=False):
             threading.Thread(target=self._restart).start()
 

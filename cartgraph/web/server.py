@@ -34,7 +34,7 @@ SHARED_MODULES = (__name__, "cartgraph.web.app", "cartgraph.shop.serving.scoring
 
 @dataclass(frozen=True)
 class WorkerSetup:
-    """What every worker of one server is given."""
+    """The settings, credentials, listening socket and rate limiter that all workers of one server share."""
 
     home: Path
     settings: ServeSettings
@@ -65,7 +65,7 @@ def serve(shop: Shop, host: str | None = None, port: int | None = None, workers:
 
 
 def _default_workers() -> int:
-    """Half the cores that this process may use, up to a few.
+    """Return the default number of workers: half the usable cores, from 1 to MAX_DEFAULT_WORKERS.
 
     Neo4j needs the rest, and more workers cost more for each request, since each has its own caches and batches.
     """
@@ -75,6 +75,7 @@ def _default_workers() -> int:
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    """Return a listening TCP socket. Raises InputError if the address is in use or not allowed."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -86,6 +87,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _announce(host: str, port: int, workers: int) -> None:
+    """Print the server's address, and log what it serves."""
     print(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}/", flush=True)
     log.info("That is the graph browser. /storefront/ is an example shop, and /openapi.json describes the API.")
     log.info("Workers: %d. Ctrl-C stops it.", workers)
@@ -93,7 +95,7 @@ def _announce(host: str, port: int, workers: int) -> None:
 
 @contextmanager
 def _shared_metrics() -> Iterator[None]:
-    """Have the workers that start inside this keep their metrics in one temporary folder."""
+    """Make the workers that start inside this block keep their Prometheus metrics in one temporary folder."""
     with tempfile.TemporaryDirectory(prefix="cartgraph-metrics-") as folder:
         os.environ[metrics.FOLDER_VARIABLE] = folder
         try:
@@ -103,14 +105,17 @@ def _shared_metrics() -> Iterator[None]:
 
 
 def _worker_main(setup: WorkerSetup, on_ready: Callable[[], None]) -> None:
-    """The life of a worker process. It ends with its supervisor, even if that is killed."""
+    """Serve requests in a worker process, and call `on_ready` once it can.
 
-    def follow_supervisor() -> None:
+    The worker stops when its supervisor does, even if the supervisor is killed.
+    """
+
+    def stop_when_supervisor_exits() -> None:
         if supervisor := multiprocessing.parent_process():
             supervisor.join()
             signal.raise_signal(signal.SIGTERM)
 
-    threading.Thread(target=follow_supervisor, daemon=True).start()
+    threading.Thread(target=stop_when_supervisor_exits, daemon=True).start()
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # it logs each retry, and we report the last failure
     with suppress(KeyboardInterrupt):
         _serve_requests(setup, on_ready)
@@ -141,7 +146,10 @@ def _serve_requests(setup: WorkerSetup, on_ready: Callable[[], None]) -> None:
 
 
 def _warm_up(shop: Shop) -> None:
-    """Open the database and the model before a shopper waits for them. The server is of use without, too."""
+    """Open the database and the model before the first request.
+
+    A failure is only logged, since many endpoints work without a model.
+    """
     try:
         shop.warm_up()
     except CartgraphError as error:

@@ -22,7 +22,11 @@ WorkerFunction = Callable[[Callable[[], None]], None]
 
 
 class WorkerPool:
-    """`count` processes that each run `work`. Entering waits until all are ready, and leaving stops them."""
+    """A pool of `count` processes that each run `work`.
+
+    Entering waits until all are ready, and leaving stops them. `preload` names the modules to import once, before
+    forking.
+    """
 
     def __init__(self, work: WorkerFunction, count: int, preload: Sequence[str] = ()) -> None:
         self._work, self._count = work, count
@@ -32,6 +36,7 @@ class WorkerPool:
         self._workers: dict[BaseProcess, Connection] = {}  # each with the pipe on which it says that it is ready
 
     def __enter__(self) -> Self:
+        """Start the workers, and wait until each is ready. If one fails to start, stop them all and raise."""
         try:
             for _ in range(self._count):
                 self._start_worker()
@@ -55,6 +60,7 @@ class WorkerPool:
                 self._start_worker()
 
     def __exit__(self, *_: object) -> None:
+        """Ask every worker to stop, and kill any that is still running after STOP_SECONDS."""
         for worker in self._workers:
             worker.terminate()
         deadline = time.monotonic() + STOP_SECONDS
@@ -63,6 +69,7 @@ class WorkerPool:
             worker.kill()
 
     def _start_worker(self) -> None:
+        """Start one worker process, with a pipe on which it reports that it is ready."""
         ours, theirs = self._context.Pipe(duplex=False)
         with theirs:
             worker = self._context.Process(target=_run_worker, args=(self._work, theirs))
@@ -71,4 +78,5 @@ class WorkerPool:
 
 
 def _run_worker(work: WorkerFunction, pipe: Connection) -> None:
+    """Run `work` in a worker process, giving it a callback that tells the supervisor that it is ready."""
     work(lambda: pipe.send("ready"))

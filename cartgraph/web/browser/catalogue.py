@@ -20,7 +20,7 @@ MAX_FACETS = 60  # of each kind; the search box finds the rest
 
 @dataclass(frozen=True)
 class CataloguePage:
-    """Some products, in the order of their names."""
+    """One page of products, in the order of their names."""
 
     products: list[Vertex]
     total: int  # on all pages
@@ -46,7 +46,11 @@ class ProductLookup:
 
 
 def read_catalogue(workspace: Workspace, label: str, id: str | None, text: str, offset: int, n: int) -> CataloguePage:
-    """Read `n` products whose names match `text`: those of a category, brand, tag or price range, or all if no `id`."""
+    """Read a page of `n` products whose names match `text`, after skipping `offset`.
+
+    `label` is "Category", "Brand", "Tag" or "PriceRange", and `id` names the one whose products are listed. With no
+    `id`, the page is of the whole catalogue.
+    """
     store = workspace.store
     if id is not None:
         id = node_keys(workspace, [id], label)[0].partition(":")[2]
@@ -54,16 +58,18 @@ def read_catalogue(workspace: Workspace, label: str, id: str | None, text: str, 
     [page] = store.read(cypher, id=id, pattern=words_pattern(text), offset=offset, n=n)
     has_facets = id is None or label == "Category"
     facets = store.read(query("browse/facets"), category=id, n=MAX_FACETS) if has_facets else []
-    return CataloguePage(_products(workspace, page["ids"]), page["total"], read_vertices(store, (k for (k,) in facets)))
+    return CataloguePage(
+        _product_vertices(workspace, page["ids"]), page["total"], read_vertices(store, (k for (k,) in facets))
+    )
 
 
 def read_product(workspace: Workspace, product: str) -> ProductDetails:
-    """Read a product by its id or an alias. An unknown one is an error that names the nearest."""
+    """Read a product's details by its id or an alias. An unknown id raises an error that suggests similar ones."""
     store, [id] = workspace.store, product_ids(workspace, [product])
     [record] = store.read(query("browse/product", RULES=RULE_TYPES), product=id, labels=LABELS)
     rules = [dict(zip(COLUMNS, row, strict=True)) for row in rule_rows(workspace, record["rules"])]
     return ProductDetails(
-        _products(workspace, [id])[0], record["fee"], read_vertices(store, record["attributes"]), rules
+        _product_vertices(workspace, [id])[0], record["fee"], read_vertices(store, record["attributes"]), rules
     )
 
 
@@ -71,9 +77,10 @@ def look_up_products(workspace: Workspace, typed: Sequence[str]) -> ProductLooku
     """Resolve ids, aliases and SKUs to products, in the given order."""
     ids = list(dict.fromkeys(stored_ids(typed)))
     known = known_products(workspace, ids)
-    products = _products(workspace, [known[id] for id in ids if id in known])
+    products = _product_vertices(workspace, [known[id] for id in ids if id in known])
     return ProductLookup(products, [id for id in ids if id not in known])
 
 
-def _products(workspace: Workspace, ids: Sequence[str]) -> list[Vertex]:
+def _product_vertices(workspace: Workspace, ids: Sequence[str]) -> list[Vertex]:
+    """Read the products with these ids as vertices, without repeats."""
     return read_vertices(workspace.store, dict.fromkeys(f"Product:{id}" for id in ids))

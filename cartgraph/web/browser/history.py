@@ -35,7 +35,7 @@ class Interaction:
 
 @dataclass(frozen=True)
 class History:
-    """A page of interactions, in which those with one product are together."""
+    """One page of a customer's interactions. Those with the same product are next to each other."""
 
     newest: list[Interaction]
     total: int  # interactions on all pages
@@ -43,7 +43,10 @@ class History:
 
 
 def read_history(workspace: Workspace, customer: str, text: str, offset: int, n: int) -> History:
-    """Read the interactions with `n` products whose names match `text`, the most recently touched first."""
+    """Read a page of a customer's interactions with products whose names match `text`.
+
+    The page covers `n` products after skipping `offset`, in the order of their latest event, newest first.
+    """
     [id] = customer_ids(workspace, [customer])
     [page] = workspace.store.read(
         query("browse/history"), customer=id, pattern=words_pattern(text), offset=offset, n=n, never_counted=DUPLICATE
@@ -54,7 +57,11 @@ def read_history(workspace: Workspace, customer: str, text: str, offset: int, n:
 def _interaction(
     times: list[int], quantities: list[float] | None, undone: list[int] | None, **edge: Any
 ) -> Interaction:
-    """Convert an event edge, whose lists docs/graph.md describes."""
+    """Build an `Interaction` from an event edge's properties, which docs/graph.md describes.
+
+    The three lists have an entry for each event. `undone` holds when it was refunded, or NEVER, or DUPLICATE for an
+    event that never counted, which is left out.
+    """
     if edge["relation"] not in ("BOUGHT", REFUND_TYPE):
         return Interaction(**edge, lines=[])
     events = zip(times, quantities or [1.0] * len(times), undone or [NEVER] * len(times), strict=True)

@@ -32,7 +32,7 @@ class Sample:
 
 
 class SampleViewer:
-    """Draws NACF's samples for one shop, and keeps the sampler until the next publication."""
+    """Draws the neighbourhoods that NACF would sample, for display. Its sampler is cached until the next publish."""
 
     def __init__(self, shop: Shop) -> None:
         self._shop = shop
@@ -40,7 +40,10 @@ class SampleViewer:
         self._cached: tuple[Publication, CypherSampler] | None = None
 
     def sample(self, id: str, kind: str, seed: int, max_nodes: int) -> Sample:
-        """Draw one sample around a node, as each round of training does. Nodes beyond `max_nodes` are left out."""
+        """Draw one sample around a node, as each round of training does.
+
+        `kind` is the node's label, such as "Customer" or "Product". Nodes beyond `max_nodes` are left out.
+        """
         [key] = node_keys(self._shop, [id], kind)
         label, _, stored_id = key.partition(":")
         published = self._shop.service.published_model()
@@ -51,7 +54,7 @@ class SampleViewer:
                 f"The {kind.lower()} {id!r} is newer than the published model; run `cartgraph run` to draw it."
             )
         walk = self._walk(getattr(published.model, "settings", None), label)
-        edges, complete = _draw(sampler, first_row + row, walk, seed)
+        edges, complete = _sample_edges(sampler, first_row + row, walk, seed)
         keys = list(dict.fromkeys([key, *(end for edge in edges for end in (edge.source, edge.target))]))
         vertices = read_vertices(self._shop.store, keys[:max_nodes])
         shown = {vertex.key for vertex in vertices}
@@ -59,7 +62,10 @@ class SampleViewer:
         return Sample(Subgraph(vertices, edges, full=len(keys) > max_nodes), walk, complete)
 
     def _sampler(self, publication: Publication) -> CypherSampler:
-        """A draw depends on the nodes' row numbers, so the graph is read, once for each publication."""
+        """Return the cached sampler, or build a new one if the publication has changed.
+
+        A draw depends on the nodes' row numbers, so building one reads the whole graph.
+        """
         store = self._shop.store
         with self._lock:
             if not self._cached or self._cached[0] != publication:
@@ -81,7 +87,7 @@ class SampleViewer:
         return walk[1:] if label != "Customer" and isinstance(settings, NacfSettings) else walk
 
 
-def _draw(sampler: CypherSampler, start_row: int, walk: list[Hop], seed: int) -> tuple[list[Edge], bool]:
+def _sample_edges(sampler: CypherSampler, start_row: int, walk: list[Hop], seed: int) -> tuple[list[Edge], bool]:
     """Return the edges sampled outwards from a node, and whether they are all the edges that could be."""
     graph, nodes = sampler.graph, torch.tensor([start_row])
     neighbourhood = Neighbourhood(sampler, graph.nodes, nodes, walk, seed)
@@ -96,14 +102,19 @@ def _draw(sampler: CypherSampler, start_row: int, walk: list[Hop], seed: int) ->
             source, target = (neighbour, node) if is_inward else (node, neighbour)
             type = graph.relations[type_row]
             edges.append(
-                Edge(_key(graph, source), type, _key(graph, target), int(times) if type in EVENT_TYPES else None)
+                Edge(
+                    _node_key(graph, source),
+                    type,
+                    _node_key(graph, target),
+                    int(times) if type in EVENT_TYPES else None,
+                )
             )
         nodes = torch.cat([nodes, drawn.neighbour]).unique()
     return list(dict.fromkeys(edges)), complete
 
 
-def _key(graph: Graph, row: int) -> str:
-    """Return the key of a node row. The rows hold products, then attributes, and then customers."""
+def _node_key(graph: Graph, row: int) -> str:
+    """Return the "Label:id" key of a node row. The rows hold products, then attributes, and then customers."""
     if row < len(graph.products):
         return f"Product:{graph.products[row]}"
     if row < graph.first_customer:

@@ -8,7 +8,7 @@ from cartgraph.shop.workspace import Workspace
 
 
 def search(workspace: Workspace, text: str, n: int) -> list[Vertex]:
-    """Find up to `n` nodes of each kind, with exact ids first. Empty text gives some good places to start."""
+    """Find up to `n` nodes of each kind, with exact ids first. Empty text gives suggested nodes to start from."""
     store, text = workspace.store, text.strip()
     if not text:
         return read_vertices(store, suggested_keys(store, n))

@@ -20,6 +20,7 @@ class ShopInfo:
 
 
 def read_shop_info(workspace: Workspace) -> ShopInfo:
+    """Read whether the shop has products, events and published lists, without counting them."""
     state = read_state(workspace.store)
     [contents] = workspace.store.read(query("browse/contents"))
     return ShopInfo(

@@ -24,6 +24,8 @@ DateText = Annotated[str, Field(max_length=60, examples=["2025-11-28", "2025-11-
 
 
 class NewRule(Parameters):
+    """A merchandising rule: block, pin or boost the products of `target`, or pair `target` with another product."""
+
     action: Literal["block", "pin", "boost", "pair"]
     target: Id
     kind: Id = Field(default="product", description="product, brand, category, tag, or one of `keep_columns`")
@@ -35,38 +37,51 @@ class NewRule(Parameters):
 
 
 class NewRules(Parameters):
+    """The rules to add."""
+
     rules: list[NewRule] = Field(max_length=MAX_ROWS)
     complete: bool = Field(default=False, description="Delete every rule that is not among these")
 
 
 class Alias(Parameters):
+    """Says that `alias` is another id for the customer or product `id`."""
+
     alias: Id
     id: Id
     kind: Literal["customer", "product"] = "customer"
 
 
 class NewAliases(Parameters):
+    """The aliases to add."""
+
     aliases: list[Alias] = Field(min_length=1, max_length=MAX_ROWS)
 
 
 class Login(Parameters):
+    """A customer who has signed in, and the visitor id or session that they had before."""
+
     customer_id: Id
     visitor_id: Id | None = Field(default=None, description="The customer_id under which their events were sent so far")
     session_id: Id | None = Field(default=None, description="Or the session, if those events had no customer_id")
 
     @model_validator(mode="after")
     def _require_visitor_or_session(self) -> Self:
+        """Refuse a login that names neither a visitor nor a session."""
         if not (self.visitor_id or self.session_id):
             raise ValueError("it needs a visitor_id or a session_id")
         return self
 
 
 class GraphSource(Parameters):
+    """A Cypher query that reads events or products from the shop's other Neo4j."""
+
     kind: Literal["events", "products"]
     cypher: str = Field(min_length=1)
 
 
 class Erasure(Parameters):
+    """The customers to erase."""
+
     customers: list[Id] = Field(min_length=1, max_length=MAX_ROWS)
 
 
@@ -78,6 +93,8 @@ class Period(Parameters):
 
 
 class PeriodWithStart(Period):
+    """From `since`, which is required, up to `until`. A date or time with no zone is in UTC."""
+
     since: datetime | date
 
 
@@ -93,14 +110,15 @@ class PlacementRow(BaseModel):
 
 @dataclass(frozen=True)
 class Loaded:
-    """The answer to a post that goes through the loader."""
+    """The result of a load: how many rows were stored, how many were skipped, and the loader's notes."""
 
     stored: int
     skipped: dict[str, int]  # by reason
-    notes: list[str]  # such as what names nothing in the graph
+    notes: list[str]  # such as which ids match nothing in the graph
 
     @classmethod
     def of(cls, report: LoadReport) -> Self:
+        """Build the response from the loader's report."""
         return cls(report.stored, report.skipped, report.notes)
 
 
@@ -135,7 +153,10 @@ def login(request: Request, shop: CurrentShop, body: Login) -> Loaded:
 
 @router.post("/load")
 def load_from_graph(shop: CurrentShop, body: GraphSource) -> Loaded:
-    """Load what a query reads from the shop's other Neo4j. Only the server's own environment can name that."""
+    """Load the rows that a Cypher query reads from the shop's other Neo4j.
+
+    That database's address comes from NEO4J_FROM_URI in the server's environment, never from the request.
+    """
     if not (uri := os.environ.get(FROM_VARIABLE)):
         raise InputError(f"This server has no other graph to read; start it with {FROM_VARIABLE} set.")
     load = shop.load_events if body.kind == "events" else shop.load_products
@@ -150,16 +171,16 @@ def post_forget(shop: CurrentShop, body: Erasure) -> Forgotten:
 
 @router.get("/impact")
 def shop_impact(shop: CurrentShop, period: Annotated[PeriodWithStart, Query()]) -> Impact:
-    """Sales of the customers who got lists, against the control group."""
+    """Compare the sales of the customers who got recommendations with those of the A/B test's control group."""
     return shop.impact(period.since, period.until)
 
 
 @router.get("/placements")
 def placements(shop: CurrentShop, period: Annotated[Period, Query()]) -> list[PlacementRow]:
-    """Showings, clicks, orders and revenue by placement, highest revenue first."""
+    """For each placement, the lists shown and their clicks, orders and revenue, highest revenue first."""
     return [PlacementRow(**row) for row in _records(shop.placements(period.since, period.until))]
 
 
 def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """A DataFrame's rows as JSON objects, with null for missing values."""
+    """Return a DataFrame's rows as dictionaries, with None for missing values."""
     return frame.astype(object).where(frame.notna(), None).to_dict("records")

@@ -43,6 +43,8 @@ class ProductRow(Parameters):
 
 
 class NewProducts(Parameters):
+    """The products to add or update."""
+
     products: list[ProductRow] = Field(min_length=1, max_length=MAX_ROWS)
     force: bool = Field(default=False, description="Overrule a refusal by the safety checks of `load products`")
 
@@ -59,9 +61,10 @@ def post_products(shop: CurrentShop, body: NewProducts) -> Loaded:
 
 
 def _tables_by_columns(rows: Sequence[ProductRow]) -> list[pd.DataFrame]:
-    """One table for each set of columns. In a single table, a column that a row left out would be blank and cleared.
+    """Group the posted rows into one table for each set of columns that they give.
 
-    A product's variants stay in one table, where the loader rolls them up. Repeated rows are merged in order.
+    In a single table, a column that a row left out would be blank, and the loader would clear it. A product's variants
+    stay in one table, where the loader combines them. Repeated rows are merged in order.
     """
     families: dict[str, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
     for row in rows:
@@ -75,7 +78,7 @@ def _tables_by_columns(rows: Sequence[ProductRow]) -> list[pd.DataFrame]:
 
 
 def _unread_columns(tables: Sequence[pd.DataFrame], report: LoadReport) -> list[str]:
-    """A note that names the columns which the loader had no use for, since one may be misspelt."""
+    """Return a note that names the columns which the loader ignored, since one may be misspelt, or else no notes."""
     read = {column for file in report.files for columns in file.mapping.values() for column in columns.split(", ")}
     unread = sorted({column for table in tables for column in table.columns} - read)
     return [f"These columns were not read: {some_of(unread)}."] if unread else []

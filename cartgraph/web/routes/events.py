@@ -22,6 +22,7 @@ router = APIRouter(tags=["events"])
 
 
 def _past_utc_time(time: datetime) -> datetime:
+    """Return the time in UTC. Raises ValueError if it is before 1970 or more than a day in the future."""
     # Models measure age from the newest event, so one wrong clock would make every other event look old.
     if not EPOCH <= time <= datetime.now(UTC) + timedelta(days=1):
         raise ValueError("it should lie between 1970 and now")
@@ -46,12 +47,15 @@ class Event(Parameters):
 
     @model_validator(mode="after")
     def _require_customer_or_session(self) -> Self:
+        """Refuse an event with no customer or session, unless it is a purchase or refund with an order id."""
         if not (self.customer_id or self.session_id or (self.order_id and self.event in ("purchase", "refund"))):
             raise ValueError("it needs a customer_id or a session_id")
         return self
 
 
 class NewEvents(Parameters):
+    """The events to store."""
+
     events: list[Event] = Field(min_length=1, max_length=MAX_EVENTS)
 
 

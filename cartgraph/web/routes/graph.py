@@ -36,6 +36,8 @@ Kind = Literal["Customer", "Product", "Category", "Brand", "Tag", "PriceRange", 
 
 
 class NeighbourhoodParameters(Parameters):
+    """The nodes to start from, and how far to follow their edges."""
+
     kind: Kind
     id: list[Id] = Field(min_length=1, max_length=100)
     hops: int = Field(default=2, ge=0, le=4)
@@ -44,46 +46,62 @@ class NeighbourhoodParameters(Parameters):
 
 
 class SampleParameters(Parameters):
+    """The node to sample around, and the random seed."""
+
     kind: Kind
     id: Id
     seed: int = Field(default=0, ge=0, lt=2**31)
 
 
 class SearchParameters(Parameters):
+    """The text to search for, and how many results to give."""
+
     q: str = Field(default="", max_length=300, description="Words of a name, or the start of a customer's id")
     n: int = Field(default=6, ge=1, le=50, description="The most of each kind")
 
 
 class PageParameters(Parameters):
+    """A text filter on products, and which page of the matches to give."""
+
     q: str = Field(default="", max_length=300, description="Only products whose name or id has these words")
     offset: int = Field(default=0, ge=0, lt=2**30, description="The products to skip")
     n: int = Field(default=100, ge=1, le=1000, description="The most products")
 
 
 class HistoryParameters(PageParameters):
+    """A customer, and which page of their history to give."""
+
     customer: Id
 
 
 class CatalogueParameters(PageParameters):
+    """A category, brand, tag or price range, and which page of its products to give."""
+
     kind: Literal["Category", "Brand", "Tag", "PriceRange"] = "Category"
     id: Id | None = Field(default=None, description="By default, the whole catalogue")
 
 
 class ProductParameters(Parameters):
+    """One product, by its id or an alias."""
+
     product: Id
 
 
 class LookupParameters(Parameters):
+    """The ids, aliases or SKUs to resolve to products."""
+
     product: list[str] = Field(default=[], max_length=1000)
 
 
 class LoadsParameters(Parameters):
+    """How many of the newest loads to give."""
+
     n: int = Field(default=100, ge=1, le=10_000)
 
 
 @dataclass(frozen=True)
 class LoadRow:
-    """A line of `cartgraph loads`."""
+    """One load in the load history, as `cartgraph loads` lists it."""
 
     id: int
     time: datetime
@@ -94,6 +112,8 @@ class LoadRow:
 
 
 class GraphmlBody(Parameters):
+    """The nodes and edges to convert to GraphML."""
+
     nodes: list[Vertex]
     edges: list[Edge]
 
@@ -108,7 +128,7 @@ async def _sample_viewer(request: Request, shop: CurrentShop) -> SampleViewer:
 
 @router.get("/status")
 def shop_status(shop: CurrentShop) -> Status:
-    """Counts, and the published model with its age and its backtest."""
+    """The shop's counts of customers, products and events, and the published model with its age and its backtest."""
     return shop.status()
 
 
@@ -135,7 +155,7 @@ def relations(shop: CurrentShop) -> list[str]:
 
 @router.get("/search")
 def search(shop: CurrentShop, query: Annotated[SearchParameters, Query()]) -> list[Vertex]:
-    """Customers, products, categories, brands and tags. With no text, some good places to start."""
+    """Search customers, products, categories, brands and tags. With no text, it suggests nodes to start from."""
     return search_nodes(shop, query.q, query.n)
 
 

@@ -55,6 +55,8 @@ class PersonParameters(ListParameters):
 
 
 class ForCustomer(PersonParameters):
+    """A request for a customer's list."""
+
     customer: Id = Field(description="An unknown one gets what is trending")
     live: bool | None = Field(
         default=None, description="Score it, or read the stored list. By default, read that if it is up to date"
@@ -73,6 +75,8 @@ GivenEvents = Annotated[list[GivenEvent], Field(max_length=MAX_EVENTS)]
 
 
 class ForVisitor(PersonParameters):
+    """A request for a list from given events, for someone who is not in the graph."""
+
     events: GivenEvents
 
 
@@ -90,6 +94,8 @@ class ForPage(PersonParameters):
 
 
 class ForRerank(Parameters):
+    """The products to reorder, and the customer or the events to order them for."""
+
     products: Ids
     customer: Id | None = None
     events: GivenEvents | None = None
@@ -97,20 +103,28 @@ class ForRerank(Parameters):
 
 
 class Sent(Parameters):
+    """A product that a customer has already been sent."""
+
     customer_id: Id
     product_id: Id
 
 
 class ForMailing(PersonParameters):
+    """A request for the lists of several customers, for a mailing."""
+
     customers: list[Id] = Field(min_length=1, max_length=MAX_CUSTOMERS)
     sent: list[Sent] = Field(default=[], description="What to leave out for each customer, as sent before")
 
 
 class ForCart(ListParameters):
+    """A request for the products that go with a cart."""
+
     product: Ids = Field(default=[], description="Once for each product in the cart")
 
 
 class ForProducts(ListParameters):
+    """A request for the related products of one or more products."""
+
     product: list[Id] = Field(min_length=1, max_length=MAX_ANCHORS, description="Repeat it for several lists")
 
 
@@ -125,10 +139,12 @@ class ForPair(Parameters):
     live: bool = False
 
 
-# The answers' models only document them. Validating a list would cost more than making it from the caches.
+# The response models below are only for the OpenAPI document. Validating a list would cost more than making it.
 
 
 class Item(BaseModel):
+    """One recommended product in a list, with its rank, score and reason."""
+
     rank: int
     product_id: str
     name: str | None
@@ -143,6 +159,8 @@ class Item(BaseModel):
 
 
 class AnchoredItem(Item):
+    """One row of a product's list of related products."""
+
     anchor_id: str | None = Field(default=None, description="The product whose list it is, when there are several")
 
 
@@ -150,24 +168,32 @@ Unknown = Annotated[dict[str, list[str]], Field(description="The products, custo
 
 
 class Items(BaseModel):
+    """One list, and the ids in the request that are unknown."""
+
     items: list[Item]
     stored: bool = Field(description="Whether it was read from the published edges, and not scored")
     unknown: Unknown
 
 
 class ProductItems(BaseModel):
+    """The related products of one or more products, and the ids in the request that are unknown."""
+
     items: list[AnchoredItem]
     stored: bool
     unknown: Unknown
 
 
 class PlacementItems(BaseModel):
+    """The list for one placement, which is a named slot on a page."""
+
     placement: str
     recommendation_id: str = Field(description="Send it with a view, to count a click on this list")
     items: list[Item]
 
 
 class PageLists(BaseModel):
+    """A list for each placement of a page, and the ids in the request that are unknown."""
+
     lists: list[PlacementItems]
     unknown: Unknown
 
@@ -177,10 +203,12 @@ CUSTOMER_QUERY, CART_QUERY, PRODUCTS_QUERY = QueryString(ForCustomer), QueryStri
 
 @router.get("/recommend", response_model=Items, openapi_extra=PUBLIC | CUSTOMER_QUERY.openapi)
 async def for_customer(request: Request) -> Response:
-    """A customer's list, from their events as they stand."""
+    """Recommend products for a customer, taking their latest events into account."""
     asked = CUSTOMER_QUERY.parse(request)
     follow = caller_of(request).authorise(asked.customer)
-    return _one_list(request, "for_you", await _shop(request).recommend_async(follow_aliases=follow, **_given(asked)))
+    return _list_response(
+        request, "for_you", await _shop(request).recommend_async(follow_aliases=follow, **_sent_options(asked))
+    )
 
 
 @router.get("/similar", response_model=ProductItems, openapi_extra=PUBLIC | PRODUCTS_QUERY.openapi)
@@ -193,21 +221,21 @@ async def similar(request: Request) -> Response:
 async def page(request: Request, asked: ForPage) -> Response:
     """Fill several placements, with no product twice, and none of the page's own product or cart."""
     follow = caller_of(request).authorise(asked.customer)
-    filled = await _shop(request).page_async(follow_aliases=follow, **_given(asked))
+    filled = await _shop(request).page_async(follow_aliases=follow, **_sent_options(asked))
     count_rows(request, sum(len(one.items) for one in filled.lists), sum(one.fallback_rows for one in filled.lists))
     lists = [
-        {"placement": one.placement, "recommendation_id": one.recommendation_id, "items": _items(one.items)}
+        {"placement": one.placement, "recommendation_id": one.recommendation_id, "items": _row_dicts(one.items)}
         for one in filled.lists
     ]
-    return _json({"lists": lists, "unknown": filled.unknown})
+    return _json_response({"lists": lists, "unknown": filled.unknown})
 
 
 @router.get("/recommend/cart", response_model=Items, openapi_extra=PUBLIC | CART_QUERY.openapi)
 async def for_cart(request: Request) -> Response:
     """What goes with a cart."""
     asked = CART_QUERY.parse(request)
-    answer = await _shop(request).recommend_async(cart=asked.product, **_given(asked, "product"))
-    return _one_list(request, "cart", answer)
+    answer = await _shop(request).recommend_async(cart=asked.product, **_sent_options(asked, "product"))
+    return _list_response(request, "cart", answer)
 
 
 @router.get("/together", response_model=ProductItems, openapi_extra=PUBLIC | PRODUCTS_QUERY.openapi)
@@ -219,21 +247,21 @@ async def together(request: Request) -> Response:
 @router.post("/recommend/visitor", response_model=Items, openapi_extra=PUBLIC)
 async def for_visitor(request: Request, asked: ForVisitor) -> Response:
     """A list from the events of someone who is not in the graph. Nothing is stored."""
-    return _one_list(request, "for_you", await _shop(request).recommend_async(**_given(asked)))
+    return _list_response(request, "for_you", await _shop(request).recommend_async(**_sent_options(asked)))
 
 
 @router.post("/rerank", response_model=Items, openapi_extra=PUBLIC)
 async def rerank(request: Request, asked: ForRerank) -> Response:
     """Put a category page or search results in one shopper's order. Unknown, unavailable and blocked ids go last."""
     follow = caller_of(request).authorise(asked.customer)
-    answer = await _shop(request).rerank_async(follow_aliases=follow, **_given(asked))
-    return _json({"items": _items(answer.items), "stored": False, "unknown": answer.unknown})
+    answer = await _shop(request).rerank_async(follow_aliases=follow, **_sent_options(asked))
+    return _json_response({"items": _row_dicts(answer.items), "stored": False, "unknown": answer.unknown})
 
 
 @router.post("/recommend/mailing")
 def for_mailing(shop: CurrentShop, asked: ForMailing) -> list[dict[str, str | None]]:
-    """A row a customer, as `recommend --wide` gives."""
-    options = _given(asked, "sent")
+    """Recommend for many customers at once. Each has one row with all their products, as in `recommend --wide`."""
+    options = _sent_options(asked, "sent")
     if asked.sent:
         sent = pd.DataFrame([pair.model_dump() for pair in asked.sent])
         options["exclude"] = [sent, *([pd.DataFrame({"product_id": asked.exclude})] if asked.exclude else [])]
@@ -244,38 +272,51 @@ def for_mailing(shop: CurrentShop, asked: ForMailing) -> list[dict[str, str | No
 @router.get("/explain")
 def explanation(shop: CurrentShop, asked: Annotated[ForPair, Query()]) -> Explanation:
     """The paths, attention weights and signals behind a customer's score for a product."""
-    return shop.explain(asked.customer, asked.product, asked.paths, **_given(asked, "customer", "product", "paths"))
+    return shop.explain(
+        asked.customer, asked.product, asked.paths, **_sent_options(asked, "customer", "product", "paths")
+    )
 
 
 async def _product_lists(request: Request, kind: Literal["similar", "together"]) -> Response:
+    """Answer a request for the "similar" or bought-"together" lists of one or more products.
+
+    With several products, each row has an `anchor_id` that says whose list it is in.
+    """
     asked = PRODUCTS_QUERY.parse(request)
-    answers = await _shop(request).related_async(kind, asked.product, **_given(asked, "product"))
+    answers = await _shop(request).related_async(kind, asked.product, **_sent_options(asked, "product"))
     if len(asked.product) == 1:
-        return _one_list(request, kind, *answers.values())
+        return _list_response(request, kind, *answers.values())
     rows = [row for answer in answers.values() for row in answer.items]
     count_rows(request, len(rows), count_fallbacks(kind, rows))
-    items = [{"anchor_id": id, **item} for id, answer in answers.items() for item in _items(answer.items)]
+    items = [{"anchor_id": id, **item} for id, answer in answers.items() for item in _row_dicts(answer.items)]
     unknown = {"products": [id for id, answer in answers.items() if answer.unknown["products"]]}
-    return _json({"items": items, "stored": all(answer.stored for answer in answers.values()), "unknown": unknown})
+    return _json_response(
+        {"items": items, "stored": all(answer.stored for answer in answers.values()), "unknown": unknown}
+    )
 
 
 def _shop(request: Request) -> Shop:
     return request.app.state.shop
 
 
-def _given(asked: Parameters, *but: str) -> dict[str, Any]:
-    """Return the parameters that the caller sent, as keyword arguments."""
-    return asked.model_dump(exclude_unset=True, exclude_none=True, exclude=set(but) or None)
+def _sent_options(asked: Parameters, *omit: str) -> dict[str, Any]:
+    """Return the parameters that the caller sent, as keyword arguments, without those named in `omit`."""
+    return asked.model_dump(exclude_unset=True, exclude_none=True, exclude=set(omit) or None)
 
 
-def _one_list(request: Request, kind: str, answer: ListAnswer) -> Response:
+def _list_response(request: Request, kind: str, answer: ListAnswer) -> Response:
+    """Build the response for one list, and count its rows in the metrics.
+
+    `kind` is the list that was asked for, such as "for_you" or "cart", which decides which rows count as fallbacks.
+    """
     count_rows(request, len(answer.items), count_fallbacks(kind, answer.items))
-    return _json({"items": _items(answer.items), "stored": answer.stored, "unknown": answer.unknown})
+    return _json_response({"items": _row_dicts(answer.items), "stored": answer.stored, "unknown": answer.unknown})
 
 
-def _items(rows: Sequence[ListRow]) -> list[dict[str, Any]]:
+def _row_dicts(rows: Sequence[ListRow]) -> list[dict[str, Any]]:
     return [row._asdict() for row in rows]
 
 
-def _json(body: dict[str, Any]) -> Response:
+def _json_response(body: dict[str, Any]) -> Response:
+    """Serialise a response without validating it. NaN and infinity become null."""
     return Response(to_json(body, inf_nan_mode="null"), media_type="application/json")

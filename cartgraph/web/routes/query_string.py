@@ -46,4 +46,5 @@ class QueryString(Generic[Model]):
 
 
 def _is_array(schema: dict[str, Any]) -> bool:
+    """Return whether a field's JSON schema allows an array, as that of `list[str] | None` does."""
     return any(option.get("type") == "array" for option in schema.get("anyOf", [schema]))
