@@ -16,6 +16,7 @@ HOME = "cartgraph.home"
 
 
 def _remember_home(ctx: click.Context, _: click.Parameter, home: Path | None) -> None:
+    """Store the value of `--home` in click's context, where `named_home` finds it."""
     if home:
         ctx.meta[HOME] = home
 
@@ -39,7 +40,7 @@ def named_home() -> Path | None:
 
 
 def with_shop(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a command `--home`, and the `Shop` as its first argument."""
+    """Decorate a command so that it accepts `--home`, and gets that home's `Shop` as its first argument."""
 
     @wraps(command)
     def run(*args: Any, **options: Any) -> Any:
@@ -57,7 +58,7 @@ class StderrHandler(logging.Handler):
 
 
 def show_notes(quiet: bool) -> None:
-    """Print cartgraph's log on standard error until the command ends."""
+    """Print cartgraph's log on standard error until the command ends. `quiet` keeps only warnings and errors."""
     handler, level = StderrHandler(), log.level
     log.addHandler(handler)
     log.setLevel(logging.WARNING if quiet else logging.INFO)
@@ -66,5 +67,6 @@ def show_notes(quiet: bool) -> None:
 
     @click.get_current_context().call_on_close
     def restore() -> None:
+        """Put the logger back as it was before the command."""
         log.removeHandler(handler)
         log.setLevel(level)

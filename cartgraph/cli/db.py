@@ -1,4 +1,4 @@
-"""`cartgraph db`."""
+"""`cartgraph db`: starts and stops the managed Neo4j server, and backs up and restores the shop."""
 
 import shlex
 from dataclasses import asdict
@@ -29,7 +29,7 @@ def command() -> None:
 @with_shop
 def start(shop: Shop, format: str) -> None:
     """Start the managed server. It runs until `db stop`."""
-    _show(shop, shop.db_start(), format)
+    _show_server_status(shop, shop.db_start(), format)
 
 
 @command.command()
@@ -44,7 +44,7 @@ def stop(shop: Shop) -> None:
 @with_shop
 def status(shop: Shop, format: str) -> None:
     """Say whether the managed server is running, and where."""
-    _show(shop, shop.db_status(), format)
+    _show_server_status(shop, shop.db_status(), format)
 
 
 @command.command()
@@ -75,7 +75,7 @@ def restore(shop: Shop, file: Path, replace: bool, format: str) -> None:
     show_record(asdict(shop.restore(file, replace=replace)), format)
 
 
-def _show(shop: Shop, server: ServerStatus, format: str) -> None:
+def _show_server_status(shop: Shop, server: ServerStatus, format: str) -> None:
     """Print the server's status, with a warning if NEO4J_URI sends the other commands elsewhere."""
     show_record(asdict(server), format)
     if not shop.server and shop.address().uri != server.uri:

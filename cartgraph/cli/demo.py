@@ -1,4 +1,4 @@
-"""`cartgraph demo`."""
+"""`cartgraph demo`: runs the whole workflow on a simulated shop."""
 
 import shlex
 from typing import TYPE_CHECKING, Any
@@ -52,6 +52,7 @@ def command(format: str, **options: Any) -> None:
 
 
 def _show_lists(done: "Demo") -> None:
+    """Print what each sample customer bought, and then their recommendations."""
     for customer, rows in done.lists.groupby("customer_id"):
         click.echo(f"\nSimulated customer {customer} bought {', '.join(done.bought[customer])}. New to them:\n")
         show_frame(rows[["rank", "product_id", "name", "reason"]], "table")

@@ -1,4 +1,4 @@
-"""`cartgraph evaluate`."""
+"""`cartgraph evaluate`: backtests models side by side."""
 
 import tomllib
 from pathlib import Path
@@ -53,7 +53,7 @@ STUDIES = ["attention", "dimension", "neighbours", "hops", "data", "events"]
 def command(shop: Shop, models: list[str], settings: list[str], format: str, **options: Any) -> None:
     """Backtest models side by side, on the shop's own data. Nothing is published."""
     names = [name.strip() for listed in models for name in listed.split(",")]
-    found = shop.evaluate(names, settings=dict(map(_setting, settings)), **options)
+    found = shop.evaluate(names, settings=dict(map(_parse_setting, settings)), **options)
     if format == "json":
         show_record(found.backtest.record() | {"report": str(found.report)}, format)
     elif format == "csv":
@@ -63,7 +63,7 @@ def command(shop: Shop, models: list[str], settings: list[str], format: str, **o
     log.info("The report is %s", found.report)
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def _parse_setting(text: str) -> tuple[str, Any]:
     """Parse one `--set KEY=VALUE`. The value is read as TOML, and a bare word as text."""
     key, equals, value = text.partition("=")
     if not equals:

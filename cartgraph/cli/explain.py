@@ -1,4 +1,4 @@
-"""`cartgraph explain`."""
+"""`cartgraph explain`: shows why a product has its score for a customer."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -38,6 +38,7 @@ def command(shop: Shop, customer: str, product: str, paths: int, format: str, **
 
 
 def _rows(explanation: "Explanation") -> Iterator[tuple[str, float | None, str]]:
+    """Yield an explanation as table rows of (part, value, detail)."""
     yield "score", explanation.score, f"{explanation.name or explanation.product_id}, by {explanation.model}"
     yield "rank", explanation.rank, "in their list" if explanation.rank else "not in their list"
     yield "reason", None, explanation.reason

@@ -1,4 +1,4 @@
-"""`cartgraph export`."""
+"""`cartgraph export`: writes the graph as a snapshot, as triples or as GraphML."""
 
 from pathlib import Path
 

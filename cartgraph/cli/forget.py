@@ -1,4 +1,4 @@
-"""`cartgraph forget`."""
+"""`cartgraph forget`: erases customers' data."""
 
 from dataclasses import asdict
 

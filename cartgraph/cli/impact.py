@@ -1,4 +1,4 @@
-"""`cartgraph impact`."""
+"""`cartgraph impact`: reports the A/B test of recommendations against the control group."""
 
 from dataclasses import asdict, astuple, fields
 

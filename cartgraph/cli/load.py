@@ -27,8 +27,8 @@ FROM = click.option(
 )
 
 
-def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
-    """Split each NAME=VALUE of a repeatable option."""
+def _parse_pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Split each NAME=VALUE of a repeatable option, and return the (name, value) pairs. It is a click callback."""
     for value in values:
         if "=" not in value:
             raise InputError(f"{option.opts[0]} {value} has no = in it; write {option.opts[0]} {option.metavar}.")
@@ -36,7 +36,8 @@ def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -
 
 
 def _pairs_option(name: str, metavar: str, help: str) -> Callable[..., Any]:
-    return click.option(name, multiple=True, metavar=metavar, callback=_pairs, help=f"{help} Repeatable.")
+    """Return a repeatable click option whose values have the form NAME=VALUE."""
+    return click.option(name, multiple=True, metavar=metavar, callback=_parse_pairs, help=f"{help} Repeatable.")
 
 
 def _file_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -84,7 +85,7 @@ def command() -> None:
 def events(shop: Shop, url: list[tuple[str, str]], **options: Any) -> None:
     """Add views, carts, purchases and refunds."""
     urls = {event: [address for name, address in url if name == event] for event, _ in url}
-    _load(shop.load_events, urls=urls, **options)
+    _load_and_report(shop.load_events, urls=urls, **options)
 
 
 @command.command()
@@ -96,14 +97,14 @@ def events(shop: Shop, url: list[tuple[str, str]], **options: Any) -> None:
 @_file_options
 def products(shop: Shop, **options: Any) -> None:
     """Add or update the catalogue."""
-    _load(shop.load_products, **options)
+    _load_and_report(shop.load_products, **options)
 
 
 @command.command()
 @_file_options
 def customers(shop: Shop, **options: Any) -> None:
     """Add or update customers' age, gender and location."""
-    _load(shop.load_customers, **options)
+    _load_and_report(shop.load_customers, **options)
 
 
 @command.command()
@@ -111,14 +112,14 @@ def customers(shop: Shop, **options: Any) -> None:
 @_file_options
 def triples(shop: Shop, **options: Any) -> None:
     """Add subject-predicate-object facts."""
-    _load(shop.load_triples, **options)
+    _load_and_report(shop.load_triples, **options)
 
 
 @command.command()
 @_file_options
 def aliases(shop: Shop, **options: Any) -> None:
     """Merge ids of people or of products: alias, id and an optional kind."""
-    _load(shop.load_aliases, **options)
+    _load_and_report(shop.load_aliases, **options)
 
 
 @command.command()
@@ -127,10 +128,10 @@ def aliases(shop: Shop, **options: Any) -> None:
 @_file_options
 def rules(shop: Shop, **options: Any) -> None:
     """Block, pin, boost or pair products: action, target, and optional kind, with, weight, start and end."""
-    _load(shop.load_rules, **options)
+    _load_and_report(shop.load_rules, **options)
 
 
-def _load(load: Callable[..., "LoadReport"], files: tuple[str, ...], format: str, **options: Any) -> None:
+def _load_and_report(load: Callable[..., "LoadReport"], files: tuple[str, ...], format: str, **options: Any) -> None:
     """Run one of the shop's `load_` methods, and print its report."""
     if options["save_layout"] and not options["dry_run"]:
         raise InputError("--save-layout drafts a layout without loading; add --dry-run.")
@@ -139,17 +140,17 @@ def _load(load: Callable[..., "LoadReport"], files: tuple[str, ...], format: str
     if format != "table":
         show_record(asdict(report), format)
         return
-    for line in _understood(report):
+    for line in _column_mapping_lines(report):
         click.echo(printable(line))
     if report.sample:
         click.echo()
         show(list(report.sample[0]), (list(row.values()) for row in report.sample), format)
         click.echo()
-    for line in _outcome(report):
+    for line in _outcome_lines(report):
         click.echo(printable(line))
 
 
-def _understood(report: "LoadReport") -> list[str]:
+def _column_mapping_lines(report: "LoadReport") -> list[str]:
     """Return the lines that say what each column of each file became."""
     lines, last = [], None
     for file in report.files:
@@ -162,7 +163,7 @@ def _understood(report: "LoadReport") -> list[str]:
     return lines
 
 
-def _outcome(report: "LoadReport") -> list[str]:
+def _outcome_lines(report: "LoadReport") -> list[str]:
     """Return the lines that say what was stored and skipped."""
     from cartgraph.loaders.report import some_of
 

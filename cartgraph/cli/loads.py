@@ -34,11 +34,12 @@ def unload(shop: Shop, ids: tuple[str, ...], before: str | None, format: str) ->
         show_record(asdict(result), format)
         return
     done = f"Took back load {', '.join(map(str, result.loads))}" if result.loads else "Deleted the older events"
-    click.echo(f"{done}: {_difference(result.events, 'event')}, {_difference(result.products, 'product')}.")
+    click.echo(f"{done}: {_describe_change(result.events, 'event')}, {_describe_change(result.products, 'product')}.")
     if result.repeated_by:
         click.echo(f"Some of the events stay, because load {', '.join(map(str, result.repeated_by))} gave them too.")
     click.echo("The published lists stay until the next `cartgraph run`, which trains afresh.")
 
 
-def _difference(fewer: int, noun: str) -> str:
+def _describe_change(fewer: int, noun: str) -> str:
+    """Describe a count that has fallen by `fewer`, as in "3 events fewer", or "1 product more" if it is negative."""
     return f"{abs(fewer):,} {noun}{'' if abs(fewer) == 1 else 's'} {'more' if fewer < 0 else 'fewer'}"

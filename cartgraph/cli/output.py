@@ -22,7 +22,7 @@ MOST_ROWS_TO_FIT = 500
 
 
 def show(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> None:
-    """Print rows. CSV and JSON are written as the rows come."""
+    """Print rows in a `format` of "table", "csv" or "json". CSV and JSON are written as the rows come."""
     plain = ([_jsonable(value) for value in row] for row in rows)
     {"table": _print_table, "csv": _print_csv, "json": _print_json}[format](list(columns), plain)
     sys.stdout.flush()
@@ -43,11 +43,12 @@ def show_record(record: dict[str, Any], format: str) -> None:
 
 
 def printable(text: str) -> str:
-    """Escape control characters, so that users' text cannot steer a terminal."""
+    """Escape control characters, so that users' text cannot send escape sequences to a terminal."""
     return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterable[tuple[str, Any]]:
+    """Yield a nested dictionary's values as (name, value), with nested names joined by dots."""
     for name, value in record.items():
         yield from _flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
 
@@ -68,18 +69,20 @@ def _jsonable(value: Any) -> Any:
 
 
 def _text(value: Any) -> str:
+    """Format a value as text: booleans, lists and dictionaries as JSON, and None as empty."""
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False)
     return "" if value is None else str(value)
 
 
 def _use_utf8() -> None:
-    # Files for programs are the same bytes whatever the locale.
+    """Make standard output UTF-8 with no newline translation, so that CSV and JSON are the same in every locale."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
 
 
 def _print_csv(columns: list[str], rows: Iterable[list[Any]]) -> None:
+    """Print rows as CSV, escaping any text that a spreadsheet would run as a formula."""
     _use_utf8()
     ids = [column == "id" or column.endswith("_id") for column in columns]
     writer = csv.writer(sys.stdout)
@@ -94,6 +97,7 @@ def _print_csv(columns: list[str], rows: Iterable[list[Any]]) -> None:
 
 
 def _print_json(columns: list[str], rows: Iterable[list[Any]]) -> None:
+    """Print rows as a JSON array of objects, one on each line."""
     _use_utf8()
     sys.stdout.write("[")
     for number, row in enumerate(rows):
@@ -103,7 +107,8 @@ def _print_json(columns: list[str], rows: Iterable[list[Any]]) -> None:
     sys.stdout.write("\n]\n")
 
 
-def _cell(value: Any) -> str:
+def _table_cell(value: Any) -> str:
+    """Format a value for a table: floats are rounded, and control characters are escaped."""
     if isinstance(value, float):
         return f"{value:.2f}" if abs(value) >= 10 else f"{value:.4g}"
     return printable(_text(value))
@@ -119,7 +124,7 @@ def _print_table(columns: list[str], rows: Iterable[list[Any]]) -> None:
     # A column that is empty throughout, such as `url` in many shops, would only take room from the others.
     kept = [at for at in range(len(columns)) if not values or any(row[at] not in (None, "") for row in values)]
     right = [all(isinstance(row[at], int | float | None) for row in values) for at in kept]
-    lines = [[_cell(row[at]) for at in kept] for row in [columns, *values]]
+    lines = [[_table_cell(row[at]) for at in kept] for row in [columns, *values]]
     if sys.stdout.isatty() and len(values) <= MOST_ROWS_TO_FIT:
         _print_fitted_table(lines, right)
         return

@@ -1,4 +1,4 @@
-"""`cartgraph page` and `cartgraph rerank`."""
+"""`cartgraph page` and `cartgraph rerank`: fill a page's placements, and reorder products for one shopper."""
 
 from pathlib import Path
 from typing import Any

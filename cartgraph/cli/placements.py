@@ -1,4 +1,4 @@
-"""`cartgraph placements`."""
+"""`cartgraph placements`: reports each placement's showings, clicks and sales."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`cartgraph publish`."""
+"""`cartgraph publish`: writes a trained model's lists to the graph."""
 
 from dataclasses import asdict
 

@@ -1,4 +1,4 @@
-"""`cartgraph query`."""
+"""`cartgraph query`: lists, prints or runs the named Cypher queries."""
 
 from collections import defaultdict
 
@@ -23,19 +23,21 @@ def command(shop: Shop, name: str | None, pairs: tuple[str, ...], only_text: boo
     Repeat a key to give a list: cartgraph query for_cart cart=A1 cart=B2 n=5
     """
     if name is None:
-        show(["name", "parameters", "summary"], map(_described, library().values()), format)
+        show(["name", "parameters", "summary"], map(_listing_row, library().values()), format)
     elif only_text:
         click.echo(named(name).text, nl=False)
     else:
-        show(*shop.query_rows(name, **_parameters(pairs)), format)
+        show(*shop.query_rows(name, **_parse_parameters(pairs)), format)
 
 
-def _described(query: NamedQuery) -> tuple[str, str, str]:
+def _listing_row(query: NamedQuery) -> tuple[str, str, str]:
+    """Return a query's name, its parameters with the optional ones in brackets, and its summary."""
     names = [name if parameter.required else f"[{name}]" for name, parameter in query.parameters.items()]
     return query.name, " ".join(names), query.summary
 
 
-def _parameters(pairs: tuple[str, ...]) -> dict[str, list[str]]:
+def _parse_parameters(pairs: tuple[str, ...]) -> dict[str, list[str]]:
+    """Parse KEY=VALUE arguments into a list of values for each key. A hyphen in a key becomes an underscore."""
     parameters = defaultdict(list)
     for pair in pairs:
         key, equals, value = pair.partition("=")

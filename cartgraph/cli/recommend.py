@@ -1,4 +1,4 @@
-"""`cartgraph recommend`."""
+"""`cartgraph recommend`: lists products for customers, visitors or a cart."""
 
 from pathlib import Path
 from typing import Any

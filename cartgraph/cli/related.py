@@ -1,4 +1,4 @@
-"""`cartgraph similar` and `cartgraph together`."""
+"""`cartgraph similar` and `cartgraph together`: list a product's alternatives, or what is bought with it."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from cartgraph.shop.api import Shop
 
 
 def _command(kind: Literal["similar", "together"], summary: str) -> click.Command:
-    """Make the command for one kind of list."""
+    """Build the `similar` or the `together` command, with `summary` as the first line of its help."""
 
     @click.command(kind, help=f"{summary}\n\nFor several products, or --products, each row starts with anchor_id.")
     @click.argument("ids", nargs=-1, metavar="[PRODUCT]...")

@@ -1,4 +1,4 @@
-"""`cartgraph rules`."""
+"""`cartgraph rules`: lists the merchandising rules."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`cartgraph run`."""
+"""`cartgraph run`: the nightly job, which backtests, trains and publishes."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +45,7 @@ def command(shop: Shop, format: str, **options: Any) -> None:
 
 
 def _run_fields(result: "RunResult", model: str) -> dict[str, Any]:
-    """Return the columns that programs get on each model's row, after those of the latest backtest."""
+    """Return the extra columns of a model's row in CSV and JSON output, which describe the run itself."""
     return {
         "ran_at": result.ran_at,
         "action": result.action,

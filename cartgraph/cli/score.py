@@ -1,4 +1,4 @@
-"""`cartgraph score`."""
+"""`cartgraph score`: scores given pairs of a customer and a product."""
 
 from pathlib import Path
 

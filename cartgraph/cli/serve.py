@@ -1,4 +1,4 @@
-"""`cartgraph serve`."""
+"""`cartgraph serve`: runs the HTTP API and the graph browser."""
 
 import os
 from contextlib import suppress

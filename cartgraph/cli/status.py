@@ -1,4 +1,4 @@
-"""`cartgraph status`."""
+"""`cartgraph status`: shows the graph's counts and the published model."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -39,11 +39,14 @@ def _lines(found: "Status") -> Iterator[tuple[str, str]]:
     """Yield the title and text of each line of the table format."""
     yield "Home", found.home + (" (a simulated shop)" if found.simulated else "")
     yield "Database", found.database
-    yield "Nodes", _counts(found.nodes)
-    yield "Relationships", _counts(found.relationships)
-    yield "Events", _counts(found.events) + (f"; the latest at {found.latest_event}" if found.latest_event else "")
+    yield "Nodes", _format_counts(found.nodes)
+    yield "Relationships", _format_counts(found.relationships)
+    yield (
+        "Events",
+        _format_counts(found.events) + (f"; the latest at {found.latest_event}" if found.latest_event else ""),
+    )
     if model := found.published:
-        yield "Published", f"{model.model}, {_age(model.age_seconds)} ago ({model.version})"
+        yield "Published", f"{model.model}, {_format_age(model.age_seconds)} ago ({model.version})"
     else:
         yield "Published", f"nothing; run `cartgraph {'run' if any(found.events.values()) else 'load events FILE'}`"
     if found.last_trained and not (model and model.version == found.last_trained):
@@ -54,11 +57,12 @@ def _lines(found: "Status") -> Iterator[tuple[str, str]]:
         yield "Cut short", f"a {found.unfinished}; run it again"
 
 
-def _counts(counts: dict[str, int]) -> str:
+def _format_counts(counts: dict[str, int]) -> str:
+    """Format the counts that are not zero as "1,200 Product, 35 Brand", or return "none"."""
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
 
 
-def _age(seconds: int) -> str:
+def _format_age(seconds: int) -> str:
     """Format a duration in the largest unit of which it has at least two."""
     for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:

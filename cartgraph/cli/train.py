@@ -1,4 +1,4 @@
-"""`cartgraph train`."""
+"""`cartgraph train`: fits a model and saves it."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -27,6 +27,7 @@ OPTIONS = [
 
 
 def training_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that `train` and `run` share to a command."""
     return reduce(lambda decorated, option: option(decorated), reversed(OPTIONS), command)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
-CONTROL = "control"  # the source of its lists' rows
+CONTROL = "control"  # the `source` of the rows in a control customer's list
 
 
 def control_group(customers: Iterable[str], share: float) -> list[str]:

@@ -24,18 +24,18 @@ class ModelError(CartgraphError):
 
 
 class NotPublished(CartgraphError):
-    """`run` found the data or the model worse than what is published, and left the lists as they were."""
+    """`run` refused to publish, because the data has shrunk or the model has got worse. The old lists stay."""
 
     exit_code = 3
 
 
 class LoadRefused(InputError):
-    """A load's safety checks found that it would shock the shop, and nothing was written."""
+    """A load's safety checks found that it would change the shop's data too drastically, so nothing was written."""
 
     exit_code = 3
 
 
 class Busy(DatabaseError):
-    """Another job holds the writers' lock."""
+    """Another job holds the write lock, which lets only one job at a time change the graph."""
 
     exit_code = 4

@@ -29,9 +29,10 @@ Key = Callable[[], bytes]
 
 
 def stored_id(typed: str, key: Key | None = None, *, floated: bool = False, names: bool = True) -> str:
-    """Return one id as the graph holds it. `floated` says that its whole column ends in `.0`.
+    """Return one id as the graph holds it: trimmed, and hashed if it identifies a person.
 
-    With `key`, an e-mail or IP address is hashed, and so is a person's name unless `names` is off.
+    With `key`, an e-mail or IP address is replaced by its HMAC, and so is a person's name unless `names` is off.
+    `floated` says that every id in the column is a whole number written with `.0`, which is then removed.
     """
     text = typed.strip()
     if floated:
@@ -42,18 +43,22 @@ def stored_id(typed: str, key: Key | None = None, *, floated: bool = False, name
 
 
 def stored_ids(typed: Iterable[object], key: Key | None = None) -> list[str]:
-    """Return a column of ids as the graph holds them. Give `key` for customers, and none for products."""
+    """Apply `stored_id` to a column of ids. Give `key` for customers, and none for products."""
     texts = [str(value).strip() for value in typed]
     floated = all(re.fullmatch(FLOATED, text) for text in texts if text)
     return [stored_id(text, key, floated=floated) for text in texts]
 
 
 def key_of(home: Path) -> Key:
-    """Return a function for the home's hashing key, which is read, or made, only when an id needs it."""
+    """Return a function that gives the shop's secret key for hashing ids.
+
+    The key is read from the `home` folder, or created there, only when an id first needs it.
+    """
     return cache(partial(_read_key, home))
 
 
 def _read_key(home: Path) -> bytes:
+    """Return the hashing key from the environment, or else from the home's key file, which is created if missing."""
     if given := os.environ.get(KEY_VARIABLE):
         return given.encode()
     path = home / KEY_FILE
@@ -74,6 +79,7 @@ def is_name(text: str) -> bool:
 
 
 def _is_address(text: str) -> bool:
+    """Return whether an id is an e-mail address or an IP address."""
     if not _ADDRESS.fullmatch(text):
         return False
     try:

@@ -17,12 +17,12 @@ from cartgraph.core.sampling import Sampler
 
 @dataclass(frozen=True)
 class FitOptions:
-    """How a model is fitted, as opposed to what it is."""
+    """The options of one training run, as opposed to the model's hyperparameters."""
 
     seed: int = 0
     device: str = "cpu"  # auto, cpu or cuda
     sampler: Callable[[Graph], Sampler] | None = None  # None samples in memory
-    calibrate: bool = False  # spend what it takes to put `score` on the calibrated scale
+    calibrate: bool = False  # whether to do the extra work of calibrating `score`
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ NO_FILTER = CandidateFilter()
 
 @dataclass(frozen=True, eq=False)
 class Ranking(Pairs):
-    """Lists, ordered by person and then from the best product down."""
+    """Scored recommendation lists as (person, product) pairs, ordered by person and then from the best product down."""
 
     score: np.ndarray
 
@@ -48,6 +48,7 @@ class Ranking(Pairs):
         return rank_in_group(self.person) + 1
 
     def frame(self) -> pd.DataFrame:
+        """Return the lists as a DataFrame of `customer_id`, `product_id`, `rank` and `score`."""
         return super().frame().assign(rank=self.rank, score=self.score)
 
 
@@ -65,14 +66,16 @@ class Model(Protocol):
     name: str
     products: Ids
 
-    def fit(self, graph: Graph, training: FitOptions) -> None: ...
+    def fit(self, graph: Graph, training: FitOptions) -> None:
+        """Train the model on the graph's events and triples."""
+        ...
 
     def top(self, histories: Histories, n: int, allowed: CandidateFilter = NO_FILTER) -> Ranking:
-        """The best `n` allowed products for each person; fewer only when it knows no more that are allowed."""
+        """Return the best `n` allowed products for each person, or fewer if the model knows no more allowed ones."""
         ...
 
     def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
-        """A score between 0 and 1 for each pair, above 0.5 when it looks more like a real pair than a random one."""
+        """Return a score from 0 to 1 for each pair. Above 0.5, it looks more like a real pair than a random one."""
         ...
 
     def calibrate(self, histories: Histories, held_out: Pairs, seed: int) -> None:
@@ -80,15 +83,20 @@ class Model(Protocol):
         ...
 
     def product_vectors(self) -> np.ndarray | None:
-        """A unit vector for each of `products`, if the model has them."""
+        """Return a unit-length embedding for each of `products`, or None if the model has no embeddings."""
         ...
 
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
-        """What the model attends to in one person's history when it scores a product, heaviest first."""
+        """Return the attention weights on one person's history when the model scores a product, heaviest first."""
         ...
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:
-        """Each signal's share in one person's score of a product. Their sizes add up to 1; a drag is negative."""
+        """Return each signal's share in one person's score of a product, by the signal's name.
+
+        The absolute values add up to 1, and a signal that lowers the score has a negative share.
+        """
         ...
 
-    def save(self, folder: Path) -> None: ...
+    def save(self, folder: Path) -> None:
+        """Write the fitted model's files to `folder`."""
+        ...

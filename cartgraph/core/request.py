@@ -29,6 +29,7 @@ class Filters:
     exclude: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
+        """Raise InputError if a price limit is NaN, or the two are in the wrong order."""
         low, high = self.min_price, self.max_price
         if any(price is not None and math.isnan(price) for price in (low, high)):
             raise InputError("A price limit is not a number; give one such as 19.99.")
@@ -36,6 +37,7 @@ class Filters:
             raise InputError(f"The lowest price, {low:g}, is above the highest, {high:g}; swap them.")
 
     def __bool__(self) -> bool:
+        """Return whether any filter is on."""
         return any(value is not None for value in vars(self).values())
 
 
@@ -69,6 +71,7 @@ class Request:
     live: bool = False
 
     def __post_init__(self) -> None:
+        """Raise InputError if the list's length or a cap is out of range."""
         if not 1 <= self.n <= MAX_ROWS:
             raise InputError(f"A list cannot have {self.n:,} rows; give an n from 1 to {MAX_ROWS:,}.")
         per_category, max_repeats, max_similar, _ = self.caps
@@ -81,7 +84,7 @@ class Request:
 
     @property
     def plain(self) -> bool:
-        """Whether it has no option that the published edges cannot honour."""
+        """Whether a stored list can answer it: it is not `live`, and has no filter, exclusion or cap."""
         has_pairs = self.only_pairs is not None or self.excluded_pairs is not None
         restricted = self.not_bought or self.new_only or has_pairs or self.left_out or self.filters
         return not (self.live or restricted or self.caps != NO_CAPS)

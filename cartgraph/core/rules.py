@@ -29,7 +29,7 @@ class Rule:
 
     @property
     def subject(self) -> tuple[str, ...]:
-        """The action and what it applies to."""
+        """The action, the kind of target, and the target. A pair's two products are given in sorted order."""
         return self.action, self.kind, *sorted(filter(None, [self.target, self.partner]))
 
     @property

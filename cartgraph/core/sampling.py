@@ -23,15 +23,19 @@ class Edges(NamedTuple):
     seed: "Tensor"  # int64, a position in the nodes that were asked for
     neighbour: "Tensor"  # int64, a node row
     relation: "Tensor"  # int64, twice the row in `Graph.relations`, plus 1 when walked from object to subject
-    times: "Tensor"  # float32, how many standing events the edge has at the cut; 1 for a triple
-    age: "Tensor"  # float32, days from its last standing event to `Graph.now`; 0 for a triple or an undated edge
+    times: "Tensor"  # float32, the edge's unrefunded events before the graph's time cut; 1 for a triple
+    age: "Tensor"  # float32, days from the last of those events to `Graph.now`; 0 for a triple or an undated edge
 
     def take(self, rows: "Tensor") -> "Edges":
+        """Return the edges at the positions `rows`."""
         return Edges(*(column.index_select(0, rows) for column in self))
 
 
 class Sampler(Protocol):
-    """Draws neighbours from one `Graph`, hiding whatever that graph's cut and held-out pairs hide."""
+    """A neighbour sampler for one `Graph`.
+
+    It never draws events from after that graph's time cut, or those of its held-out pairs.
+    """
 
     def draw(self, nodes: "Tensor", hop: Hop, seed: int) -> Edges:
         """Sample each node's edges uniformly, without replacement. `nodes` are distinct node rows."""

@@ -21,18 +21,20 @@ class IdSigner:
         self._key, self._purpose = key, purpose
 
     def issue(self, label: str) -> str:
-        """A new id that carries `label`."""
+        """Return a new random signed id that starts with `label`."""
         message = f"{label}.{secrets.token_hex(RANDOM_BYTES)}"
         return f"{message}.{self._mac(message)}"
 
     def label_of(self, signed_id: str) -> str | None:
-        """The label that the id was issued with, or None if this shop did not issue it."""
+        """Verify an id, and return the label that it was issued with, or None if this shop did not issue it."""
         message, _, mac = signed_id.rpartition(".")
         return message.rpartition(".")[0] if hmac.compare_digest(mac.encode(), self._mac(message).encode()) else None
 
     @cached_property
     def _signing_key(self) -> bytes:
+        """The key for this purpose, derived from the shop's id key."""
         return hmac.digest(self._key(), f"signing {self._purpose}".encode(), "sha256")
 
     def _mac(self, message: str) -> str:
+        """Return the message's truncated HMAC-SHA256, in hexadecimal."""
         return hmac.digest(self._signing_key, message.encode(), "sha256")[:MAC_BYTES].hex()

@@ -8,7 +8,11 @@ EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def milliseconds(typed: str | date, option: str) -> int:
-    """Parse an ISO date or time, which is in UTC unless it names a zone. An error names the `option`."""
+    """Parse an ISO date or time into milliseconds since 1970.
+
+    It is in UTC unless it names a zone. `option` is the name by which an error message refers to the value, such as
+    "--since".
+    """
     try:
         parsed = datetime.fromisoformat(str(typed))
     except ValueError:

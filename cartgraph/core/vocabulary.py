@@ -20,12 +20,13 @@ RESULT_TYPES = (
 ATTRIBUTE_LABELS = ("Brand", "Category", "Entity", "PriceRange", "Segment", "Tag")
 LABELS = ("Customer", "Product", *ATTRIBUTE_LABELS)
 ATTRIBUTION_LABELS = ("PlacementClick", "PlacementShowings")
-# What the shop has told cartgraph, as opposed to the facts that it learns from.
+# Nodes that hold cartgraph's own records, as opposed to the facts that models learn from.
 BOOKKEEPING_LABELS = ("Alias", "CartgraphLoad", "CartgraphRepeats", "Forgotten", "Rule", *ATTRIBUTION_LABELS)
 
 # Times are milliseconds since 1970, UTC.
 DAY = 86_400_000
-UNDATED = -(2**62)  # precedes every cut
-DUPLICATE = UNDATED - 1  # when an event is undone that never counted: a second source's copy, or a failed payment
-NEVER = 2**62  # follows every cut
+UNDATED = -(2**62)  # the time of an event with no date; it is before every real time
+# The `undone` time of an event that never counted: a second source's copy, or a failed payment.
+DUPLICATE = UNDATED - 1
+NEVER = 2**62  # after every real time
 UNKNOWN_PRICE = -1.0  # inside Neo4j's lists, which cannot hold null

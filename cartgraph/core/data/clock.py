@@ -7,7 +7,7 @@ import numpy as np
 
 from cartgraph.core.vocabulary import DAY, UNDATED
 
-# Only this many of the latest events can be outliers: a twentieth of the log, within these bounds.
+# Only the latest events are candidates for being outliers: a twentieth of the log, within these bounds.
 FEWEST_SUSPECTS, MOST_SUSPECTS = 10, 1000
 # A gap between consecutive events is abnormal when it is over a day, and this many times the longest recent one.
 GAP_FACTOR = 3
@@ -16,25 +16,27 @@ LONGEST_HOLIDAY = 90 * DAY
 
 
 def robust_now(times: np.ndarray) -> int:
-    """Return the latest time before the first abnormal gap near the log's end, or UNDATED if no event is dated.
+    """Return the latest of the event `times` that is not an outlier, or UNDATED if no event is dated.
 
-    In a log without such a gap this is the maximum. A gap is also accepted when it looks like a holiday, because
-    the day after it has at least half a usual day's events.
+    Outliers are the events that follow an abnormally long gap near the log's end. With no such gap, the result is the
+    maximum. A long gap is not abnormal when it looks like a holiday, because the day after it has over half a usual
+    day's events.
     """
     dated = times[times != UNDATED]
     if len(dated) < FEWEST_SUSPECTS:  # too few to tell what is usual
         return int(dated.max(initial=UNDATED))
-    suspects = min(max(len(dated) // 20, min(FEWEST_SUSPECTS, len(dated) // 4)), MOST_SUSPECTS)
+    candidates = min(max(len(dated) // 20, min(FEWEST_SUSPECTS, len(dated) // 4)), MOST_SUSPECTS)
     # What is usual is read from the later half of the other events, since the earliest may be mistyped too.
-    recent = min((len(dated) - suspects) // 2 + 1, RECENT_EVENTS)
-    first = len(dated) - suspects - recent
-    latest = np.sort(np.partition(dated, first)[first:])  # (recent + suspects,)
+    recent = min((len(dated) - candidates) // 2 + 1, RECENT_EVENTS)
+    first = len(dated) - candidates - recent
+    latest = np.sort(np.partition(dated, first)[first:])  # (recent + candidates,)
     longest_usual_gap = np.diff(latest[:recent]).max(initial=0)
     usual_day = np.median(np.unique(latest[:recent] // DAY, return_counts=True)[1])
 
-    tail = latest[recent - 1 :]  # (1 + suspects,): the last trusted time, and then the suspects'
-    gaps = np.diff(tail)  # (suspects,): the gap before each
-    next_day = np.searchsorted(tail, tail[1:] + DAY) - np.arange(1, len(tail))  # (suspects,): events in a day from each
+    tail = latest[recent - 1 :]  # (1 + candidates,): the last trusted time, and then the candidates'
+    gaps = np.diff(tail)  # (candidates,): the gap before each
+    # The number of events in the day that starts at each candidate.
+    next_day = np.searchsorted(tail, tail[1:] + DAY) - np.arange(1, len(tail))  # (candidates,)
     is_holiday = (gaps <= LONGEST_HOLIDAY) & (next_day > max(usual_day / 2, FEWEST_SUSPECTS))
     abnormal = np.flatnonzero((gaps > max(GAP_FACTOR * longest_usual_gap, DAY)) & ~is_holiday)
     return int(tail[abnormal[0]] if len(abnormal) else tail[-1])

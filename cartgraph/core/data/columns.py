@@ -53,6 +53,7 @@ class Events(Columns):
         """
 
         def column(name: str, default: float, dtype: type) -> np.ndarray:
+            """Return a column as an array, with `default` for missing values or for a missing column."""
             if name not in frame:
                 return np.full(len(frame), default, dtype)
             return frame[name].fillna(default).to_numpy(dtype)

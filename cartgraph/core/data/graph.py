@@ -105,6 +105,7 @@ class Graph:
 
     @property
     def events(self) -> Events:
+        """The events that models learn from: `log` without the refunded purchases."""
         return self.histories.events
 
     @cached_property
@@ -152,14 +153,17 @@ class Graph:
         return self.triples[self.triples.predicate == self.predicates.find([predicate])[0]]
 
     def before(self, time: int) -> "Graph":
-        """Return the graph as it was just before `time`. The catalogue and the triples have no times, and stay."""
+        """Return the graph as it was just before `time`. The catalogue and the triples have no times, and are kept."""
         log = self.log[self.log.time < time]
         log = replace(log, undone=np.where(log.undone < time, log.undone, NEVER))
-        return replace(self, log=log, cut=min(time, self.cut))._trimmed()
+        return replace(self, log=log, cut=min(time, self.cut))._drop_unused_nodes()
 
     def without(self, pairs: Pairs) -> "Graph":
-        """Return the graph with no event, of any kind, between the person and product of each pair."""
-        return self.hiding(pairs)._trimmed()
+        """Return the graph with no event, of any kind, between the person and product of each pair.
+
+        Customers and products that appeared only in those events are dropped too.
+        """
+        return self.hiding(pairs)._drop_unused_nodes()
 
     def hiding(self, pairs: Pairs) -> "Graph":
         """Like `without`, but every node keeps its row, even one that is left with no edge."""
@@ -182,10 +186,13 @@ class Graph:
         sizes = np.bincount(self.log.person, minlength=len(order))[order]
         taken = np.empty(len(order), bool)
         taken[order] = sizes.cumsum() - sizes < events
-        return replace(self, log=self.log[taken[self.log.person]])._trimmed(every_product=True)
+        return replace(self, log=self.log[taken[self.log.person]])._drop_unused_nodes(every_product=True)
 
-    def _trimmed(self, every_product: bool = False) -> "Graph":
-        """Drop the customers and products that only removed events named, since their existence would leak."""
+    def _drop_unused_nodes(self, every_product: bool = False) -> "Graph":
+        """Return the graph, renumbered, without the customers and unlisted products that no event or triple names.
+
+        Their existence would leak the events that were removed. `every_product` keeps all the products.
+        """
         width, first = len(self.products), self.first_customer
         keep = np.zeros(self.nodes, bool)  # (nodes,)
         keep[:width], keep[width:first] = self.catalogue.listed | every_product, True
@@ -239,6 +246,7 @@ def _product_table(products: pd.DataFrame, ids: Ids) -> ProductTable:
     rows = ids.find(products["product_id"])
 
     def column(name: str, default: object, dtype: type) -> np.ndarray:
+        """Return one attribute for every product, with `default` wherever the DataFrame gives no value."""
         values: np.ndarray = np.full(len(ids), default, dtype)
         if name in products:
             given = products[name].notna().to_numpy()

@@ -80,8 +80,8 @@ class Histories:
         """Return each event's age in days, which is never negative, and is 0 for an undated event.
 
         Live histories run past the `now` of the model that reads them, so ages are measured from the person's last
-        event if that is later. An event over `MOST_DAYS_AHEAD` after `now` may be misdated: it is aged among others
-        of its kind, and does not make the rest of the history old.
+        event if that is later. An event over `MOST_DAYS_AHEAD` after `now` may be misdated, so it sets that reference
+        time only for other such events, and does not make the rest of the history look old.
         """
         time, person = self.events.time, self.events.person  # (events,)
         reference = np.maximum(time[self.starts[person + 1] - 1], now)

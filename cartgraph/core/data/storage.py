@@ -17,9 +17,10 @@ from cartgraph.core.runtime.progress import spinner
 
 
 def save(folder: Path, kind: str, format: int, parts: dict[str, Any]) -> None:
-    """Write `KIND.safetensors` and `KIND.json` in `folder`.
+    """Write `parts` to `KIND.safetensors` and `KIND.json` in `folder`.
 
-    A part is a dense or sparse array, an `Ids`, a JSON value, or a dict of parts.
+    `kind` says what is saved, such as "model" or "snapshot", and `format` is the version number of its layout. A part
+    is a dense or sparse array, an `Ids`, a JSON value, or a dict of parts.
     """
     from scipy.sparse import issparse
 
@@ -46,7 +47,7 @@ def save(folder: Path, kind: str, format: int, parts: dict[str, Any]) -> None:
 
     text = json.dumps({"format": format, **describe(parts)})
     folder.mkdir(parents=True, exist_ok=True)
-    # The JSON file goes first and comes back last, so a folder that has it is whole.
+    # The JSON file is deleted first and written last, so a folder that has it is complete.
     (folder / f"{kind}.json").unlink(missing_ok=True)
     (folder / f"{kind}.safetensors").unlink(missing_ok=True)  # not overwritten, since a reader may have it mapped
     try:
@@ -65,6 +66,7 @@ def anonymise(folder: Path, kind: str, parts: Collection[str], among: Callable[[
     changed = False
 
     def visit(entry: dict[str, Any]) -> None:
+        """Replace the chosen ids in one entry of the JSON index, and in the entries nested in it."""
         nonlocal changed
         for name, inner in entry.get("parts", {}).items():
             # Some models number their rows in place of ids.
@@ -105,7 +107,7 @@ def load(folder: Path, kind: str, format: int) -> dict[str, Any]:
             )
         arrays = folder / f"{kind}.safetensors"
         with spinner(f"Opening the {kind}"):
-            return _build(index, _map_arrays(arrays))
+            return _rebuild_part(index, _map_arrays(arrays))
     except (FileNotFoundError, NotADirectoryError):
         raise ModelError(f"There is no {kind} in {folder}; name the folder that holds {kind}.json.") from None
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
@@ -128,17 +130,17 @@ def _map_arrays(path: Path) -> dict[str, np.ndarray]:
     return arrays
 
 
-def _build(entry: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
+def _rebuild_part(entry: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
     """Rebuild one part from its entry in the JSON index."""
     match entry:
         case {"ids": ids}:
             return Ids(ids)
         case {"parts": parts}:
-            return {name: _build(inner, arrays) for name, inner in parts.items()}
+            return {name: _rebuild_part(inner, arrays) for name, inner in parts.items()}
         case {"sparse": pieces, "shape": shape}:
             from scipy.sparse import csr_array
 
-            return csr_array(tuple(_build(piece, arrays) for piece in pieces), shape=tuple(shape))
+            return csr_array(tuple(_rebuild_part(piece, arrays) for piece in pieces), shape=tuple(shape))
         case {"texts": texts}:
             return np.array(texts, dtype=object)
         case {"array": key}:

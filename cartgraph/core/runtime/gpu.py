@@ -7,7 +7,7 @@ import torch
 
 
 def own_gpu() -> torch.device | None:
-    """Return this process's GPU, or None if there is none. Under torchrun, a machine's processes take them in turn.
+    """Return this process's GPU, or None if there is none. Under torchrun, GPUs are assigned round-robin.
 
     The device has an explicit index, because plain "cuda" means GPU 0 in every new thread.
     """
@@ -18,7 +18,7 @@ def own_gpu() -> torch.device | None:
 
 @cache
 def why_unusable(device: torch.device) -> str | None:
-    """Run one small kernel on a device, and return torch's complaint if that fails.
+    """Run one small kernel on a device, and return torch's error message if that fails, or else None.
 
     `torch.cuda.is_available` is true even for a GPU that is too old or too new for this build's kernels.
     """

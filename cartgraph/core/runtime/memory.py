@@ -22,7 +22,11 @@ def free_bytes() -> int:
 
 
 def require_memory(needed: float, job: str, remedy: str) -> None:
-    """Raise unless `needed` more bytes are free. Running out would end the process with no message at all."""
+    """Raise ModelError unless `needed` more bytes are free.
+
+    Running out would end the process with no message at all. `job` and `remedy` are the error message's subject and its
+    advice.
+    """
     if needed > (free := free_bytes()):
         raise ModelError(
             f"{job} needs about {needed / 1e9:,.1f} GB of memory and {free / 1e9:,.1f} GB is free; {remedy}."

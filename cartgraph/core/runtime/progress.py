@@ -59,6 +59,7 @@ def progress_lines(title: str, total: float | None) -> Callable[[float], None]:
     done = 0.0
 
     def advance(amount: float) -> None:
+        """Add to the work done, and log a line if enough time has passed since the last one."""
         nonlocal done, last_line
         done += amount
         now = time.monotonic()
@@ -80,6 +81,7 @@ def _elapsed_lines(title: str) -> Iterator[None]:
     finished, started = threading.Event(), time.monotonic()
 
     def report() -> None:
+        """Log the time elapsed at intervals, until the step finishes."""
         pause = FIRST_LINE_SECONDS
         while not finished.wait(pause):
             log.info("%s: %.0f s elapsed", title, time.monotonic() - started)
@@ -95,7 +97,10 @@ def _elapsed_lines(title: str) -> Iterator[None]:
 
 @contextmanager
 def _terminal_task(title: str, total: float | None) -> Iterator[Callable[[float], None]]:
-    """Draw one line of the live display. With no `total` it has no percentage and no time left."""
+    """Show one task in the terminal's progress display, and yield a function that advances it.
+
+    With no `total` it has no percentage and no time left.
+    """
     display = _display()
     task = display.add_task(title, total=total)
     display.start()
@@ -108,11 +113,13 @@ def _terminal_task(title: str, total: float | None) -> Iterator[Callable[[float]
 
 
 def _on_terminal() -> bool:
+    """Return whether progress reports are on, and standard error is a terminal."""
     return log.isEnabledFor(logging.INFO) and _display().console.is_terminal
 
 
 @cache
 def _display() -> "Progress":
+    """Return the process's one `rich` progress display, which writes to standard error."""
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 

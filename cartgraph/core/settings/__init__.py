@@ -1,4 +1,4 @@
-"""A home's `cartgraph.toml`."""
+"""The settings file, `cartgraph.toml`, in a shop's home folder."""
 
 import tomllib
 from pathlib import Path
@@ -17,6 +17,8 @@ from cartgraph.core.settings.train import TrainSettings
 
 
 class Settings(Section):
+    """All of a shop's settings, with a field for each table of `cartgraph.toml`."""
+
     database: DatabaseSettings = Field(default_factory=DatabaseSettings)
     load: LoadSettings = Field(default_factory=LoadSettings)
     train: TrainSettings = Field(default_factory=TrainSettings)
@@ -29,7 +31,7 @@ class Settings(Section):
 
 
 def read_settings(path: Path) -> Settings:
-    """The file's settings, or the defaults when there is no file."""
+    """Read and validate a settings file. With no file, return the defaults."""
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

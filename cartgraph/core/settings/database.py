@@ -1,4 +1,4 @@
-"""The `[database]` settings. They are the managed server's, and take effect when it next starts."""
+"""The `[database]` settings, for the Neo4j server that cartgraph manages. They take effect when it next starts."""
 
 from pydantic import Field
 

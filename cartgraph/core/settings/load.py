@@ -33,4 +33,5 @@ class LoadSettings(Section):
     memory_mb: int = Field(default=512, ge=256)
 
     def url_of(self, product: str) -> str | None:
+        """Return a product's page address from the `product_url` template, or None if that is not set."""
         return self.product_url and self.product_url.replace("{product_id}", quote(product, safe=""))

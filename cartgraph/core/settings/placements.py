@@ -26,11 +26,12 @@ Names = str | tuple[str, ...]
 
 
 class Placement(Section):
-    """One widget of the shop: a kind of list, and its options."""
+    """A named slot for recommendations on the shop's pages: the kind of list that it shows, and its options."""
 
     list: ListKind
     n: int = Field(default=10, ge=1, le=MAX_PLACEMENT_ROWS)
-    fill: bool | None = None  # from the top lists. By default every kind but a shopper's own products is filled up
+    # Whether a short list is filled with popular products. By default it is, unless it lists a shopper's own products.
+    fill: bool | None = None
     max_repeats: int | None = Field(default=None, ge=0)
     max_similar: int | None = Field(default=None, ge=1)
     per_category: int | None = Field(default=None, ge=1)
@@ -45,12 +46,13 @@ class Placement(Section):
 
     @model_validator(mode="after")
     def _prices_in_order(self) -> Self:
+        """Refuse a `min_price` above `max_price`."""
         if self.min_price is not None and self.max_price is not None and self.min_price > self.max_price:
             raise ValueError("min_price is above max_price")
         return self
 
 
-def _named_placements(tables: object) -> object:
+def _check_placement_names(tables: object) -> object:
     """Check the placements' names. A table that is named after a kind of list need not say `list`."""
     if not isinstance(tables, dict):
         return tables
@@ -63,7 +65,8 @@ def _named_placements(tables: object) -> object:
     }
 
 
-def _known_templates(templates: dict[str, str]) -> dict[str, str]:
+def _check_templates(templates: dict[str, str]) -> dict[str, str]:
+    """Return the `[reasons]` templates. Raises ValueError for an unknown reason code or placeholder."""
     for code, template in templates.items():
         if code not in DEFAULT_TEMPLATES:
             raise ValueError(f"there is no reason {code}; the codes are {', '.join(DEFAULT_TEMPLATES)}")
@@ -72,5 +75,5 @@ def _known_templates(templates: dict[str, str]) -> dict[str, str]:
     return templates
 
 
-Placements = Annotated[dict[str, Placement], BeforeValidator(_named_placements)]
-ReasonTemplates = Annotated[dict[str, str], AfterValidator(_known_templates)]
+Placements = Annotated[dict[str, Placement], BeforeValidator(_check_placement_names)]
+ReasonTemplates = Annotated[dict[str, str], AfterValidator(_check_templates)]

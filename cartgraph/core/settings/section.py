@@ -16,7 +16,7 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _suggest(cls, values: Any) -> Any:
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
         """Refuse an unknown key, and suggest the nearest known one."""
         for key in values if isinstance(values, Mapping) else ():
             if key not in cls.model_fields:

@@ -6,4 +6,6 @@ from cartgraph.core.settings.section import Section
 
 
 class TrainSettings(Section):
-    events: int | None = Field(None, ge=1)  # the most that a model learns from
+    """Limits on training."""
+
+    events: int | None = Field(None, ge=1)  # the most events that a model learns from
