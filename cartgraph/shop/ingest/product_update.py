@@ -1,5 +1,6 @@
 """A change to the shop's products, worked out in memory so that it can be checked before anything is written."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
@@ -100,18 +101,26 @@ class ProductUpdate:
                 for id in self._rebuilt.intersection(self.statements)
             )
 
-    def withdraw(self, loads: Collection[int], complete: bool) -> None:
-        """Remove the statements of these loads. `complete` says that one of them was a complete catalogue."""
-        self.touch_all()
-        self.is_complete, placing = complete, False
-        for id, statements in self.statements.items():
-            if withdrawn := [one for one in statements if any(load in loads for load in one.loads)]:
-                self.statements[id] = without_loads(statements, loads)
-                placing |= any(one.id != id for one in withdrawn) or not self.stored[id].listed
-                if any(one.kind != MENTION for one in withdrawn):
-                    self._rebuilt.add(id)
-        if placing and nodes.has_catalogue(self.store):
-            self.place()  # An id may have matched a product only by a name or SKU that has been withdrawn.
+    def withdraw(self, loads: Collection[int], complete: bool, placing: bool) -> None:
+        """Remove the statements of these loads.
+
+        `complete` says that one was a complete catalogue, and `placing` that any was a catalogue or product aliases.
+        """
+        self._read_all()
+        self.is_complete, any_hints = complete, False
+        # Searching the JSON for a list with these numbers spares decoding most products.
+        named = re.compile(rf"[\[,](?:{'|'.join(map(str, loads))})[\],]")
+        for id in [id for id, stored in self.stored.items() if named.search(stored.sources or "")]:
+            for one in self._statements_of(id):
+                if any(load in loads for load in one.loads):
+                    if one.kind != MENTION:
+                        self._rebuilt.add(id)
+                    elif not self.is_listed(one.id):
+                        any_hints |= _can_match(Mention(one.id, **one.value))
+            self.statements[id] = without_loads(self.statements[id], loads)
+        # An id may have matched a product only by a name or SKU that has been withdrawn.
+        if placing or (any_hints and nodes.has_catalogue(self.store)):
+            self.place()
 
     def place(self) -> None:
         """Assign every statement to its product again, after a change to the catalogue or the aliases."""
@@ -139,10 +148,8 @@ class ProductUpdate:
 
     def touch_all(self) -> None:
         """Read every product, which deciding what an id means requires."""
-        if not self._has_all:
-            self.stored = {product.id: product for product in nodes.all_products(self.store)} | self.stored
-            self._has_all = True
-            self.touch(self.stored)
+        self._read_all()
+        self.touch(self.stored)
 
     def affected(self) -> list[str]:
         """Return the products that may have to be written, leaving out those that were only read."""
@@ -231,6 +238,11 @@ class ProductUpdate:
     def _read(self, ids: Iterable[str]) -> None:
         if not self._has_all:
             self.stored |= nodes.read_products(self.store, [id for id in ids if id not in self.stored])
+
+    def _read_all(self) -> None:
+        if not self._has_all:
+            self.stored = {product.id: product for product in nodes.all_products(self.store)} | self.stored
+            self._has_all = True
 
     def _statements_of(self, id: str) -> list[Statement]:
         if id not in self.statements:

@@ -94,22 +94,21 @@ def _take_back(workspace: Workspace, loads: list[LoadSummary]) -> tuple[int, set
     triples = triple_writer.withdraw_triples(store, numbers) if "triples" in kinds else []
     if "customers" in kinds:
         customer_writer.withdraw_segments(store, numbers)
-    any_product_aliases = False
+    identity_changes = "products" in kinds  # whether an id may come to mean another product
     if "aliases" in kinds:
         components = alias_writer.unlink(store, numbers, "customer")
         alias_writer.move_customers(store, components)
         identify.assign_control_group(store, pages([id for component in components for id in component]))
-        any_product_aliases = bool(alias_writer.unlink(store, numbers, "product"))
+        identity_changes |= bool(alias_writer.unlink(store, numbers, "product"))
 
-    if kinds & {"events", "triples", "products"} or any_product_aliases:
+    if kinds & {"events", "triples"} or identity_changes:
         products = ProductUpdate(store, workspace.settings.load, load_history.read_horizon(store))
         with spinner("Rebuilding products"):
-            products.withdraw(numbers, complete=any(load.complete for load in loads if load.kind == "products"))
-            if "products" in kinds or any_product_aliases:
-                products.place()
+            complete = any(load.complete for load in loads if load.kind == "products")
+            products.withdraw(numbers, complete, placing=identity_changes)
             _restore_links(products, triples)
         write_products(products)
-    if "products" in kinds or any_product_aliases:
+    if identity_changes:
         triple_writer.demote_renamed_subjects(store)
     if "aliases" in kinds:
         aliases.withdraw_links(store, numbers)
