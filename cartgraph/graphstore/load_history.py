@@ -68,6 +68,7 @@ def draft_load(store: Connection, kind: str, source: str, posted: bool, complete
     if complete and kind == "products":
         horizon = replace(horizon, complete=number)
     properties = {"number": number, "group": today[1] if today else number, "time": now, "kind": kind, "rows": 0}
+    source = source.encode(errors="replace").decode()  # a file's name need not be valid Unicode
     properties |= {"source": POSTED if posted else source, "posted_on": day if posted else None, "complete": complete}
     return Load(properties["group"], number, horizon, posted, properties)
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from cartgraph.core.errors import DatabaseError
+from cartgraph.core.errors import CartgraphError, DatabaseError
 
 if TYPE_CHECKING:
     from neo4j import Driver
@@ -80,8 +80,8 @@ class Workspace:
                 on_failure.enter_context(store.driver)
             store.migrate = partial(self._migrate, store)
             if schema.check(store) < schema.FORMAT:
-                # A reader can do without: another process may be migrating, or this user may not write.
-                with suppress(DatabaseError), store.writing("migration"):
+                # A reader can do without: another process may be migrating, or this one may lack the rights or the key.
+                with suppress(CartgraphError), store.writing("migration"):
                     pass
             on_failure.pop_all()
         return store
