@@ -17,6 +17,7 @@ def query(name: str, **names: str | tuple[str, ...]) -> str:
     text = (FOLDER / f"{name}.cypher").read_text(encoding="utf-8")
 
     def fill(placeholder: re.Match[str]) -> str:
+        """Return the quoted label or type for one placeholder. One that was given no value keeps its own name."""
         value = names.get(placeholder[1], placeholder[1])
         return "|".join(map(_quoted, [value] if isinstance(value, str) else value))
 
@@ -32,5 +33,6 @@ def names_in_library() -> dict[str, list[str]]:
 
 
 def _quoted(name: str) -> str:
+    """Quote a label or relationship type for Cypher, so that no name can inject a query."""
     # Cypher expands Unicode escapes before it looks for backticks, so a backslash is itself written as one.
     return "`" + name.replace("\\", "\\u005C").replace("`", "``") + "`"

@@ -56,18 +56,18 @@ def write_canonical_ids(store: Store, kind: str, canonical: Mapping[str, str]) -
 
 
 def write_links(store: Store, kind: str, links: Sequence[Link], load: Load) -> None:
-    """Store the links that a load states, whose ids `write_canonical_ids` has stored."""
+    """Store the alias links that a load gives. `write_canonical_ids` must have stored their ids first."""
     for page in pages(links):
         cypher = query("aliases/write_links")
         store.write(cypher, prefix=f"{kind}:", links=page, load=load.number, permanent=load.horizon.permanent)
 
 
 def links_only_from(store: Store, kind: str, loads: Collection[int]) -> set[Link]:
-    """Return the links that no other load has stated."""
+    """Return the alias links that came only from these loads, and so would go if the loads were undone."""
     found = store.read(query("aliases/links_only_from"), prefix=f"{kind}:", loads=list(loads))[0]["links"]
     return set(map(tuple, found))
 
 
 def withdraw_links(store: Store, loads: Collection[int]) -> None:
-    """Take these loads off their links, and delete the links and ids that no other load has stated."""
+    """Undo these loads' alias links, and delete the links and ids that no other load has given."""
     store.write(query("aliases/withdraw_links"), loads=list(loads))

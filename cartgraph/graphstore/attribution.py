@@ -23,17 +23,24 @@ class Click(NamedTuple):
 
 
 def hour_of(time: int) -> int:
-    """The start of the hour that a time lies in."""
+    """Round a time in milliseconds down to the start of its hour."""
     return time - time % HOUR
 
 
 def make_constraints(store: Store) -> None:
-    """Call it before the first write. These nodes are written without the writers' lock, which would make them."""
+    """Create the uniqueness constraints for click and showing nodes.
+
+    Call it before the first write. Taking the writers' lock would create them, but these nodes are written without that
+    lock.
+    """
     schema.constrain(store, ATTRIBUTION_LABELS)
 
 
 def add_showings(store: Store, counts: Mapping[tuple[str, int], int]) -> None:
-    """Add counts by placement and hour. They are sorted, so that concurrent writers lock nodes in the same order."""
+    """Add counts of showings, keyed by placement and hour, to those in the graph.
+
+    They are sorted, so that concurrent writers lock nodes in the same order.
+    """
     store.write(query("attribution/add_showings"), rows=[[*key, count] for key, count in sorted(counts.items())])
 
 
@@ -47,17 +54,20 @@ def add_clicks(store: Store, clicks: Iterable[Click]) -> None:
 
 
 def count_showings(store: Store, start: int, end: int) -> dict[str, int]:
-    """Showings by placement, in every hour that overlaps the period."""
+    """Return how often each placement was shown, in all the hours that overlap the period."""
     return dict(map(tuple, store.read(query("attribution/showings"), start=hour_of(start), end=end)))
 
 
 def count_clicks(store: Store, start: int, end: int) -> dict[str, int]:
-    """Clicks by placement."""
+    """Return how many clicks each placement got in the period."""
     return dict(map(tuple, store.read(query("attribution/clicks"), start=start, end=end)))
 
 
 def clicks_before_purchases(store: Store, start: int, end: int, window: int) -> list[Click]:
-    """The period's clicks that some purchase followed within `window`, under each person's canonical id."""
+    """Return the period's clicks after which the same person bought anything within `window` milliseconds.
+
+    Each click's customer is the person's canonical id.
+    """
     records = store.read(query("attribution/clicks_before_purchases"), start=start, end=end, window=window)
     return [Click(customer, *click) for customer, clicks in records for click in clicks]
 

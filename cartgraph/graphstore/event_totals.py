@@ -1,6 +1,6 @@
 """Running totals of the shop's events, kept on the `Cartgraph` node so that `status` need not scan the graph.
 
-Whatever changes event relationships adjusts the totals in the same transaction, so a kill cannot part the two.
+Whatever changes event relationships adjusts the totals in the same transaction, so they agree even after a crash.
 """
 
 from collections.abc import Mapping
@@ -39,7 +39,7 @@ def scan_totals(store: Store) -> EventTotals:
 
 
 def recount(store: Store) -> None:
-    """Scan the graph and store its totals. Nothing else may write events meanwhile."""
+    """Count the events by scanning the graph, and store the totals. Nothing else may write events meanwhile."""
     counts, latest = scan_totals(store)
     schema.mark(store, event_counts=list(counts.values()), latest_event=latest, latest_event_stale=None)
 
@@ -47,17 +47,18 @@ def recount(store: Store) -> None:
 def adjust(
     tx: ManagedTransaction, changes: Mapping[str, int], latest_added: int | None, latest_removed: int | None = None
 ) -> None:
-    """Add each relationship type's change in `count` to the totals.
+    """Update the stored totals within the transaction that changes event relationships.
 
-    `latest_added` is the greatest `last` of the relationships as they are now, and `latest_removed` that of the same
-    relationships before the change. A job that removes events calls `refresh_latest` when it has finished.
+    `changes` maps a relationship type to the change in its number of events. `latest_added` is the time of the latest
+    event in the changed relationships as they are now, and `latest_removed` is the same before the change. A job that
+    removes events calls `refresh_latest` when it has finished.
     """
     deltas = [int(changes.get(type, 0)) for type in EVENT_TYPES]
     tx.run(query("status/adjust_totals"), deltas=deltas, added=latest_added, removed=latest_removed).consume()
 
 
 def refresh_latest(store: Store) -> None:
-    """Find the latest event again if it was deleted. Events may be posted meanwhile."""
+    """If the latest event was deleted, scan for the new latest time and store it. Events may be posted meanwhile."""
     if any(record["stale"] for record in store.read(query("status/totals"))):
         schema.mark(store, latest_event=None)
         store.write(query("status/set_latest"), latest=scan_totals(store).latest)

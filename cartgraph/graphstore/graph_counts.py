@@ -11,7 +11,7 @@ def count(store: Store, label: str) -> int:
 
 
 def count_nodes(store: Store) -> dict[str, int]:
-    """Count our nodes by label. A bookkeeping label is left out when it has none."""
+    """Count cartgraph's nodes by label. One of BOOKKEEPING_LABELS is left out when it has no nodes."""
     counts = {label: count(store, label) for label in (*LABELS, *BOOKKEEPING_LABELS)}
     return {label: found for label, found in counts.items() if found or label in LABELS}
 

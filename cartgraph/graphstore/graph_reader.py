@@ -30,9 +30,10 @@ T = TypeVar("T")
 
 
 def read_graph(store: Store, customers: Sequence[str] | None = None, known: pd.DataFrame | None = None) -> Graph:
-    """Read every loaded fact, and none of the published results.
+    """Read all loaded events, products and triples into a `Graph`. Published lists are left out.
 
-    Given `customers`, only their events are read, and `known` may hold the others' in `Graph.from_frames`' columns.
+    Given `customers`, only their events are read. `known` may then hold the other customers' events, in the columns
+    that `Graph.from_frames` takes.
     """
     schema.require_whole(store)
     edges = graph_counts.count_event_edges(store)
@@ -44,18 +45,24 @@ def read_graph(store: Store, customers: Sequence[str] | None = None, known: pd.D
     if customers is None:
         with spinner("Listing customers"):
             customers = read_ids(store, "Customer")
-    found = _paged("Reading events", customers, CUSTOMERS_A_PAGE, partial(_page, store))
-    products = _paged("Reading products", read_ids(store, "Product"), PRODUCTS_A_PAGE, partial(_products, store))
+    found = _read_in_pages("Reading events", customers, CUSTOMERS_A_PAGE, partial(_read_event_page, store))
+    products = _read_in_pages(
+        "Reading products", read_ids(store, "Product"), PRODUCTS_A_PAGE, partial(_read_product_page, store)
+    )
     with spinner("Arranging the graph"):
-        triples = pd.concat([pd.DataFrame(columns=TRIPLE_COLUMNS), *_triples(store)], ignore_index=True)
+        triples = pd.concat([pd.DataFrame(columns=TRIPLE_COLUMNS), *_read_triples(store)], ignore_index=True)
         schema.require_whole(store)  # a restore may have begun meanwhile
-        events = _events(found) if known is None else pd.concat([known, _events(found)], ignore_index=True)
+        events = (
+            _join_event_pages(found)
+            if known is None
+            else pd.concat([known, _join_event_pages(found)], ignore_index=True)
+        )
         return Graph.from_frames(events, pd.concat(products, ignore_index=True), triples)
 
 
 def read_products(store: Store, ids: Sequence[str]) -> Graph:
     """Read a graph of just these products, with their attributes and no events."""
-    products = _paged("Reading products", ids, PRODUCTS_A_PAGE, partial(_products, store))
+    products = _read_in_pages("Reading products", ids, PRODUCTS_A_PAGE, partial(_read_product_page, store))
     triples = [
         tuple(record)
         for page in pages(ids, PRODUCTS_A_PAGE)
@@ -77,9 +84,9 @@ def read_stamps(store: Store) -> pd.Series:
 
 
 def read_histories(store: Store, customers: Sequence[str]) -> Histories:
-    """Read the standing events of these distinct customers. An unknown customer has none."""
-    found = _paged("Reading events", customers, CUSTOMERS_A_PAGE, partial(_page, store))
-    return Histories.from_frame(_events(found), customers)
+    """Read the histories of these distinct customers, without refunded purchases. An unknown customer's is empty."""
+    found = _read_in_pages("Reading events", customers, CUSTOMERS_A_PAGE, partial(_read_event_page, store))
+    return Histories.from_frame(_join_event_pages(found), customers)
 
 
 def read_ids(store: Store, label: str) -> list[str]:
@@ -90,7 +97,7 @@ def read_ids(store: Store, label: str) -> list[str]:
     return ids
 
 
-def _paged(title: str, ids: Sequence[str], size: int, read: Callable[[Sequence[str]], T]) -> list[T]:
+def _read_in_pages(title: str, ids: Sequence[str], size: int, read: Callable[[Sequence[str]], T]) -> list[T]:
     """Call `read` on each page of `size` ids, and return the results in order."""
     if len(ids) <= size:
         return [read(ids)]
@@ -103,7 +110,7 @@ def _paged(title: str, ids: Sequence[str], size: int, read: Callable[[Sequence[s
     return found
 
 
-def _events(found: list[dict[str, Any]]) -> pd.DataFrame:
+def _join_event_pages(found: list[dict[str, Any]]) -> pd.DataFrame:
     """Join pages of event columns into one frame, emptying them to save memory.
 
     Rows with the same product share one Python string, and each session id is replaced by its rank.
@@ -120,7 +127,7 @@ def _events(found: list[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(series, copy=False)
 
 
-def _page(store: Store, customers: Sequence[str]) -> dict[str, Any]:
+def _read_event_page(store: Store, customers: Sequence[str]) -> dict[str, Any]:
     """Read these customers' events as columns, with one row for each event."""
     [edges] = store.read(query("read/events"), ids=customers)
     sizes = np.fromiter(map(len, edges["times"]), np.int64)
@@ -132,6 +139,7 @@ def _page(store: Store, customers: Sequence[str]) -> dict[str, Any]:
         return values
 
     def repeated(key: str, dtype: type) -> np.ndarray:
+        """Repeat each relationship's one value for each of its events."""
         return np.repeat(np.array(edges[key], dtype), sizes)
 
     person, price = repeated("people", np.int64), spread("prices", np.nan, np.float32)
@@ -149,12 +157,13 @@ def _page(store: Store, customers: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _products(store: Store, ids: Sequence[str]) -> pd.DataFrame:
+def _read_product_page(store: Store, ids: Sequence[str]) -> pd.DataFrame:
+    """Read these products' attributes as a DataFrame, with NaN for an unknown price."""
     products = pd.DataFrame(dict(store.read(query("read/products"), ids=ids)[0]))
     return products.assign(price=products["price"].where(products["price"] >= 0))
 
 
-def _triples(store: Store) -> Iterator[pd.DataFrame]:
+def _read_triples(store: Store) -> Iterator[pd.DataFrame]:
     """Yield every fact that is not an event, in one frame for each predicate and pair of labels."""
     others = {*STORED_EVENT_TYPES, *RESULT_TYPES}
     for predicate in sorted(set(store.read(query("read/types"))[0]["types"]) - others):

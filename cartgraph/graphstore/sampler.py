@@ -19,9 +19,10 @@ LABELS = ("Product", *ATTRIBUTE_LABELS, "Customer")  # in the order of node rows
 
 
 class CypherSampler:
-    """A `Sampler` that runs `sample/hop.cypher`.
+    """A neighbour `Sampler` that draws edges inside Neo4j, by running `sample/hop.cypher`.
 
-    `graph` gives the node rows, the cut and the held-out pairs. Its events are not read.
+    `graph` gives the nodes' row numbers, the time after which events are hidden, and the held-out pairs. Its events are
+    not read.
     """
 
     def __init__(self, store: Store, graph: Graph) -> None:
@@ -39,11 +40,12 @@ class CypherSampler:
         }
 
     def draw(self, nodes: Tensor, hop: Hop, seed: int) -> Edges:
+        """Sample up to `hop.neighbours` edges of each node, uniformly and without replacement."""
         nodes = nodes.cpu()
         none = np.empty(0, np.int64)
         parts: list[tuple[np.ndarray, ...]] = [(none,) * 5]
         with progress("Sampling neighbours", len(nodes)) as advance:
-            parts += self._queries(nodes, hop, seed, advance)
+            parts += self._query_edges(nodes, hop, seed, advance)
         asked, neighbour, relation, times, last = (np.concatenate(column) for column in zip(*parts, strict=True))
         age = np.where(last == UNDATED, 0, np.maximum(self.graph.now - last, 0) / DAY)
         # A node that was loaded after the graph was read has no row.
@@ -52,10 +54,14 @@ class CypherSampler:
         columns = asked, neighbour, relation, times.astype(np.float32), age.astype(np.float32)
         return Edges(*(torch.from_numpy(column[order]) for column in columns))
 
-    def _queries(
+    def _query_edges(
         self, nodes: Tensor, hop: Hop, seed: int, advance: Callable[[float], None]
     ) -> Iterator[tuple[np.ndarray, ...]]:
-        """Query the seeds a label and a chunk at a time, and yield each answer's edge columns."""
+        """Run the sampling query for `nodes`, one label and chunk at a time, and yield each result's columns.
+
+        The columns are the position in `nodes`, the neighbour's row, the relation, the number of events, and the time
+        of the last.
+        """
         turns, jitter = sampling_offsets(nodes, hop, seed)
         rows = nodes.numpy()
         for label, (first, ids) in self.graph.labelled.items():
@@ -77,9 +83,9 @@ class CypherSampler:
                 numbers = (np.array(found[key], np.int64) for key in ("seeds", "labels", "relations", "times", "lasts"))
                 place, labels, *rest = numbers
                 advance(len(asked))
-                yield asked[place], self._rows(labels, np.array(found["ids"], object)), *rest
+                yield asked[place], self._node_rows(labels, np.array(found["ids"], object)), *rest
 
-    def _rows(self, labels: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    def _node_rows(self, labels: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """Translate label numbers and ids to node rows, with -1 for a node that the graph lacks."""
         rows = np.empty(len(ids), np.int64)
         for label in np.unique(labels):

@@ -1,4 +1,7 @@
-"""Whose database it is: the `Cartgraph` node, the graph's format number and the constraints."""
+"""The database's schema: its constraints, its format number, and the `Cartgraph` node.
+
+That one node marks the database as cartgraph's, and its properties hold the shop's state.
+"""
 
 from collections.abc import Collection, Iterable
 
@@ -21,7 +24,10 @@ HALF_RESTORED = (
 
 
 def check(store: Connection) -> int:
-    """Return the graph's format. Refuse one that a newer cartgraph wrote, or in which someone else uses our labels."""
+    """Return the graph's format number, which is the current one for a new database.
+
+    Raises DatabaseError if a newer cartgraph wrote the graph, or if another program uses our labels in it.
+    """
     (found,) = store.read(query("schema/owner", Ours=SHOP_LABELS))
     if found["format"] is None:
         if clashing := sorted(set(found["labels"]) & set(SHOP_LABELS)):
@@ -39,7 +45,10 @@ def check(store: Connection) -> int:
 
 
 def claim(store: Connection, job: str) -> None:
-    """Mark the database as ours, and make the constraints and the index. It is safe to repeat."""
+    """Set the database up for cartgraph: create the `Cartgraph` node, the constraints and the index.
+
+    It is safe to repeat. Raises DatabaseError if the graph is half restored, unless `job` is the restore itself.
+    """
     (found,) = store.write(query("schema/claim"), format=FORMAT)
     if found["restoring"] and job != RESTORE:
         raise DatabaseError(HALF_RESTORED)
@@ -49,9 +58,10 @@ def claim(store: Connection, job: str) -> None:
 
 
 def constrain(store: Connection, labels: Iterable[str]) -> None:
-    """Make `id` unique within each label, which also indexes it."""
+    """Create a uniqueness constraint on `id` for each of the labels that lacks one. That also indexes it."""
 
     def create(tx: ManagedTransaction) -> None:
+        """Create the missing constraints, in one transaction."""
         for label in missing:
             tx.run(query("schema/constrain", Label=label, Name=f"cartgraph_{label}_id")).consume()
 
@@ -72,7 +82,10 @@ def require_whole(store: Connection) -> None:
 
 
 def takes_posts(store: Connection) -> bool:
-    """Whether the database is claimed, in today's format and has its constraints. Raises `Busy` during a restore."""
+    """Return whether posted events can be written: the database is set up, with the current format and constraints.
+
+    Raises `Busy` during a restore.
+    """
     records = store.read(query("schema/readiness"))
     if records and records[0]["restoring"]:
         raise Busy(HALF_RESTORED)
@@ -80,7 +93,7 @@ def takes_posts(store: Connection) -> bool:
 
 
 def mark(store: Connection, **marks: object) -> None:
-    """Set properties of the claim node. None removes one."""
+    """Set properties of the `Cartgraph` node, which holds the shop's state. None removes one."""
     store.write(query("schema/mark"), marks=marks)
 
 
@@ -90,7 +103,10 @@ def is_empty(store: Connection) -> bool:
 
 
 def clear(store: Connection, keep: Collection[str] = (), **marks: object) -> None:
-    """Delete the shop's graph, except the labels to `keep`. The claim stays, with `marks` as its only properties."""
+    """Delete all the shop's relationships, and its nodes except those with the labels in `keep`.
+
+    The `Cartgraph` node stays, with only its id, the format number and `marks` as its properties.
+    """
     store.write(query("schema/reset"), marks=marks, format=FORMAT)
     deleted = tuple(label for label in SHOP_LABELS if label not in keep)
     with store.session() as session:

@@ -24,8 +24,8 @@ class ShopState:
     product_url: str | None = None  # the template that the products' URLs were made from
     catalogue_version: str | None = None  # changes whenever an id may come to mean another listed product
     unloads: int = 0  # how many times loads were taken back, or events deleted, on request
-    expired_events: int = 0  # how many standing events `keep_days` has deleted in all
-    expired_at: int | None = None  # the shop's now when it last did, in milliseconds since 1970
+    expired_events: int = 0  # how many unrefunded events `keep_days` has deleted in all
+    expired_at: int | None = None  # the shop's latest event time when it last did, in milliseconds since 1970
     simulated: str | None = None  # the parameters of the demo's simulated shop
 
 

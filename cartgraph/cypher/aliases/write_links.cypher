@@ -1,4 +1,5 @@
-// Store links, each [alias, id], as stated by $load. A link lists its `loads` until one of them is permanent.
+// Store alias links, each [alias, id], and add $load to each one's list of the loads that gave it. It is not added if a
+// load up to $permanent, which can no longer be undone, is listed already.
 UNWIND $links AS link
 MATCH (alias:Alias {id: $prefix + link[0]}) USING INDEX alias:Alias(id)
 MATCH (other:Alias {id: $prefix + link[1]}) USING INDEX other:Alias(id)

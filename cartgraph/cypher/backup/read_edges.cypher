@@ -1,6 +1,6 @@
-// Every relationship between two of our nodes. The driver is slow by the record, so each has all of one start's:
-// its label and id, then for each relationship the type, the end's label and id, and the properties.
-// A property is [key, value], or [key, text, type] when JSON cannot hold its value.
+// Every relationship between two of our nodes. The driver is slow for each record, so one record holds all that start
+// at one node: its label and id, then for each relationship the type, the end's label and id, and the properties. A
+// property is [key, value], or [key, text, type] when JSON cannot hold its value.
 MATCH (start:`Ours`)
 CALL (start) {
   MATCH (start)-[edge]->(end:`Ours`)

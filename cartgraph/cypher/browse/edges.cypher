@@ -1,6 +1,7 @@
-// The best $k edges of each type and direction at each of the nodes $ids, and how many edges it has of these types.
-// It reads at most $scan edges each way, so a best seller costs no more than any other product; `capped` says that it
-// stopped there. Results are followed only from their owner, and derived facts only restate them.
+// The best $k edges of each type and direction at each of the nodes $ids, and how many edges it has of these types. It
+// reads at most $scan edges each way, so a best seller costs no more than any other product; `capped` says that it
+// stopped there. Published lists are followed only outwards from their owner. Edges marked `derived` only copy those
+// lists, and are skipped.
 UNWIND $ids AS id
 MATCH (node:`Label` {id: id})
 WITH node, node.version AS version,

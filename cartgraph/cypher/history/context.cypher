@@ -1,4 +1,6 @@
-// What a new load of $kind needs to know of the earlier ones. A load made before $cutoff is permanent.
+// The load numbers that a new load of $kind needs: the last one given out, the last that can no longer be undone (made
+// before $cutoff), the latest complete catalogue, the last of this kind, and [number, group] of the latest post on
+// $day.
 MATCH (shop:Cartgraph {id: 'shop'})
 OPTIONAL MATCH (load:CartgraphLoad)
 WITH shop, load, load.state <> 'unloading' AS standing

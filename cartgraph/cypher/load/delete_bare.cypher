@@ -1,4 +1,4 @@
-// Delete those of these customers or entities of which nothing is known any more, with their results.
+// Delete those of these customers or entities that have no loaded data left, along with their published lists.
 UNWIND $ids AS id
 MATCH (node:`Label` {id: id})
 USING INDEX node:`Label`(id)

@@ -1,5 +1,5 @@
-// Delete those of these products that have no events and no triples, with their results. Unless $listed, those that a
-// catalogue lists stay. `merged` tells a server to read the products again.
+// Delete those of these products that have no events and no triples, with their list edges. Unless $listed, those that
+// a catalogue lists stay. The shop node notes the time in `merged`.
 UNWIND $ids AS id
 MATCH (p:Product {id: id})
 USING INDEX p:Product(id)

@@ -1,4 +1,4 @@
-// Take one statement off each of these distinct triples of one type, and delete those that have no other.
+// Remove one load's entry from each of these distinct triples of one type, and delete those that no other load gave.
 // The parameters are those of write_triples.
 UNWIND range(0, size($subjects) - 1) AS i
 MATCH (subject:`Subject` {id: $subjects[i]}), (object:`Object` {id: $objects[i]})

@@ -1,4 +1,5 @@
-// Make $ends[i] the far ends of node i's relationships of one type. What a triples file stated stays.
+// Replace the relationships of one type from node $ids[i], so that they lead to the nodes $ends[i]. Those that came
+// from a triples file stay.
 UNWIND range(0, size($ids) - 1) AS i
 MATCH (node:`Label` {id: $ids[i]})
 USING INDEX node:`Label`(id)

@@ -1,4 +1,4 @@
-// Delete the nodes of one label that are left with nothing but results, or the link to their own parent.
+// Delete the nodes of one label that have no relationships left but published lists, or the link to their own parent.
 MATCH (node:`Label`)
 WHERE NOT EXISTS {
   MATCH (node)-[r]-()

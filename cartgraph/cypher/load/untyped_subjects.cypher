@@ -1,4 +1,4 @@
-// The entities that stand in for the subject of a triple that gave no type.
+// The ids of the Entity nodes that were made for triples whose subject was given no type.
 MATCH (entity:Entity)
 WHERE EXISTS { (entity)-[{untyped: true}]->() }
 RETURN collect(entity.id) AS ids

@@ -1,6 +1,6 @@
 // Store distinct triples of one type, and return how many are new. `stated` keeps a later catalogue, or a publish, from
-// replacing them. Each relationship lists the `loads` that stated it, and the ends as each load had `given` them.
-// A statement is not added to a permanent one that is the same.
+// replacing them. Each relationship lists the `loads` that gave it, and in `given` the ids that each load used. A load
+// is not listed if one up to $permanent, which can no longer be undone, gave the same triple.
 UNWIND range(0, size($subjects) - 1) AS i
 MATCH (subject:`Subject` {id: $subjects[i]}), (object:`Object` {id: $objects[i]})
 USING INDEX subject:`Subject`(id) USING INDEX object:`Object`(id)

@@ -1,4 +1,5 @@
-// Delete these owners' edges that belong to no current list. One that a block withholds has -1 - version.
+// Delete these nodes' list edges whose version is not the node's current one. A current edge to a blocked product is
+// hidden under the version -1 - version, and stays.
 UNWIND $owners AS id
 MATCH (owner:`Label` {id: id})
 WITH owner, owner.version AS version

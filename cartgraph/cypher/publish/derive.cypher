@@ -1,4 +1,5 @@
-// Restate each product's first $most partners as facts, marked as derived. A loaded fact is left as it is.
+// Copy the first $most edges of each product's bought-with or viewed-with list to ALSO_BOUGHT or ALSO_VIEWED edges,
+// marked as derived. An edge of those types that a load gave is left as it is.
 UNWIND $owners AS id
 MATCH (product:Product {id: id})
 WITH product, COLLECT {

@@ -1,4 +1,5 @@
-// Nothing stale is left. The model joins those to which a rollback can return, or drops the ones that came after it.
+// Mark the publish as finished, and add the model's version to the last $remembered that a rollback can return to. If
+// it is among them already, those that came after it are dropped.
 MATCH (shop:Cartgraph {id: 'shop'})
 WITH shop, coalesce(shop.history, []) AS history
 WITH shop, history, head([i IN range(0, size(history) - 1) WHERE history[i] = shop.model_version]) AS known

@@ -1,4 +1,4 @@
-// Mark the database as cartgraph's, and say whether a restore was cut short.
+// Create the Cartgraph node, which marks the database as cartgraph's, and return whether a restore is unfinished.
 MERGE (shop:Cartgraph {id: 'shop'})
 ON CREATE SET shop.format = $format
 RETURN shop.restoring IS NOT NULL AS restoring

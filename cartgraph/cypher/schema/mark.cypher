@@ -1,3 +1,3 @@
-// Set properties of the claim node. A null removes one.
+// Set properties of the Cartgraph node, which holds the shop's state. A null removes one.
 MATCH (shop:Cartgraph {id: 'shop'})
 SET shop += $marks

@@ -1,5 +1,5 @@
-// The graph's format number, which is null until cartgraph has claimed the database, and a node's labels if any
-// node has one of ours. That node is looked for first, because a first writer makes the claim before any other.
+// The graph's format number, which is null until the Cartgraph node exists, and the labels of any one node that has one
+// of ours. That node is looked for first, because a first writer creates the Cartgraph node before any other.
 OPTIONAL MATCH (node:`Ours`)
 WITH labels(node) AS labels LIMIT 1
 OPTIONAL MATCH (claim:Cartgraph)

@@ -11,7 +11,7 @@ from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.schema import OUR_LABELS
 
 ROWS = 5000
-# What the write queries can make again from its text.
+# Property types that JSON cannot hold, but that the write queries can rebuild from their text.
 TYPES_AS_TEXT = {f"{name} NOT NULL" for name in ("ZONED DATETIME", "LOCAL DATETIME", "DATE", "DURATION")}
 
 
@@ -31,7 +31,7 @@ def read_nodes(store: Store, labels: Iterable[str]) -> Iterator[Batch]:
     for label in labels:
         records = store.stream(query("backup/read_nodes", Label=label), label=label)
         while rows := [list(record) for record in islice(records, ROWS)]:
-            yield _checked([label], rows)
+            yield _checked_batch([label], rows)
 
 
 def read_relationships(store: Store) -> Iterator[Batch]:
@@ -41,8 +41,8 @@ def read_relationships(store: Store) -> Iterator[Batch]:
         for type, end, end_id, properties in edges:
             waiting[type, start, end].append([start_id, end_id, properties])
             if len(waiting[type, start, end]) == ROWS:
-                yield _checked([type, start, end], waiting.pop((type, start, end)))
-    yield from (_checked(list(names), rows) for names, rows in waiting.items())
+                yield _checked_batch([type, start, end], waiting.pop((type, start, end)))
+    yield from (_checked_batch(list(names), rows) for names, rows in waiting.items())
 
 
 def write_batch(store: Store, batch: Batch) -> None:
@@ -54,7 +54,7 @@ def write_batch(store: Store, batch: Batch) -> None:
         store.write(query("backup/write_edges", TYPE=type, Start=start, End=end), rows=batch.rows)
 
 
-def _checked(names: list[str], rows: list[list[Any]]) -> Batch:
+def _checked_batch(names: list[str], rows: list[list[Any]]) -> Batch:
     """Make a batch, and refuse any value that a restore could not write back, which another program must have added."""
     for id, _, properties in rows:
         if not isinstance(id, str):

@@ -28,11 +28,12 @@ def clear_on_new_files(
 ) -> None:
     """Like `clear_in_place`, but restart the managed server on new files, which hold none of the old graph's bytes.
 
-    The restart frees the writers' lock. The new files are therefore built with the mark in them, so any other
-    writer that gets the lock first gives it up at once.
+    The restart frees the writers' lock. The new files are therefore built with the `restoring` flag already set, so any
+    other writer that gets the lock first gives it up at once.
     """
 
-    def ready() -> None:
+    def before_restart() -> None:
+        """Stop accepting posted events, and then call `before_deleting`."""
         _refuse_posts(store)
         before_deleting()
 
@@ -44,11 +45,11 @@ def clear_on_new_files(
     with tempfile.TemporaryDirectory() as folder:
         for label, lines in files.items():
             Path(folder, f"{label}.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
-        server.rebuild(settings, [f"--nodes={label}={label}.csv" for label in files], Path(folder), ready)
+        server.rebuild(settings, [f"--nodes={label}={label}.csv" for label in files], Path(folder), before_restart)
     store.take_lock()
 
 
 def _refuse_posts(store: Store) -> None:
-    """Wait for any post that is being written. Later ones find the mark, and are refused."""
+    """Wait for any post that is being written, and set the `restoring` flag, so that later posts are refused."""
     with store.event_lock():
         schema.mark(store, restoring=True)

@@ -35,7 +35,7 @@ def erase(store: Store, key: Key, ids: Sequence[str]) -> int:
 
 
 def remember(store: Store, hashes: Sequence[str]) -> None:
-    """Store the hashes of forgotten ids."""
+    """Store the keyed hashes of erased ids, by which later loads recognise those ids and skip them."""
     store.write(query("forget/remember"), ids=hashes)
 
 
@@ -56,10 +56,12 @@ def forgotten_in_graph(store: Store, key: Key) -> set[str]:
 
 
 def _erase_customers(ids: Sequence[str], tx: ManagedTransaction) -> int:
+    """Delete these customers, subtract their events from the running totals, and return how many existed."""
     for type, count, latest in tx.run(query("forget/events"), ids=ids).values():
         event_totals.adjust(tx, {type: -count}, None, latest)
     return tx.run(query("forget/erase", Label="Customer"), ids=ids).value()[0]
 
 
 def _hash(key: Key, id: str) -> str:
+    """Return the HMAC of an id, which recognises an erased customer without storing the id itself."""
     return hmac.digest(key(), f"forgotten:{id}".encode(), "sha256").hex()

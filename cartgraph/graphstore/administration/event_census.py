@@ -12,7 +12,10 @@ from cartgraph.graphstore.connection.store import Store
 
 
 class EventCensus:
-    """The multiset of a graph's events, each known by its type and time alone, since aliases may rename its ids."""
+    """A tally of a graph's events, for counting those that one graph has and another lacks.
+
+    An event is identified by its type and time alone, since aliases may have changed its ids.
+    """
 
     def __init__(self) -> None:
         self._times = {type: array("q") for type in EVENT_TYPES}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store
 
-# With these, and fully quoted CSV, the importer stores what Bolt would.
+# With these options and fully quoted CSV, the offline importer stores the same values as a write over Bolt would.
 AS_BOLT = ("--multiline-fields=true", "--array-delimiter=U+001F", "--legacy-style-quoting=false")
 
 

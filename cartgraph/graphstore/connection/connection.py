@@ -117,9 +117,11 @@ class Connection:
             require_space(self.folder, needed)
 
     def _translate_errors(self) -> AbstractContextManager[None]:
+        """Return a context manager that re-raises the driver's exceptions as `DatabaseError`."""
         return translate_driver_errors(self.name, managed=self.folder is not None)
 
 
 def _arrays_as_lists(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Return the query parameters with each array or Series converted to a list."""
     # The driver packs a list far faster than an array, and the command line may have hidden numpy from it.
     return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in parameters.items()}

@@ -18,7 +18,7 @@ def translate_driver_errors(server: str, managed: bool) -> Iterator[None]:
 
 
 def _error_message(error: Exception, server: str, managed: bool) -> str:
-    """Name the cause and the fix, which differs between the managed server and the user's own."""
+    """Return one sentence with the cause and the fix, which differs between the managed server and the user's own."""
     code = getattr(error, "code", None) or ""
     if code.endswith("AuthenticationRateLimit"):
         return f"{server} has had too many wrong passwords; check NEO4J_PASSWORD, and try again in a few seconds."

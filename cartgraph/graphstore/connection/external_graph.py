@@ -39,7 +39,7 @@ def read_rows(source: str | Driver, cypher: str) -> Iterator[list[Any]]:
 
 
 def _connect(uri: str) -> Connection:
-    """Connect with the `NEO4J_FROM_…` credentials. The shop's own password goes to no other server."""
+    """Connect with the `NEO4J_FROM_…` credentials. The shop's own password is used only for the shop's own server."""
     own, address = address_from_environment(), address_from_environment(PREFIX, uri)
     if address is None:
         raise SettingsError("--cypher needs a server; name it with --from, like neo4j://localhost:7687.")

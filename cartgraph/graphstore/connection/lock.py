@@ -19,7 +19,11 @@ POLL_SECONDS = 0.1
 
 
 class HeldLock:
-    """A lock that this process has taken. Creating one waits until the lock of that name is free."""
+    """A lock between processes, held as an open Neo4j transaction. Creating one waits until the lock is free.
+
+    `name` is "writer" or "events"; store.py describes the two. `timeout` limits the wait and the hold together, in
+    seconds, unless it is 0. `holder` describes this job to others that find the writers' lock taken.
+    """
 
     def __init__(self, connection: Connection, name: str, timeout: float = 0, holder: str | None = None) -> None:
         self._server = connection.name
@@ -54,7 +58,7 @@ class HeldLock:
 
 
 def holder(connection: Connection) -> str | None:
-    """Describe the job that holds the writers' lock, and since when, or return None if the lock is free."""
+    """Return a description of the job that holds the writers' lock, and since when, or None if the lock is free."""
     # On a cluster, only the server that takes writes sees the transaction.
     with connection.session() as session:
         database = connection.database or session.run(query("schema/database")).value()[0]
@@ -63,9 +67,10 @@ def holder(connection: Connection) -> str | None:
 
 
 def take_writers_lock(connection: Connection, job: str) -> HeldLock:
-    """Take the writers' lock, or raise `Busy` with its holder's name.
+    """Take the writers' lock, which lets one job at a time change the graph, or raise `Busy` naming its holder.
 
-    Of two writers that ask in the same instant, one waits for the other to finish.
+    `job` is this job's name, as others will see it. Of two writers that ask in the same instant, one waits for the
+    other to finish.
     """
     deadline = time.monotonic() + PATIENCE_SECONDS
     while other := holder(connection):
@@ -76,7 +81,10 @@ def take_writers_lock(connection: Connection, job: str) -> HeldLock:
 
 
 def take_event_lock(connection: Connection, timeout: float) -> HeldLock:
-    """Wait for the event lock and take it. Raise `Busy` after `timeout` seconds, unless that is 0."""
+    """Wait for the event lock, which guards the rewriting of event relationships, and take it.
+
+    Raises `Busy` after `timeout` seconds, unless that is 0.
+    """
     started = time.monotonic()
     try:
         return HeldLock(connection, "events", timeout)

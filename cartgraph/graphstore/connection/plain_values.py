@@ -38,6 +38,7 @@ class Path:
     steps: tuple[Step, ...]
 
     def __str__(self) -> str:
+        """Draw the path as text, such as `(Customer 7) -BOUGHT-> (Product Teapot)`."""
         here = self.steps[0].subject
         text = str(here)
         for step in self.steps:
@@ -51,6 +52,7 @@ def read_plain(store: Store, cypher: str, parameters: dict[str, Any]) -> tuple[l
     """Run a read query, and return its column names, even if it finds nothing, and its rows as plain values."""
 
     def read(tx: ManagedTransaction) -> tuple[list[str], list[list[Any]]]:
+        """Run the query in a transaction, and return its column names and converted rows."""
         result = tx.run(cypher, parameters)
         return list(result.keys()), [list(map(_plain, record)) for record in result]
 

@@ -24,7 +24,10 @@ POST_SECONDS = 60  # the longest that posted events may take, with their wait fo
 
 
 class Store(Connection):
-    """A connection to a shop's database, which can lock it. No write commits once a lock that it held is lost."""
+    """A connection to a shop's database, with the writers' lock and the event lock that this module describes.
+
+    If a lock that it holds is lost, as when Neo4j restarts, none of its later writes commits.
+    """
 
     def __init__(
         self, driver: Driver, database: str | None = None, *, name: str = "Neo4j", folder: Path | None = None
@@ -38,10 +41,10 @@ class Store(Connection):
 
     @contextmanager
     def writing(self, job: str) -> Iterator[None]:
-        """Hold the writers' lock, after claiming the database, making its constraints and migrating it if need be.
+        """Hold the writers' lock for a job such as a load or a publish, so that no other job changes the graph.
 
-        Another process that asks for the lock gets a `Busy` error that names `job`. A thread may nest this, and the
-        other threads of this process wait.
+        The database is first set up, and migrated from an older format, if need be. Another process that asks for the
+        lock gets a `Busy` error that names `job`. A thread may nest this, and the other threads of this process wait.
         """
         with self._job_thread:
             if self._job:
@@ -49,7 +52,7 @@ class Store(Connection):
                 return
             try:
                 self._job = job
-                self._prepare(job)
+                self._lock_and_set_up(job)
                 yield
             finally:
                 self._job = None
@@ -61,14 +64,14 @@ class Store(Connection):
         if held := self._event_locks.get(threading.get_ident()):
             held.release()
         self._release_writers_lock()
-        self._prepare(self._job)
+        self._lock_and_set_up(self._job)
 
     @contextmanager
     def event_lock(self, timeout: float = 0) -> Iterator[None]:
-        """Keep posted events out, for as short a time as possible. Call it inside `writing`.
+        """Hold the event lock, so that no posted events are written meanwhile. Call it inside `writing`, briefly.
 
-        Whatever was read about events, customers and products before this may have changed. A thread may nest it.
-        A `timeout` in seconds limits the wait and the hold together.
+        Whatever was read about events, customers and products before this may have changed. A thread may nest it. A
+        `timeout` in seconds limits the wait and the hold together.
         """
         thread = threading.get_ident()
         if thread in self._event_locks:
@@ -94,7 +97,7 @@ class Store(Connection):
             with self.writing("migration"):
                 pass
         # A new database. Every step is safe to repeat, so this need not wait for a job that is doing the same.
-        self._prepare_locks()
+        self._create_lock_constraints()
         schema.claim(self, "post events")
         with self.posting():
             yield
@@ -108,28 +111,33 @@ class Store(Connection):
     def transaction(self, work: Callable[[ManagedTransaction], T]) -> T:
         """Call `work(tx)` in one write transaction, which is rolled back if a lock has been lost meanwhile."""
 
-        def fenced(tx: ManagedTransaction) -> T:
+        def work_then_verify_locks(tx: ManagedTransaction) -> T:
+            """Do the work, and then raise before the commit if a lock has been lost."""
             result = work(tx)
             self.require_locks()
             return result
 
-        return super().transaction(fenced)
+        return super().transaction(work_then_verify_locks)
 
-    def _prepare(self, job: str) -> None:
-        """Take the writers' lock for `job`, and claim the database."""
+    def _lock_and_set_up(self, job: str) -> None:
+        """Take the writers' lock for `job`, create any missing schema, and migrate a graph in an older format."""
         with spinner("Preparing the database"):
-            self._prepare_locks()
+            self._create_lock_constraints()
             self._writers_lock = lock.take_writers_lock(self, job)
             schema.claim(self, job)
         if job != schema.RESTORE:  # which migrates the graph that it brings
             self.migrate()
 
-    def _prepare_locks(self) -> None:
-        """Refuse someone else's database, and make the constraints that keep the locks and the claim unique."""
+    def _create_lock_constraints(self) -> None:
+        """Create the uniqueness constraints that the locks and the `Cartgraph` node rely on.
+
+        Raises DatabaseError first if the database belongs to another program or has a newer format.
+        """
         schema.check(self)
         schema.constrain(self, [lock.LABEL, schema.STATE_LABEL])
 
     def _release_writers_lock(self) -> None:
+        """Release the writers' lock, if this store holds it."""
         held, self._writers_lock = self._writers_lock, None
         if held:
             held.release()

@@ -45,11 +45,15 @@ def words_pattern(text: str) -> str | None:
 
 
 def _word_pattern(word: str) -> str:
+    """Return a Java regular expression that matches one word, with any accents on its letters."""
     return "".join(map(_letter_pattern, re.findall("ss|ae|oe|.", word)))
 
 
 def _letter_pattern(letters: str) -> str:
-    """Match a letter with any accents, or a pair such as "ss", or the special letter that either is typed for."""
+    """Return a Java regular expression for one letter, or a pair such as "ss", with any accents.
+
+    It also matches the special letter that is typed that way, such as "ß".
+    """
     plain = rf"\x{{{ord(letters):x}}}\p{{M}}*" if len(letters) == 1 else "".join(map(_letter_pattern, letters))
     return rf"(?:{plain}|{SPECIAL_LETTERS[letters]}\p{{M}}*)" if letters in SPECIAL_LETTERS else plain
 

@@ -18,14 +18,14 @@ HIGH_DEGREE_TYPES = {*STORED_EVENT_TYPES, "IN_CATEGORY", "ALSO_BOUGHT", "ALSO_VI
 
 
 class Adjacency(NamedTuple):
-    """The best edges of one node."""
+    """The top edges of one node, by rank, confidence or recency, and its degree."""
 
     groups: list[list[Edge]]  # a list for each type and direction, best first
     degree: int  # how many edges of the wanted types the node has in all
     is_hub: bool  # whether the query stopped at the scan limit
 
     def interleaved(self) -> list[Edge]:
-        """Take from each group in turn, so that a thousand buyers do not crowd out the one brand."""
+        """Return the edges round-robin from the groups, so that a thousand buyers do not crowd out the one brand."""
         return [edge for edge in chain.from_iterable(zip_longest(*self.groups)) if edge]
 
 
@@ -48,7 +48,10 @@ def read_vertices(store: Store, keys: Iterable[str]) -> list[Vertex]:
 def breadth_first_search(
     store: Store, starts: Sequence[str], hops: int, k: int, types: Collection[str], max_nodes: int
 ) -> Subgraph:
-    """Go `hops` steps out from the keys `starts`, by at most `k` edges from each node, until there are `max_nodes`."""
+    """Return the subgraph within `hops` steps of the nodes whose keys are `starts`.
+
+    It follows at most `k` edges from each node, of the relationship `types`, and stops growing at `max_nodes`.
+    """
     reached, frontier = dict.fromkeys(starts), list(starts)  # the dict is an ordered set
     edges: dict[tuple[str, str, str], Edge] = {}
     sampled, full = {}, False
@@ -70,7 +73,11 @@ def breadth_first_search(
 
 
 def _adjacencies(store: Store, keys: Sequence[str], k: int, types: Collection[str]) -> Iterator[tuple[str, Adjacency]]:
-    """Yield each key with its adjacency. Hubs are read again, a high-degree type at a time, so that none is missed."""
+    """Yield each node's key with its `Adjacency`.
+
+    A hub, whose edges exceed the scan limit, is read again for each high-degree type separately, so that one type
+    cannot hide the others.
+    """
     high_degree = HIGH_DEGREE_TYPES.intersection(types)
     type_groups = [sorted(set(types) - high_degree), *([type] for type in sorted(high_degree, reverse=True))]
     for label, ids in _ids_by_label(keys):
@@ -91,6 +98,7 @@ def _read_adjacencies(store: Store, label: str, ids: list[str], k: int, types: C
     cypher = query("browse/edges", Label=label, OUTGOING=outgoing, INCOMING=incoming, Ours=LABELS)
 
     def edge(id: str, type: str, inward: bool, other_label: str, other_id: str, properties: dict[str, Any]) -> Edge:
+        """Build an `Edge` from the query's values for one relationship of the node `id`."""
         node, other = f"{label}:{id}", f"{other_label}:{other_id}"
         return Edge(other, type, node, **properties) if inward else Edge(node, type, other, **properties)
 
@@ -103,6 +111,7 @@ def _read_adjacencies(store: Store, label: str, ids: list[str], k: int, types: C
 
 
 def _ids_by_label(keys: Iterable[str]) -> Iterable[tuple[str, list[str]]]:
+    """Group "Label:id" keys by label, and return (label, ids) pairs."""
     ids = defaultdict(list)
     for key in keys:
         label, _, id = key.partition(":")

@@ -17,7 +17,7 @@ from cartgraph.graphstore.lists.list_reader import NOT_PUBLISHED, PUBLICATION_KE
 
 
 class Position(NamedTuple):
-    """Where the database stands: its last transaction, and its clock."""
+    """The database's last committed transaction, as bookmarks, and the time on its clock."""
 
     bookmarks: Bookmarks | None  # None when they are not known
     now: int
@@ -29,7 +29,7 @@ class Position(NamedTuple):
 
 
 class CatalogueState(NamedTuple):
-    """What the products' details, the rules in force and the stored lists depend on."""
+    """The values that show whether a server's cached products, rules and stored lists are still current."""
 
     publication: Publication
     changed: str  # differs after every load that changes products or rules
@@ -38,7 +38,7 @@ class CatalogueState(NamedTuple):
 
 
 def read_position(store: Store) -> Position:
-    """Ask for the last transaction in a single round trip.
+    """Read the database's last transaction and its clock, in a single round trip.
 
     A failure is not retried here: it counts as a change, and `read_catalogue_state` then retries or reports it.
     """
@@ -51,7 +51,10 @@ def read_position(store: Store) -> Position:
 
 
 def read_catalogue_state(store: Store, position: Position) -> CatalogueState:
-    """Read the state, once the transaction at `position` is visible. It may have been committed but not yet applied."""
+    """Read the `CatalogueState`, or raise ModelError if nothing is published.
+
+    It first waits for the transaction at `position`, which may have been committed but not yet applied.
+    """
     with store.session(bookmarks=position.bookmarks) as session:
         records = session.execute_read(lambda tx: list(tx.run(query("serve/state"), keys=PUBLICATION_KEYS)))
     for publication, changed, products, next_rule_change in records:

@@ -1,4 +1,4 @@
-"""The control group, as a mark on its customers, so that Cypher alone can tell who is in it."""
+"""Stores the A/B test's control group as a `control` property on its customers, so that Cypher queries can see it."""
 
 from collections.abc import Sequence
 

@@ -46,7 +46,7 @@ class CustomerState(NamedTuple):
     exists: bool = False
     control: bool = False  # they are in the control group
     version: int | None = None  # of their stored list
-    # Their events: how many stand, the time of the last, and a checksum.
+    # Their events: how many are not refunded, the time of the last, and a checksum.
     events: int = 0
     latest: int | None = None
     checksum: Hashable = 0
@@ -54,7 +54,7 @@ class CustomerState(NamedTuple):
 
 @dataclass(frozen=True)
 class Publication:
-    """What the `Cartgraph` node says of the published lists. Live lists follow the same settings."""
+    """The published model, and the settings that its lists were made with. Live lists follow the same settings."""
 
     model: str
     model_version: str
@@ -79,27 +79,32 @@ def published(store: Store) -> Publication:
 
 
 def stored_lists(store: Store, customers: Sequence[str], n: int) -> Iterator[tuple[str, list[ListRow]]]:
-    """Run for_you.cypher for each customer."""
+    """Yield each customer's id with their published list of up to `n` rows, as for_you.cypher gives it."""
     for page in pages(customers, LISTS_PER_QUERY):
-        for id, rows in store.read(_for_many(), requests=[{"id": id, "n": n} for id in page]):
+        for id, rows in store.read(_batched_for_you_query(), requests=[{"id": id, "n": n} for id in page]):
             yield id, list(map(ListRow._make, rows))
 
 
 @cache
-def _for_many() -> str:
+def _batched_for_you_query() -> str:
+    """Return the text of for_you.cypher, wrapped so that one query runs it for many customers."""
     return query("serve/for_many").replace("// FOR_YOU", query("for_you").replace("$customer", "request"))
 
 
 def result_edges(store: Store, label: str, type: str, owners: Sequence[str]) -> dict[str, list[list[Any]]]:
-    """Read each owner's current edges of one type, in order, as [product, score, reason code, template, product]."""
+    """Read the published lists of one relationship `type` that start at the nodes `owners`, by owner id.
+
+    Each row is [product, score, reason code, reason template, the product that the reason refers to], best first.
+    """
     text = query("serve/edges", Label=label, TYPE=type)
     return {id: edges for page in pages(owners, LISTS_PER_QUERY) for id, edges in store.read(text, ids=page)}
 
 
 def customer_states(store: Store, ids: Sequence[str], fingerprint: bool) -> dict[str, CustomerState]:
-    """Read the state of the customer whom each id means, through any alias.
+    """Return the `CustomerState` for each id, following any alias to its customer.
 
-    A fingerprint costs a pass over the customer's events. Without one, a state equals no other.
+    With `fingerprint`, a state includes a checksum of the customer's events, which costs a pass over them. Without it,
+    a state equals no other.
     """
     states = {}
     for page in pages(ids):
@@ -111,7 +116,7 @@ def customer_states(store: Store, ids: Sequence[str], fingerprint: bool) -> dict
 
 
 def activity(store: Store, customers: Sequence[str]) -> dict[str, list[list[Any]]]:
-    """Read each customer's [product, kind of event, count], the latest first."""
+    """Return each customer's history as rows of [product, kind of event, count], the latest first."""
     return {id: rows for page in pages(customers) for id, rows in store.read(query("serve/activity"), ids=page)}
 
 

@@ -1,4 +1,8 @@
-"""Replace the published lists while shops read them: write new versions, flip, pause, then delete the old.
+"""Replaces the published lists while shops read them, by keeping versions side by side.
+
+A list is a set of edges from its owner: a customer, a product, a category or the shop. Readers use only the edges whose
+`version` equals the owner's. So a publish writes the new edges, changes ("flips") each owner's version, pauses for
+readers, and then deletes the old edges.
 
 Neo4j is read-committed, so no single transaction could hide the swap. A list's version is a hash of what it holds,
 scores aside. A list that has not changed therefore keeps its version, and is not written again.
@@ -53,11 +57,14 @@ def replace_lists(
     remembered: int = 2,
     untouched: Collection[str] = (),
 ) -> dict[str, Change]:
-    """Publish each label's lists. Call it under the writers' lock.
+    """Replace the published lists, and return what changed for each label. Call it under the writers' lock.
 
-    A table has `owner`, `type`, `product`, `rank` and `score`, and a customer's also `bought` and `REASON_COLUMNS`.
-    A list's rows are adjacent and in order. The graph keeps the last `remembered` models' names, for a rollback.
-    The `untouched` customers keep their lists; any other owner that has no rows loses its list.
+    `lists` maps the owners' label to a table of `owner`, `type`, `product`, `rank` and `score`. The customers' table
+    also has `bought` and `REASON_COLUMNS`. A list's rows are adjacent and in order. The `untouched` customers keep
+    their lists; any other owner that has no rows loses its list.
+
+    Old edges stay for `pause` seconds, for queries that are still reading them. The graph keeps the last `remembered`
+    models' versions, for a rollback.
     """
     withhold_blocked(store)
     if interrupted := store.write(query("publish/begin"))[0]["interrupted"]:
@@ -67,7 +74,7 @@ def replace_lists(
 
     with spinner("Comparing lists"):
         changes = {
-            label: _diff(
+            label: _compare_with_published(
                 rows, publication.model, published_versions(store, label, untouched if label == "Customer" else ())
             )
             for label, rows in lists.items()
@@ -81,7 +88,7 @@ def replace_lists(
     # Customers last: their lists' reasons rest on the products' edges.
     with progress("Switching to the new lists", sum(len(change.versions) for change in changes.values())) as advance:
         for label, change in reversed(changes.items()):
-            _flip(store, label, change.versions, advance)
+            _set_versions(store, label, change.versions, advance)
     store.write(query("publish/announce"), publication=asdict(publication))
     flipped = time.monotonic()
 
@@ -97,15 +104,15 @@ def replace_lists(
 
 def add_lists(store: Store, label: str, rows: pd.DataFrame, model: str) -> None:
     """Publish the lists of owners that have none, between two publishes. Call it under the writers' lock."""
-    change = _diff(rows, model, {})
-    # There is no old list to hide behind, and a kill between these steps then leaves no stray edges.
+    change = _compare_with_published(rows, model, {})
+    # With no old list to keep serving, the version can be set first, so a kill between the steps leaves no stray edges.
     with progress("Writing new products' lists", len(change.versions) + len(rows)) as advance:
-        _flip(store, label, change.versions, advance)
+        _set_versions(store, label, change.versions, advance)
         _write_edges(store, label, change.rows, model, advance)
 
 
 def published_versions(store: Store, label: str, but: Collection[str] = ()) -> dict[str, int]:
-    """Return the version of every list that nodes of this label own, `but` those of some owners."""
+    """Return the published list's version for each node of this label, by id, leaving out the ids in `but`."""
     versions = dict(zip(*store.read(query("publish/versions", Label=label, TYPES=LIST_TYPES[label]))[0], strict=True))
     for owner in but:
         versions.pop(owner, None)
@@ -125,7 +132,7 @@ def replace_associations(store: Store, rules: pd.DataFrame) -> None:
     store.write(query("publish/associate"), rules=rules.to_dict("records"))
 
 
-def _diff(rows: pd.DataFrame, model: str, old: dict[str, int]) -> Change:
+def _compare_with_published(rows: pd.DataFrame, model: str, old: dict[str, int]) -> Change:
     """Hash each new list into its version, and compare that with the version that its owner has published."""
     owner, owners = pd.factorize(rows["owner"])
     hashes = pd.util.hash_pandas_object(rows.drop(columns=["owner", "score"]).assign(model=model), index=False)
@@ -148,8 +155,8 @@ def _write_edges(store: Store, label: str, rows: pd.DataFrame, model: str, advan
             advance(len(batch["score"]))
 
 
-def _flip(store: Store, label: str, versions: Mapping[str, int | None], advance: Callable[[int], None]) -> None:
-    """Set each owner's version, which turns readers to the edges that have it."""
+def _set_versions(store: Store, label: str, versions: Mapping[str, int | None], advance: Callable[[int], None]) -> None:
+    """Set each owner's `version`, which switches readers to the edges that have that version."""
     for owners in pages(list(versions), EDGES_PER_BATCH):
         store.write(query("publish/flip", Label=label), owners=owners, versions=[versions[owner] for owner in owners])
         advance(len(owners))
@@ -176,14 +183,17 @@ def _batches(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 
 def _distinct_reasons(rows: pd.DataFrame) -> tuple[np.ndarray, list[list[str | None]]]:
-    """Dictionary-encode the rows' reasons. Only one that names a product needs its template."""
+    """Dictionary-encode the rows' reasons: return each row's index, and the distinct values of `REASON_COLUMNS`.
+
+    A reason that names no product is stored without its template.
+    """
     reason = rows.groupby(REASON_COLUMNS, sort=False, dropna=False).ngroup().to_numpy()
     distinct = rows[REASON_COLUMNS].to_numpy(object)[np.unique(reason, return_index=True)[1]].tolist()
     return reason, [one if isinstance(one[-1], str) else [*one[:2], None, None] for one in distinct]
 
 
 def _write_derived_facts(store: Store, products: Sequence[str]) -> None:
-    """Copy these products' top partners to ALSO_BOUGHT and ALSO_VIEWED edges, marked as derived."""
+    """Copy these products' top BOUGHT_WITH and VIEWED_WITH edges to ALSO_BOUGHT and ALSO_VIEWED, marked `derived`."""
     with progress("Linking partners", len(products) * len(DERIVED_TYPES)) as advance:
         for owners in pages(products, 5 * OWNERS_PER_BATCH):
             for partner, fact in DERIVED_TYPES.items():

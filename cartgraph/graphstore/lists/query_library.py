@@ -39,7 +39,10 @@ class Parameter:
     within: str  # the parameter of whose map this is a key, or ""
 
     def parsed(self, given: Any) -> Any:
-        """Convert a value, or its text, to this parameter's type. Of several values, only a list keeps all."""
+        """Convert a value, or its text, to this parameter's type, or raise InputError.
+
+        Given several values, a parameter of kind "texts" keeps them all, and any other takes the last.
+        """
         values = list(given) if isinstance(given, list | tuple) else [given]
         if self.kind == "texts":
             return list(map(str, values))
@@ -61,7 +64,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class NamedQuery:
-    """One query of the library."""
+    """One of the Cypher queries that shops run, with the summary and parameters from its header comment."""
 
     name: str
     summary: str
@@ -80,7 +83,7 @@ class NamedQuery:
         return values
 
     def arguments(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Arrange the values as the query takes them, with options inside their map."""
+        """Return the values as the query's Cypher parameters, with those declared as `$map.key` nested in their map."""
         arguments = {name: value for name, value in values.items() if not self.parameters[name].within}
         for name, value in values.items():
             if within := self.parameters[name].within:
@@ -93,7 +96,7 @@ class NamedQuery:
 @cache
 def library() -> dict[str, NamedQuery]:
     """Return every query that shops run, by its name."""
-    return {path.stem: _read(path.stem) for path in sorted(FOLDER.glob("*.cypher"))}
+    return {path.stem: _parse_query_file(path.stem) for path in sorted(FOLDER.glob("*.cypher"))}
 
 
 def named(name: str) -> NamedQuery:
@@ -107,11 +110,12 @@ def named(name: str) -> NamedQuery:
 
 
 def prepare_library(store: Store, reason_templates: Mapping[str, str]) -> None:
-    """Put the shop's own templates for reasons where the library's queries read them."""
+    """Store the shop's own reason templates on the `Cartgraph` node, where the named queries read them."""
     schema.mark(store, **{f"reason_{code}": reason_templates.get(code) for code in DEFAULT_TEMPLATES})
 
 
-def _read(name: str) -> NamedQuery:
+def _parse_query_file(name: str) -> NamedQuery:
+    """Read a query's file, and parse its summary and parameter declarations from the header comment."""
     text = query(name)
     parameters = {
         key: Parameter(key, kind, not default, json.loads(default or "null"), meaning, within)

@@ -1,4 +1,4 @@
-"""The merchandiser's rules: a node each, and an edge to every product that one applies to, which lists read."""
+"""Stores merchandising rules. Each has a node, and an edge to every product that it applies to, for list queries."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -25,7 +25,10 @@ def members(store: Store, label: str, ids: Sequence[str]) -> list[str]:
 
 
 def replace(store: Store, before: Sequence[Rule], rules: Sequence[Rule], edges: Collection[RuleEdge]) -> bool:
-    """Make these the rules and their edges, and say whether that changed anything. What stays is not touched."""
+    """Replace the stored rules, `before`, with `rules` and their `edges`.
+
+    Returns whether anything changed. Only the differences are written, in one transaction.
+    """
     old = set(map(tuple, store.read(query("rules/edges", TYPES=RULE_TYPES))[0]["edges"]))
     altered, gone = set(rules) - set(before), {rule.id for rule in before} - {rule.id for rule in rules}
     actions = {rule.id: rule.action for rule in rules}
@@ -34,7 +37,8 @@ def replace(store: Store, before: Sequence[Rule], rules: Sequence[Rule], edges: 
         new.setdefault(actions[edge[0]], []).append(edge)
     stale = list(old.difference(edges))
 
-    def work(tx: ManagedTransaction) -> None:
+    def write_changes(tx: ManagedTransaction) -> None:
+        """Write the changed rules, create the new edges, and delete the stale ones."""
         tx.run(query("rules/write"), rules=[rule.properties() for rule in altered], old=list(gone)).consume()
         for action, theirs in new.items():
             label = "Product" if action == "pair" else "Cartgraph"
@@ -42,7 +46,7 @@ def replace(store: Store, before: Sequence[Rule], rules: Sequence[Rule], edges: 
         tx.run(query("rules/unlink", TYPES=RULE_TYPES), edges=stale).consume()
 
     if changed := bool(altered or gone or new or stale):
-        store.transaction(work)
+        store.transaction(write_changes)
     return changed
 
 

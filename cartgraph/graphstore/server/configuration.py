@@ -22,6 +22,7 @@ def choose_ports(settings: "DatabaseSettings", last_bolt: int, last_http: int) -
     with ExitStack() as held:
 
         def choose(name: str, fixed: int | None, last: int) -> int:
+            """Bind and return the `fixed` port, or else `last`, or else any free one. `name` is the port's setting."""
             # A server that was killed a moment ago holds its ports until its last thread has ended.
             for port in [fixed or last] * TRIES + ([] if fixed else [0]):
                 try:

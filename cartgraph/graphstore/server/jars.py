@@ -66,6 +66,7 @@ def fetch(jars: dict[str, str], folder: Path, mirror: str | None) -> None:
 
 
 def _missing(jars: dict[str, str], folder: Path) -> dict[str, str]:
+    """Return the entries of `jars` whose files are not in the folder yet."""
     return {path: sha256 for path, sha256 in jars.items() if not (folder / _file_name(path)).exists()}
 
 

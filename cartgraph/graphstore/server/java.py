@@ -41,7 +41,7 @@ def is_admin(folder: Path, arguments: list[str]) -> bool:
 def spawn_server(folder: Path, settings: "DatabaseSettings", output: Path) -> subprocess.Popen[bytes]:
     """Start a server that outlives this process and its terminal."""
     arguments = [SERVER, f"--home-dir={folder}", f"--config-dir={folder / 'conf'}", "--console-mode"]
-    command = [*_java(settings), *arguments]
+    command = [*_java_command(settings), *arguments]
     with output.open("wb") as file:
         return subprocess.Popen(
             command,
@@ -62,7 +62,7 @@ def run_admin(folder: Path, settings: "DatabaseSettings", arguments: Sequence[st
         file = Path(scratch, "arguments")
         file.write_text("\n".join(map(_quoted, [ADMIN, *arguments])), encoding="utf-8")
         done = subprocess.run(
-            [*_java(settings), _admin_mark(folder), f"@{file}"],
+            [*_java_command(settings), _admin_mark(folder), f"@{file}"],
             cwd=cwd or folder,
             env=_environment(folder),
             stdin=subprocess.DEVNULL,
@@ -89,7 +89,8 @@ def _admin_mark(folder: Path) -> str:
     return f"-Dcartgraph.admin={folder}"
 
 
-def _java(settings: "DatabaseSettings") -> list[str]:
+def _java_command(settings: "DatabaseSettings") -> list[str]:
+    """Return the start of a Java command line, with its heap size and class path. Missing jars are downloaded."""
     jars = library(settings.maven_mirror) / "*"
     return [str(JAVA), *OPTIONS, f"-Xmx{heap_mb(settings)}m", *settings.java_options, "-cp", str(jars)]
 
@@ -103,4 +104,5 @@ def _environment(folder: Path) -> dict[str, str]:
 
 
 def _quoted(argument: str) -> str:
+    """Quote one argument for a Java `@argfile`."""
     return '"' + argument.replace("\\", "\\\\").replace('"', '\\"') + '"'

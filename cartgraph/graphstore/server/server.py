@@ -80,10 +80,12 @@ class Server:
         cwd: Path | None = None,
         ready: Callable[[], object] = lambda: None,
     ) -> None:
-        """Restart on new files: empty, or with what `neo4j-admin database import full` reads.
+        """Replace the database's files with new ones, and restart the server on them.
 
-        The old graph serves during the import, and stays if that fails, is killed, or `ready` raises after it.
-        The restart frees the writers' lock, so call `Store.take_lock` next.
+        The new graph is empty, or is what `neo4j-admin database import full` reads when it is run in `cwd` with the
+        arguments `importing`. `ready` is called just before the swap. The old graph serves during the import, and stays
+        if that fails or is killed, or if `ready` raises. The restart frees the writers' lock, so call `Store.take_lock`
+        next.
         """
         with self._exclusive():
             for orphan in self._processes(java.is_admin):
@@ -168,7 +170,7 @@ def _terminate(process: psutil.Process, seconds: float) -> None:
             signal()
             deadline = time.monotonic() + patience
             while time.monotonic() < deadline:
-                # A container often has no init to collect the dead, and psutil's own wait would never end there.
+                # A container often has no init to reap zombies, and psutil's own wait would never end there.
                 if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1:
                     return
                 time.sleep(POLL_SECONDS)

@@ -16,12 +16,15 @@ def prepare(folder: Path) -> None:
 
 
 def commit(folder: Path) -> None:
-    """Write the marker that makes the staged graph the one to keep. The server must be stopped."""
+    """Write the marker file that tells `apply_or_discard` to keep the staged graph. The server must be stopped."""
     (folder / MARKER).touch()
 
 
 def apply_or_discard(folder: Path) -> None:
-    """Put a committed graph in the live one's place, or discard one that is not. It is safe to repeat."""
+    """Replace the live graph with the staged one if `commit` was called, or else discard the staged one.
+
+    It is safe to repeat.
+    """
     committed = (folder / MARKER).exists()
     for part in PARTS:
         staged, live = folder / "data" / part / STAGING, folder / "data" / part / "neo4j"

@@ -14,7 +14,7 @@ FILE = "server.json"
 
 @dataclass(frozen=True)
 class State:
-    """The contents of `server.json`."""
+    """The managed server's password, ports and process id, as kept in `server.json`."""
 
     password: str = field(repr=False)
     bolt_port: int = 0
@@ -23,10 +23,12 @@ class State:
 
     @property
     def address(self) -> Address:
+        """The server's Bolt address, with its credentials."""
         return Address(f"bolt://{LOOPBACK}:{self.bolt_port}", "neo4j", self.password, "neo4j")
 
     @property
     def browser(self) -> str:
+        """The URL of Neo4j Browser on this server."""
         return f"http://{LOOPBACK}:{self.http_port}/browser/"
 
     def save(self, folder: Path) -> None:

@@ -49,9 +49,10 @@ PROPERTIES = (*EVENT_PROPERTIES, *RECORD_LISTS, "records")
 
 
 def to_edges(events: pa.Table, records: pa.Table) -> pa.Table:
-    """Return one row for each relationship, with a null for each property that it lacks.
+    """Group events into one row for each relationship (customer, product and kind), with null for absent properties.
 
-    `events` are the `records` once resolved, with an `undone` column. Both are sorted by relationship.
+    `records` are what the loads said, and `events` are those records with duplicates merged and an `undone` column
+    added. Both are sorted by relationship.
     """
     bounds = run_bounds(events, *EDGE)
     starts, undone = bounds[:-1], events["undone"].to_numpy()
@@ -66,12 +67,12 @@ def to_edges(events: pa.Table, records: pa.Table) -> pa.Table:
     columns |= {
         name: _lists(records[column], record_bounds, default) for name, (column, default) in RECORD_LISTS.items()
     }
-    columns["records"] = _overflow(records, record_bounds, np.diff(record_bounds) != np.diff(bounds))
+    columns["records"] = _records_as_json(records, record_bounds, np.diff(record_bounds) != np.diff(bounds))
     return pa.table(columns)
 
 
 def to_records(edges: Mapping[str, list[Any]]) -> pa.Table:
-    """Return one row for each record, from the columns that `load/stored_events.cypher` returns."""
+    """Expand stored relationships into a `RECORDS` table. `edges` has the columns of `load/stored_events.cypher`."""
     lists = {name: list(edges[name]) for name in (*EVENT_LISTS, *RECORD_LISTS)}
     for at, text in enumerate(edges["records"]):
         if text:
@@ -121,7 +122,7 @@ def _lists(column: pa.ChunkedArray, bounds: np.ndarray, default: object) -> pa.A
     return pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values, mask=pa.array(~needed))
 
 
-def _overflow(records: pa.Table, bounds: np.ndarray, merged: np.ndarray) -> pa.Array:
+def _records_as_json(records: pa.Table, bounds: np.ndarray, merged: np.ndarray) -> pa.Array:
     """For each relationship whose records were `merged` into fewer events, return the records' own lists as JSON."""
     texts = np.full(len(merged), None, object)
     if merged.any():

@@ -1,5 +1,6 @@
 """Reads the records of event relationships, and writes the difference between two versions of them.
 
+A record is what one load said of an event; event_edges.py explains how a relationship holds both.
 Whoever reads records in order to rewrite them holds the store's event lock until the change is applied.
 """
 
@@ -30,7 +31,10 @@ PAIRS_A_PAGE = 10_000
 
 
 class Selection(NamedTuple):
-    """Some customers, and a list of products for each. With no `products`, all of their events are meant."""
+    """A batch of customer-product pairs whose events are to be rewritten: some customers, and products for each.
+
+    With no `products`, all of the customers' events are meant.
+    """
 
     customers: list[str]
     products: list[list[str]] | None = None
@@ -42,13 +46,13 @@ class EdgeChanges:
 
     statements: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     visible: bool = False  # whether the events change, and not only the records behind them
-    counts: Counter[str] = field(default_factory=Counter)  # the change in standing events, by type
+    counts: Counter[str] = field(default_factory=Counter)  # the change in the number of events, by type
     latest_before: int | None = None
     latest_after: int | None = None
 
     @property
     def removed(self) -> int:
-        """How many fewer views, carts and purchases stand afterwards."""
+        """The net number of views, carts and unrefunded purchases that the change removes."""
         return -sum(self.counts[type] for type in EVENT_TYPES)
 
     def apply(self, tx: ManagedTransaction) -> None:
@@ -60,7 +64,10 @@ class EdgeChanges:
 
 
 def read_records(store: Store, customers: list[str], products: list[list[str]] | None = None) -> pa.Table:
-    """Read the records of each customer's events, with that customer's own list of products or with any."""
+    """Read these customers' stored event records as a `RECORDS` table.
+
+    `products`, if given, has a list for each customer, and limits the result to their events with those products.
+    """
     cypher = query("load/stored_events", EVENTS=STORED_EVENT_TYPES)
     return to_records(dict(store.read(cypher, customers=customers, products=products)[0]))
 
@@ -80,7 +87,8 @@ def diff_edges(before: pa.Table, after: pa.Table) -> EdgeChanges:
     for name, edges in (("update", updated), ("create", created), ("delete", deleted)):
         properties = () if name == "delete" else PROPERTIES
         changes.statements += [
-            (query(f"load/{name}_events", TYPE=type), _parameters(part, properties)) for type, part in by_type(edges)
+            (query(f"load/{name}_events", TYPE=type), _query_parameters(part, properties))
+            for type, part in by_type(edges)
         ]
     changes.counts.update(count_events(after))
     changes.counts.subtract(count_events(before))
@@ -88,7 +96,7 @@ def diff_edges(before: pa.Table, after: pa.Table) -> EdgeChanges:
 
 
 def count_events(edges: pa.Table) -> dict[str, int]:
-    """Count the standing events of these relationships, by type."""
+    """Count these relationships' events by type, leaving out those that were undone, such as refunded purchases."""
     sums = edges.group_by("kind", use_threads=False).aggregate([("count", "sum")]).to_pylist()
     return {STORED_EVENT_TYPES[row["kind"]]: row["count_sum"] for row in sums}
 
@@ -100,23 +108,28 @@ def latest_event(edges: pa.Table) -> int | None:
 
 def pairs_with_loads(store: Store, loads: Collection[int]) -> list[Selection]:
     """Scan the graph for the customers and products that have a record from any of these loads."""
-    return _pages(store.stream(query("load/pairs_with_loads", EVENTS=STORED_EVENT_TYPES), loads=list(loads)))
+    return _group_selections(store.stream(query("load/pairs_with_loads", EVENTS=STORED_EVENT_TYPES), loads=list(loads)))
 
 
 def pairs_before(store: Store, time: int) -> list[Selection]:
     """Scan the graph for the customers and products that have a dated event before `time`."""
-    return _pages(store.stream(query("load/pairs_before", EVENTS=STORED_EVENT_TYPES), time=time, undated=UNDATED))
+    return _group_selections(
+        store.stream(query("load/pairs_before", EVENTS=STORED_EVENT_TYPES), time=time, undated=UNDATED)
+    )
 
 
 def pairs_with_products(store: Store, given: Mapping[str, Collection[str]]) -> list[Selection]:
-    """Find the customers and products that have a record under one of the ids `given` for that product."""
+    """Find the customer-product pairs whose events were loaded under certain product ids.
+
+    `given` maps a stored product's id to the ids to look for, such as its SKUs or aliases.
+    """
     cypher = query("load/pairs_with_products", EVENTS=STORED_EVENT_TYPES)
-    return _pages(store.stream(cypher, products=list(given), given=list(map(list, given.values()))))
+    return _group_selections(store.stream(cypher, products=list(given), given=list(map(list, given.values()))))
 
 
 def purchases_of_orders(store: Store, orders: Collection[str]) -> pa.Table:
     """Scan the graph for the records of the purchases with these order ids."""
-    selections = _pages(store.stream(query("load/pairs_with_orders"), orders=dict.fromkeys(orders, True)))
+    selections = _group_selections(store.stream(query("load/pairs_with_orders"), orders=dict.fromkeys(orders, True)))
     records = pa.concat_tables([RECORDS.empty_table(), *(read_records(store, *one) for one in selections)])
     return records.filter((pc.field("kind") == PURCHASE) & pc.field("session").isin(pa.array(orders, pa.string())))
 
@@ -126,7 +139,7 @@ def latest_times(store: Store, count: int) -> list[int]:
     return store.read(query("load/latest_times"), count=count)[0]["times"]
 
 
-def _pages(rows: Iterator[Any]) -> list[Selection]:
+def _group_selections(rows: Iterator[Any]) -> list[Selection]:
     """Group rows of a customer and their products into selections that suit one transaction."""
     found, size = list[Selection](), PAIRS_A_PAGE
     for customer, products in rows:
@@ -140,12 +153,13 @@ def _pages(rows: Iterator[Any]) -> list[Selection]:
 
 
 def _properties_by_edge(edges: pa.Table) -> dict[tuple[object, ...], tuple[object, ...]]:
+    """Map each relationship's (customer, product, kind) to the values of its `PROPERTIES`, for comparison."""
     keys, values = (zip(*edges.select(names).to_pydict().values(), strict=True) for names in (EDGE, PROPERTIES))
     return dict(zip(keys, values, strict=True))
 
 
-def _parameters(edges: pa.Table, properties: Sequence[str]) -> dict[str, list[object]]:
-    """Lay relationships out as columns, as `load/create_events.cypher` describes."""
+def _query_parameters(edges: pa.Table, properties: Sequence[str]) -> dict[str, list[object]]:
+    """Return relationships as the column-wise parameters that `load/create_events.cypher` describes."""
     bounds = run_bounds(edges, "customer_id")
     customers = edges.select(["customer_id", "guest"]).take(bounds[:-1])
     products = edges["product_id"].combine_chunks().dictionary_encode()

@@ -34,7 +34,10 @@ class CannotImport(DatabaseError):
 
 
 class ImportFiles(ExitStack):
-    """A set of CSV files, one for each header. Once it is closed, `arguments` name them all to the importer."""
+    """Writes the CSV files for Neo4j's offline importer, with one file for each distinct header.
+
+    Once it is closed, `arguments` holds the importer's command-line options that name them all.
+    """
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
@@ -44,17 +47,20 @@ class ImportFiles(ExitStack):
         self._tables: dict[str, Any] = {}
 
     def node(self, label: str, properties: Mapping[str, Any]) -> None:
+        """Write one node. `properties` must include its `id`, and those that are None are left out."""
         others = {key: value for key, value in properties.items() if key != "id" and value is not None}
-        self._row(f"--nodes={label}=", (f"id:ID({label})",), (properties["id"],), others)
+        self._write_row(f"--nodes={label}=", (f"id:ID({label})",), (properties["id"],), others)
 
     def relationship(
         self, start: str, start_id: str, type: str, end: str, end_id: str, properties: Mapping[str, Any]
     ) -> None:
+        """Write one relationship. `start` and `end` are the labels of the nodes with those ids."""
         header = (f":START_ID({start})", f":END_ID({end})", ":TYPE")
-        self._row("--relationships=", header, (start_id, end_id, type), properties)
+        self._write_row("--relationships=", header, (start_id, end_id, type), properties)
 
     def customers(self, ids: pa.ChunkedArray, guest: pa.ChunkedArray) -> None:
-        self._table("--nodes=Customer=", {"id:ID(Customer)": ids, "guest:boolean": pc.if_else(guest, True, None)})
+        """Write a Customer node for each id. `guest` says which of them are guests."""
+        self._write_table("--nodes=Customer=", {"id:ID(Customer)": ids, "guest:boolean": pc.if_else(guest, True, None)})
 
     def edges(self, edges: pa.Table) -> None:
         """Write event relationships, from a table that `event_edges.to_edges` made."""
@@ -73,9 +79,11 @@ class ImportFiles(ExitStack):
             columns[f"{name}:datetime"] = pc.binary_join_element_wise(text, "Z", "")
         for name, type in EVENT_LIST_TYPES.items():
             columns[f"{name}:{type}[]"] = pc.binary_join(edges[name].cast(pa.list_(pa.string())), ARRAY_DELIMITER)
-        self._table("--relationships=", columns | {"records:string": edges["records"]})
+        self._write_table("--relationships=", columns | {"records:string": edges["records"]})
 
-    def _row(self, option: str, header: Sequence[str], ends: Sequence[str], properties: Mapping[str, Any]) -> None:
+    def _write_row(
+        self, option: str, header: Sequence[str], ends: Sequence[str], properties: Mapping[str, Any]
+    ) -> None:
         """Write one row to the file for its set of properties, which is started if this is the first."""
         types = tuple(map(_csv_type, properties.values()))
         shape = (option, header, tuple(properties), types)
@@ -88,13 +96,15 @@ class ImportFiles(ExitStack):
             self._writers[shape].writerow([*header, *typed])
         self._writers[shape].writerow([*ends, *map(_csv_value, properties.values())])
 
-    def _table(self, option: str, columns: Mapping[str, Any]) -> None:
+    def _write_table(self, option: str, columns: Mapping[str, Any]) -> None:
+        """Append columns to the file for the importer's `option`, which is started with their header if it is new."""
         if option not in self._tables:
             self._tables[option] = self.enter_context(self._new_file(option).open("wb"))
             self._tables[option].write(",".join(columns).encode() + b"\n")
         write_csv(pa.table(columns), self._tables[option], WriteOptions(include_header=False))
 
     def _new_file(self, option: str) -> Path:
+        """Return the path for a new CSV file, and add it to `arguments` under `option`, such as "--relationships="."""
         name = f"import-{len(self.arguments)}.csv"
         self.arguments.append(option + name)
         return self.folder / name
@@ -109,6 +119,7 @@ def _csv_type(value: object) -> str | None:
 
 
 def _csv_value(value: object) -> object:
+    """Format a value as the importer reads it: lists are joined by ARRAY_DELIMITER, and booleans are lower case."""
     if isinstance(value, list):
         return ARRAY_DELIMITER.join(str(_csv_value(item)) for item in value)
     return str(value).lower() if isinstance(value, bool) else value

@@ -1,4 +1,4 @@
-"""The marks that loads leave on the `Cartgraph` node, and what loads ask about the graph as a whole."""
+"""The timestamps and counters that loads set on the `Cartgraph` node, and loads' queries about the whole graph."""
 
 import hashlib
 import secrets
@@ -15,7 +15,11 @@ from cartgraph.graphstore.connection.store import Store
 
 
 def mark_changed(store: Store, facts: bool, catalogue: bool) -> None:
-    """Note that any `facts` have changed, and that products, their aliases or the rules may have (`catalogue`)."""
+    """Store the present time as that of the last change, which servers watch in order to refresh their caches.
+
+    `facts` says that a load changed any data, and `catalogue` that it may have changed products, their aliases or
+    rules.
+    """
     store.write(query("load/mark_changed"), facts=facts, catalogue=catalogue)
 
 
@@ -30,7 +34,10 @@ def add_to_counter(tx: ManagedTransaction, counter: str, amount: int = 1) -> Non
 
 
 def require_key(store: Store, key: bytes) -> None:
-    """Refuse a second hashing key, under which every customer would be stored twice."""
+    """Raise SettingsError if the graph's ids were hashed with a different key.
+
+    The first call records the key's hash. Under a second key, every customer with a hashed id would be stored twice.
+    """
     fingerprint = hashlib.sha256(key).hexdigest()[:16]
     if store.write(query("load/mark_key"), fingerprint=fingerprint)[0]["fingerprint"] != fingerprint:
         raise SettingsError(

@@ -28,7 +28,7 @@ class StoredProduct(NamedTuple):
 
 
 class StoredCustomer(NamedTuple):
-    """What customer files have said of a customer."""
+    """The stored details of a customer, which a load of a customer file compares with."""
 
     id: str
     sources: str | None
@@ -43,6 +43,7 @@ class ProductBatch:
     links: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     def add(self, id: str, properties: Mapping[str, Any], links: Mapping[str, list[str]]) -> None:
+        """Add one product. `links` maps a relationship type, such as IN_CATEGORY, to the ids that it leads to."""
         self.properties[id] = {"id": id, **properties}
         for type, ends in links.items():
             self.links.setdefault(type, {})[id] = ends
@@ -85,6 +86,7 @@ def create_products(store: Store, products: ProductBatch) -> None:
     links = {type: [ends.get(id, []) for id in products.properties] for type, ends in products.links.items()}
 
     def work(tx: ManagedTransaction) -> None:
+        """Create the linked nodes that are missing, and then the products."""
         products.merge_linked_nodes(tx)
         tx.run(query("load/create_products"), products=list(products.properties.values()), links=links).consume()
 
@@ -95,6 +97,7 @@ def update_products(store: Store, products: ProductBatch) -> None:
     """Set products' properties. The links that are given replace their relationships of those types."""
 
     def work(tx: ManagedTransaction) -> None:
+        """Create the linked nodes that are missing, set the properties, and replace the links."""
         products.merge_linked_nodes(tx)
         tx.run(query("load/update_products"), products=list(products.properties.values())).consume()
         for type, ends in products.links.items():
@@ -109,7 +112,10 @@ def set_properties(store: Store, products: Sequence[Mapping[str, Any]]) -> None:
 
 
 def set_product_sources(store: Store, sources: Mapping[str, str]) -> None:
-    """Store products' `sources` alone, which is much quicker than `update_products`."""
+    """Store only products' `sources`, the record of what each load said of them.
+
+    It is much quicker than `update_products`.
+    """
     store.write(query("load/set_product_sources"), ids=list(sources), sources=list(sources.values()))
 
 
@@ -129,9 +135,14 @@ def described_customers(store: Store) -> list[str]:
 
 
 def write_customers(store: Store, sources: Mapping[str, str | None], segments: Mapping[str, list[str]]) -> bool:
-    """Store some customers' `sources` and replace some's segments. Return whether a customer or segment changed."""
+    """Store customers' `sources`, the record of what each load said of them, and replace their `segments`.
+
+    Both are keyed by customer id. A customer whose source is None is deleted if nothing else is known of them. Returns
+    whether a customer was created or a segment changed.
+    """
 
     def work(tx: ManagedTransaction) -> bool:
+        """Write the customers and their segments, and return whether anything changed."""
         written = tx.run(query("load/write_customers"), ids=list(sources), sources=list(sources.values())).consume()
         merge_nodes(tx, "Segment", set(chain(*segments.values())))
         changed = _replace_links(tx, "Customer", "IN_SEGMENT", segments) or written.counters.nodes_created > 0
@@ -156,19 +167,29 @@ def merge_nodes(tx: ManagedTransaction, label: str, ids: Iterable[str]) -> None:
 
 
 def delete_bare(tx: ManagedTransaction, label: str, ids: Iterable[str]) -> None:
-    """Delete those of these customers or entities of which no fact is left. Hold the event lock for customers."""
+    """Delete those of these customers or entities that have no loaded data left: no details, events or triples.
+
+    Hold the event lock for customers.
+    """
     tx.run(query("load/delete_bare", Label=label), ids=list(set(ids)), results=list(RESULT_TYPES)).consume()
 
 
 def prune(store: Store, types: Iterable[str]) -> None:
-    """Delete the nodes at the far end of these types of relationship that nothing leads to any more."""
+    """Delete the categories, brands and other attribute nodes that nothing links to any more.
+
+    `types` are the relationship types, such as OF_BRAND, whose target nodes are checked.
+    """
     for type in types:
         with store.event_lock():
             cypher = query("load/prune", Label=LINKED_LABELS[type])
             while store.write(cypher, results=list(RESULT_TYPES))[0]["pruned"]:
-                pass  # A parent category may now be bare.
+                pass  # A parent category may now be unused too.
 
 
 def _replace_links(tx: ManagedTransaction, label: str, type: str, ends: Mapping[str, list[str]]) -> bool:
+    """Replace nodes' relationships of one type, and return whether anything changed.
+
+    `ends` maps each node's id to the ids that it should lead to. Relationships from a triples file stay.
+    """
     cypher = query("load/link", Label=label, TYPE=type, Other=LINKED_LABELS[type])
     return tx.run(cypher, ids=list(ends), ends=list(ends.values())).consume().counters.contains_updates

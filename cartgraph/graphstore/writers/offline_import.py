@@ -31,14 +31,17 @@ BYTES_AN_EVENT = 400
 
 
 def is_suitable(store: Store, events: int) -> bool:
-    """Whether the graph has no events and nothing of anyone else's, and is small enough to be worth copying."""
+    """Return whether a load of this many events can use the offline importer.
+
+    The graph must have no events and no other program's data, and be small enough to be worth copying.
+    """
     size = graph_size(store)
     small = size["nodes"] + size["relationships"] < events
     return small and not size["has_events"] and holds_only(store, OUR_LABELS)
 
 
 def add_products(store: Store, files: ImportFiles, products: ProductBatch) -> None:
-    """New products go straight to the files. The few nodes that they link to are made now, and copied later."""
+    """Write new products to the import files. The few nodes that they link to are made in Neo4j, and copied later."""
     store.transaction(products.merge_linked_nodes)
     for properties in products.properties.values():
         files.node("Product", properties)
@@ -49,7 +52,10 @@ def add_products(store: Store, files: ImportFiles, products: ProductBatch) -> No
 
 
 def add_events(store: Store, files: ImportFiles, batches: Iterable[pa.Table]) -> EventTotals:
-    """Write batches of event relationships, and their new customers, to the files. No customer is in two batches."""
+    """Write batches of event relationships, and their new customers, to the import files, and return their totals.
+
+    No customer may be in two batches.
+    """
     any_known, counts, latest = graph_size(store)["has_customers"], Counter[str](), list[int | None]()
     for edges in batches:
         files.edges(edges)
@@ -70,26 +76,27 @@ def replace_graph(
     """Copy the present graph into the files, import them, and restart the server on the result."""
     untouched = _last_write(store)
 
-    def ready() -> None:
+    def require_unchanged() -> None:
+        """Raise `CannotImport` if the database was written to after the copy began."""
         if _last_write(store) != untouched or not holds_only(store, OUR_LABELS):
             raise CannotImport("someone else wrote to the database meanwhile")
 
     size = graph_size(store)
     with progress("Copying the catalogue", size["nodes"] + size["relationships"]) as advance:
-        for labels, properties in _rows(store, "load/all_nodes", advance):
+        for labels, properties in _stream_rows(store, "load/all_nodes", advance):
             if len(labels) != 1 or not isinstance(properties.get("id"), str):
                 raise CannotImport("the graph has nodes that cartgraph did not write")
             if labels == [STATE_LABEL]:
                 properties |= {"event_counts": list(totals.counts.values()), "latest_event": totals.latest}
             files.node(labels[0], properties)
-        for row in _rows(store, "load/all_relationships", advance):
+        for row in _stream_rows(store, "load/all_relationships", advance):
             files.relationship(*row)
     files.close()
     log.info("Importing offline; Neo4j restarts at the end")
     old = server.running()
     try:
         with spinner("Importing"):
-            server.rebuild(settings, [*AS_BOLT, "--bad-tolerance=0", *files.arguments], files.folder, ready)
+            server.rebuild(settings, [*AS_BOLT, "--bad-tolerance=0", *files.arguments], files.folder, require_unchanged)
     except DatabaseError as error:
         if server.running() != old:
             raise
@@ -98,7 +105,8 @@ def replace_graph(
         store.take_lock()
 
 
-def _rows(store: Store, name: str, advance: Callable[[float], None]) -> Iterator[Any]:
+def _stream_rows(store: Store, name: str, advance: Callable[[float], None]) -> Iterator[Any]:
+    """Yield the rows of the query `name`, whose records each hold many, and report the progress to `advance`."""
     for record in store.stream(query(name)):
         yield from record["rows"]
         advance(len(record["rows"]))

@@ -16,7 +16,7 @@ UNTYPED_MARK = "?"
 
 
 class Triple(NamedTuple):
-    """One load's statement of a triple, at the nodes that its ids resolve to."""
+    """A statement: one triple as one load gave it, with both the given ids and those of the nodes that they mean."""
 
     subject_label: str
     type: str
@@ -37,10 +37,11 @@ def write_triples(store: Store, new: Sequence[Triple], old: Sequence[Triple] = (
     """
 
     def work(tx: ManagedTransaction) -> bool:
-        for names, columns in _statements(old):
+        """Remove the old statements, add the new, and delete the nodes that are left with nothing."""
+        for names, columns in _query_batches(old):
             tx.run(query("load/delete_triples", **names), columns).consume()
         created = 0
-        for names, columns in _statements(new):
+        for names, columns in _query_batches(new):
             for label, ids in ((names["Subject"], columns["subjects"]), (names["Object"], columns["objects"])):
                 if label != "Product":
                     merge_nodes(tx, label, dict.fromkeys(ids))
@@ -56,23 +57,26 @@ def write_triples(store: Store, new: Sequence[Triple], old: Sequence[Triple] = (
 def triples_at(store: Store, label: str, ids: Sequence[str]) -> list[Triple]:
     """Read the statements of every triple that starts or ends at these nodes."""
     cypher = query("load/triples_at", Label=label)
-    found = (_parse(store.read(cypher, ids=page, labels=list(LABELS))) for page in pages(ids, 2000))
+    found = (_parse_triples(store.read(cypher, ids=page, labels=list(LABELS))) for page in pages(ids, 2000))
     return list(dict.fromkeys(triple for page in found for triple in page))
 
 
 def triples_with_loads(store: Store, loads: Collection[int], renamed: bool) -> list[Triple]:
     """Scan for the triples that these loads stated and, if `renamed`, those that were given under other ids."""
     cypher = query("load/triples_with_loads")
-    return list(_parse(store.read(cypher, loads=list(loads), renamed=renamed, labels=list(LABELS))))
+    return list(_parse_triples(store.read(cypher, loads=list(loads), renamed=renamed, labels=list(LABELS))))
 
 
 def untyped_subjects(store: Store) -> list[str]:
-    """Return the ids of the entities that stand in for subjects with no type."""
+    """Return the ids of the Entity nodes that were made for triples whose subject was given no type."""
     return store.read(query("load/untyped_subjects"))[0]["ids"]
 
 
-def _statements(triples: Iterable[Triple]) -> Iterator[tuple[dict[str, str], dict[str, Any]]]:
-    """Group triples into the labels and parameters of queries, none of which touches a relationship twice."""
+def _query_batches(triples: Iterable[Triple]) -> Iterator[tuple[dict[str, str], dict[str, Any]]]:
+    """Group triples into batches for one query each, and yield each batch's placeholder names and parameters.
+
+    No batch touches a relationship twice.
+    """
     groups, seen = defaultdict(list), Counter[tuple[object, ...]]()
     for triple in triples:
         seen[edge := triple[:5]] += 1
@@ -89,14 +93,19 @@ def _statements(triples: Iterable[Triple]) -> Iterator[tuple[dict[str, str], dic
 
 
 def _encode_given(triple: Triple) -> str:
-    """Return a mark if the subject had no type, followed by the given ids as JSON if they are not the nodes' own."""
+    """Encode how a load gave a triple, for the relationship's `given` list.
+
+    The text is UNTYPED_MARK if the subject had no type, followed by the given ids as JSON if they are not the nodes'
+    own.
+    """
     mark = UNTYPED_MARK if triple.untyped else ""
     if triple.given_subject == triple.subject and triple.given_object == triple.object:
         return mark
     return mark + json.dumps([triple.given_subject, triple.given_object], ensure_ascii=False)
 
 
-def _parse(groups: Iterable[Record]) -> Iterator[Triple]:
+def _parse_triples(groups: Iterable[Record]) -> Iterator[Triple]:
+    """Yield a `Triple` for each load that gave each relationship in a query's result. It undoes `_encode_given`."""
     for subject_label, type, object_label, edges in groups:
         for subject, object, loads, given, untyped in edges:
             loads = loads or [0]

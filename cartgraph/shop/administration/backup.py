@@ -1,6 +1,7 @@
 """Backups: one zip file with the graph, the models, the id key and the settings.
 
-The graph is copied fact by fact. That works on any server, and leaves behind the bytes of whatever was deleted.
+It is a logical backup, which copies nodes and relationships and not Neo4j's files. That works on any server, and
+includes no leftover bytes of deleted data.
 """
 
 import gzip
@@ -32,7 +33,7 @@ MANIFEST, GRAPH, SETTINGS, MODELS = "backup.json", "graph.jsonl", "cartgraph.tom
 
 @dataclass(frozen=True)
 class Backup:
-    """What a backup holds."""
+    """A backup's manifest: when it was made, how much it holds, and its format numbers."""
 
     made: str  # ISO 8601, UTC
     nodes: int
@@ -76,7 +77,8 @@ def _pack_graph(store: Store, zipped: ZipFile, scratch: Path) -> tuple[int, int]
     """
     with progress("Backing up the graph", graph_counts.size(store)) as advance:
 
-        def write(batches: Iterable[Batch], file: IO[bytes] | gzip.GzipFile) -> int:
+        def write_batches(batches: Iterable[Batch], file: IO[bytes] | gzip.GzipFile) -> int:
+            """Write each batch as one line of JSON, and return the number of rows in them all."""
             rows = 0
             for batch in batches:
                 file.write(json.dumps(batch, separators=(",", ":")).encode() + b"\n")
@@ -85,11 +87,11 @@ def _pack_graph(store: Store, zipped: ZipFile, scratch: Path) -> tuple[int, int]
             return rows
 
         with gzip.open(scratch, "wb", compresslevel=1) as waiting:
-            relationships = write(read_relationships(store), waiting)
+            relationships = write_batches(read_relationships(store), waiting)
         with zipped.open(GRAPH, "w", force_zip64=True) as file, gzip.open(scratch) as waiting:
-            nodes = write(read_nodes(store, schema.SHOP_LABELS), file)
+            nodes = write_batches(read_nodes(store, schema.SHOP_LABELS), file)
             shutil.copyfileobj(waiting, file)
-            nodes += write(read_nodes(store, [schema.STATE_LABEL]), file)
+            nodes += write_batches(read_nodes(store, [schema.STATE_LABEL]), file)
     return nodes, relationships
 
 

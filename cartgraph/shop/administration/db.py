@@ -1,4 +1,4 @@
-"""Controls the home's managed server, whatever `NEO4J_URI` says."""
+"""Starts, stops and inspects the managed server, the Neo4j that cartgraph runs for a home. It ignores `NEO4J_URI`."""
 
 from dataclasses import dataclass
 

@@ -26,14 +26,17 @@ TABLES = {"reports/skipped-*.csv": "value", "simulated/*.csv": "customer_id"}
 
 @dataclass(frozen=True)
 class Forgotten:
-    """The result of `forget`."""
+    """The result of `forget`: how many ids are now refused, and how many customers were erased."""
 
     ids: int  # with their aliases; no later load stores any of them
     customers: int  # that the graph held
 
 
 def forget(workspace: Workspace, customers: OneOrMany) -> Forgotten:
-    """Erase customers, under all their aliases, for good. docs/operating.md says what this cannot reach."""
+    """Permanently erase customers, under all their aliases, and return the counts.
+
+    docs/operating.md lists the copies of their data that this cannot reach.
+    """
     typed = [text for one in as_list(customers) if (text := str(one).strip())]
     if not typed:
         raise InputError("There is nobody to forget; give at least one customer's id.")
@@ -66,10 +69,14 @@ def erase_everywhere(workspace: Workspace, stored: list[str], typed: Collection[
 
 
 def anonymise_forgotten(workspace: Workspace, version: str) -> None:
-    """Take every forgotten id out of a saved model, which may have been trained before they were, or elsewhere."""
+    """Replace every erased customer's id in a saved model with a random one.
+
+    The model may have been trained before the erasure, or on another machine.
+    """
     store, key = workspace.store, key_of(workspace.home)
 
     def forgotten(ids: list[str]) -> set[str]:
+        """Return those of a model's ids that belong to erased customers."""
         hashed = {id: stored_id(id, key) for id in ids}  # a model from before format 2 has people's names as typed
         gone = erasure.forgotten(store, key, {*ids, *hashed.values()})
         return {id for id in ids if id in gone or hashed[id] in gone}

@@ -19,10 +19,10 @@ from cartgraph.shop.workspace import Workspace
 
 @dataclass(frozen=True)
 class Impact:
-    """The result of `impact`."""
+    """The result of the A/B comparison of customers who got recommendations with the control group."""
 
     since: str
-    holdout: float
+    holdout: float  # the share of customers in the control group
     customers: dict[str, int]  # by group: lists and control
     buyers: dict[str, int]
     comparisons: list[Comparison]  # conversion, and net revenue per customer
@@ -30,7 +30,10 @@ class Impact:
 
 
 def impact(workspace: Workspace, since: str | date, until: str | date | None = None) -> Impact:
-    """Compare the two groups' purchases from `since` up to `until`, less whatever of them has been refunded."""
+    """Compare conversion and revenue between customers who got recommendations and the control group.
+
+    The period runs from `since` up to `until`, and refunds are subtracted.
+    """
     start, end = milliseconds(since, "--since"), NEVER if until is None else milliseconds(until, "--until")
     if end <= start:
         raise InputError("--until is not after --since; swap them, or leave --until out.")

@@ -40,7 +40,7 @@ def restore(workspace: Workspace, path: str | os.PathLike[str], *, replace: bool
     home, store = workspace.home, workspace.store
     home.mkdir(parents=True, exist_ok=True)
     with open_backup(Path(path)) as (zipped, contents), store.writing(schema.RESTORE):
-        if not replace and (present := _would_destroy(workspace, zipped)):
+        if not replace and (present := _describe_existing_data(workspace, zipped)):
             raise InputError(
                 f"This shop already has {present}; add --replace to delete it, or restore to a new --home."
             )
@@ -48,16 +48,16 @@ def restore(workspace: Workspace, path: str | os.PathLike[str], *, replace: bool
         # The graph takes about as much room in Neo4j as it does as JSON.
         store.require_space(zipped.getinfo(GRAPH).file_size)
         any_forgotten = graph_counts.count(store, "Forgotten") > 0
-        old_events = _clear(workspace, purge=replace)
+        old_events = _empty_graph(workspace, purge=replace)
         _unpack_models(home, zipped)
         new_events = _write_graph(store, zipped, contents)
         event_totals.recount(store)
-        returned = _returned_customers(workspace) if any_forgotten else set()
+        returned = _forgotten_in_backup(workspace) if any_forgotten else set()
         _unpack_key_and_settings(home, zipped)
         store.migrate()
         erased = 0
         if any_forgotten:
-            returned |= _returned_customers(workspace)  # the shop's own home may have been lost, with its key
+            returned |= _forgotten_in_backup(workspace)  # the shop's own home may have been lost, with its key
             returned = {stored_id(id, key_of(home)) for id in returned}  # the migration hashes people's names
             erased = erase_everywhere(workspace, sorted(returned)).customers
         schema.mark(store, restoring=None)
@@ -70,8 +70,8 @@ def restore(workspace: Workspace, path: str | os.PathLike[str], *, replace: bool
     return RestoreResult(**asdict(contents), discarded_events=discarded, forgotten_customers=erased)
 
 
-def _would_destroy(workspace: Workspace, zipped: ZipFile) -> str | None:
-    """Name something that a restore would destroy, or return None if there is nothing."""
+def _describe_existing_data(workspace: Workspace, zipped: ZipFile) -> str | None:
+    """Name something that a restore would destroy, such as "a graph", or return None if there is nothing."""
     key = workspace.home / KEY_FILE
     if not schema.is_empty(workspace.store):
         return "a graph"
@@ -82,8 +82,12 @@ def _would_destroy(workspace: Workspace, zipped: ZipFile) -> str | None:
     return None
 
 
-def _clear(workspace: Workspace, purge: bool) -> EventCensus:
-    """Empty the graph, on new files if `purge` asks for it and that is possible, and return the events that it had."""
+def _empty_graph(workspace: Workspace, purge: bool) -> EventCensus:
+    """Empty the graph, and return a census of the events that it had.
+
+    With `purge`, a managed server that holds only our data restarts on new files, so that none of the old graph's bytes
+    remain.
+    """
     store, server, events = workspace.store, workspace.server, EventCensus()
     take_census = partial(events.add_graph, store)
     if purge and server and holds_only(store, schema.OUR_LABELS):
@@ -96,7 +100,7 @@ def _clear(workspace: Workspace, purge: bool) -> EventCensus:
 
 
 def _write_graph(store: Store, zipped: ZipFile, contents: Backup) -> EventCensus:
-    """Write the backup's graph, and return its events."""
+    """Write the backup's graph to Neo4j, and return a census of its events."""
     events, total = EventCensus(), contents.nodes + contents.relationships
     with zipped.open(GRAPH) as lines, progress("Restoring the graph", total) as advance:
         for line in lines:
@@ -107,8 +111,11 @@ def _write_graph(store: Store, zipped: ZipFile, contents: Backup) -> EventCensus
     return events
 
 
-def _returned_customers(workspace: Workspace) -> set[str]:
-    """Find the forgotten ids that the backup has brought back, by their hashes under the home's present key."""
+def _forgotten_in_backup(workspace: Workspace) -> set[str]:
+    """Return the erased customers' ids that the restore has brought back.
+
+    They are recognised by their hashes under the home's present id key. With no key, the result is empty.
+    """
     if not (workspace.home / KEY_FILE).exists() and not os.environ.get(KEY_VARIABLE):
         return set()
     return erasure.forgotten_in_graph(workspace.store, key_of(workspace.home))

@@ -26,7 +26,7 @@ class PublishedModel:
 
 @dataclass(frozen=True)
 class Status:
-    """The result of `status`."""
+    """A summary of the shop: what its graph holds, which model is published, and which job is running."""
 
     home: str
     database: str

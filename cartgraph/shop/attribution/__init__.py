@@ -1,1 +1,1 @@
-"""Which placement earns money: counts showings, records clicks, and credits purchases to the last click."""
+"""Sales attribution: counts how often each placement is shown and clicked, and credits purchases to the last click."""

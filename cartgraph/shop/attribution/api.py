@@ -16,19 +16,23 @@ if TYPE_CHECKING:
 
 
 class AttributionApi(Workspace):
-    """Showings, clicks and sales by placement. See docs/storefront.md."""
+    """Showings, clicks and sales by placement. See docs/storefront.md.
+
+    A placement is a named slot for recommendations on a page, and a showing (an impression) is one list served for it.
+    """
 
     @cached_property
     def showings(self) -> ShowingCounter:
-        """Issues the recommendation ids of `page`, and counts its lists."""
+        """The counter that records each list that `page` serves, and issues that list's recommendation id."""
         from cartgraph.shop.attribution.showings import ShowingCounter
 
         return ShowingCounter(self)
 
     def record_clicks(self, events: Iterable[Mapping[str, Any]]) -> int:
-        """Record, as clicks, those of some stored events that are views with a `recommendation_id`.
+        """Record a click for each of these events that is a view with a `recommendation_id`.
 
-        Returns how many of them had an id that this shop did not issue, and so do not count.
+        The events must be stored already. Returns how many views had an id that this shop did not issue, and so do not
+        count.
         """
         from cartgraph.shop.attribution.clicks import record_clicks
 

@@ -12,7 +12,10 @@ from cartgraph.shop.workspace import Workspace
 
 
 def record_clicks(workspace: Workspace, recommendation_ids: IdSigner, events: Iterable[Mapping[str, Any]]) -> int:
-    """Store the clicks among events that are stored already. Returns how many had an id that we did not issue."""
+    """Store a click for each of these events that is a view with a valid recommendation id.
+
+    The events must be stored already. Returns how many views had an id that this shop did not issue.
+    """
     key = key_of(workspace.home)
     views = [event for event in events if event["event"] == "view" and event.get("recommendation_id")]
     clicks = []
@@ -26,7 +29,7 @@ def record_clicks(workspace: Workspace, recommendation_ids: IdSigner, events: It
 
 
 def _customer_of(view: Mapping[str, Any], key: Key) -> str:
-    """The stored id, before aliases, of the view's customer or else of its guest session."""
+    """Return the stored id of the view's customer, or else of its guest session. Aliases are not resolved."""
     if view.get("customer_id"):
         return stored_ids([view["customer_id"]], key)[0]
     return GUEST_PREFIX + stored_id(str(view["session_id"]), key, names=False)

@@ -21,7 +21,7 @@ ATTRIBUTION_WINDOW = 7 * DAY
 
 
 def placement_report(workspace: Workspace, since: str | date | None, until: str | date | None) -> pd.DataFrame:
-    """A row for each placement with any activity in the period, highest revenue first."""
+    """Return the showings, clicks, orders and revenue of each placement active in the period, highest revenue first."""
     start = 0 if since is None else milliseconds(since, "--since")
     end = NEVER if until is None else milliseconds(until, "--until")
     if end <= start:
@@ -38,7 +38,7 @@ def placement_report(workspace: Workspace, since: str | date | None, until: str 
 
 
 def _credited_purchases(workspace: Workspace, start: int, end: int) -> pd.DataFrame:
-    """The period's purchases that earn a placement credit, each with that `placement` and its `order`."""
+    """Return the period's purchases that followed a click, each with that click's `placement` and an `order` key."""
     found = attribution.clicks_before_purchases(workspace.store, start - ATTRIBUTION_WINDOW, end, ATTRIBUTION_WINDOW)
     # A click may name a variant or an alias of the product that was bought.
     products = known_products(workspace, list({click.product for click in found}))

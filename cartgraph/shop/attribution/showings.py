@@ -17,9 +17,10 @@ RETRY_SECONDS = 30.0
 
 
 class ShowingCounter:
-    """A write-behind counter of showings by placement and hour. Threads may share it.
+    """A write-behind counter of showings (lists served) by placement and hour. Threads may share it.
 
-    Counts are added to the graph's a second after the first of them, so any number of processes can count at once.
+    Counts collect in memory for a second, and are then added to those in the graph, so any number of processes can
+    count at once.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -61,6 +62,7 @@ class ShowingCounter:
                         self._schedule_flush(RETRY_SECONDS)
 
     def _write(self, counts: Counter[tuple[str, int]]) -> None:
+        """Add the counts to those in the graph. The first call also creates the uniqueness constraints."""
         if not self._has_constraints:
             attribution.make_constraints(self._workspace.store)
             self._has_constraints = True

@@ -57,6 +57,7 @@ def export_graphml(workspace: Workspace, path: str | os.PathLike[str]) -> int:
 
 
 def _require_graph(workspace: Workspace) -> None:
+    """Raise InputError if the graph is empty."""
     if schema.is_empty(workspace.store):
         raise InputError("The graph is empty, so there is nothing to export; start with `cartgraph load events FILE`.")
 

@@ -32,13 +32,16 @@ def graphml(nodes: Iterable[Vertex], edges: Iterable[Edge]) -> Iterator[str]:
 
 
 def _data_elements(attributes: dict[str, Any]) -> str:
+    """Return a GraphML `<data>` element for each attribute, joined into one string."""
     return "".join(f'<data key="{name}">{_xml_text(value)}</data>' for name, value in attributes.items())
 
 
 def _xml_text(value: Any) -> str:
+    """Format a value as XML text: strings are escaped, and booleans are in lower case."""
     # A parser would turn a bare carriage return into a line feed.
     return escape(value, {"\r": "&#13;"}) if isinstance(value, str) else str(value).lower()
 
 
 def _escape_forbidden(line: str) -> str:
+    """Replace each character that XML cannot hold with its JSON escape."""
     return _FORBIDDEN.sub(lambda found: f"\\u{ord(found[0]):04x}", line)

@@ -36,7 +36,11 @@ def read_neighbourhood(
     relations: OneOrMany | None = None,
     most: int = 10_000,
 ) -> Subgraph:
-    """Check the options, and search breadth first from the given nodes, which come first in the result."""
+    """Return the subgraph around the given nodes, by breadth-first search.
+
+    Those nodes come first in it. `kind` is their label, such as "customer" or "product". `Shop.neighbourhood` describes
+    the limits.
+    """
     if hops < 0 or not 1 <= neighbours <= traversal.SCAN_LIMIT:
         raise InputError(f"Give 0 or more hops, and from 1 to {traversal.SCAN_LIMIT:,} neighbours.")
     starts = node_keys(workspace, as_list(id), kind)
@@ -78,7 +82,10 @@ def to_py2neo(subgraph: Subgraph) -> "py2neo.Subgraph":
 
 
 def node_keys(workspace: Workspace, typed: Sequence[object], kind: str) -> list[str]:
-    """Resolve ids or names, as a user typed them, to the distinct keys of nodes. An unknown one is an error."""
+    """Resolve ids or names, as a user typed them, to distinct node keys such as "Product:85123A".
+
+    `kind` is a node label, in any case. An unknown id raises InputError.
+    """
     labels = {label.lower(): label for label in LABELS}
     if not (label := labels.get(kind.lower())):
         raise InputError(f"There is no kind {kind!r}; choose one of {', '.join(labels)}.")
