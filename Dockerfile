@@ -1,11 +1,6 @@
 # Python 3.11 is the last on which DGL installs.
 FROM python:3.11-slim
 
-# LightGBM needs OpenMP.
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libgomp1 \
-    && rm -rf /var/lib/apt/lists/*
-
 # torch's build for CPUs spares the image 5 GB of CUDA libraries. Build with TORCH_BACKEND=cu128, say, for a GPU.
 ARG TORCH_BACKEND=cpu
 COPY . /source

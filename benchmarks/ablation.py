@@ -1,4 +1,4 @@
-"""What each of the blend's signals adds, and what NACF owes to the graph and to its attention: NDCG@10.
+"""Ablations, by NDCG@10: what each group of the blend's signals adds, and what NACF owes to each of its parts.
 
     python -m benchmarks.ablation SNAPSHOT [--part blend|nacf] [--kind customer_new]
 
@@ -10,6 +10,7 @@ import json
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 import numpy as np
@@ -18,26 +19,37 @@ from cartgraph.core.data.graph import Graph
 from cartgraph.core.model import CandidateFilter, FitOptions
 from cartgraph.evaluation.metrics import list_metrics
 from cartgraph.evaluation.pairs import compact
+from cartgraph.models.blend.candidates import CandidateSet
 from cartgraph.models.blend.features import signal_of
 from cartgraph.models.blend.queries import RequestKind, folds
-from cartgraph.models.blend.ranker import Rankers
+from cartgraph.models.blend.reranker import Rerankers
 from cartgraph.models.blend.settings import BlendSettings
 from cartgraph.models.registry import make_model
 
-NACF = {
+NACF_VARIANTS = {
     "whole": {},
-    "no candidate attention": {"candidate": 0},
+    "set objective": {"objective": "set"},
+    "next-product objective": {"objective": "next"},
     "no attention": {"attention": "mean"},
     "no attributes or words": {"hops": 1, "words": False},
-    "no looking forward": {"forward": 0},
+}
+SIGNAL_GROUPS = {
+    "whole": (),
+    "no NACF": ("nacf", "next-nacf"),
+    "no order": ("next-nacf", "transitions"),
+    "no counting models": ("co-occurrence", "transitions", "ease"),
+    "no content": ("content",),
+    "no product features": ("product",),
+    "no person or history features": ("person", "history"),
 }
 
 
-def ndcg(model, question, kind):
-    targets = compact(question.targets[kind].pairs())
-    given = question.given.of(targets.people)
-    lists = model.top(given, 10, CandidateFilter(question.among, (given.pairs(),) if kind.new_only else ()))
-    return list_metrics(lists, targets, [10])(np.ones(len(given)))["ndcg@10"]
+def ndcg(model, queries, kind):
+    """Score a model's top 10 on one kind of request."""
+    targets = compact(queries.targets[kind].pairs())
+    histories = queries.histories.of(targets.people)
+    lists = model.top(histories, 10, CandidateFilter(queries.products, (histories.pairs(),) if kind.new_only else ()))
+    return list_metrics(lists, targets, [10])(np.ones(len(histories)))["ndcg@10"]
 
 
 def fitted(name, graph, settings=None):
@@ -46,27 +58,30 @@ def fitted(name, graph, settings=None):
     return model
 
 
-def without(blend, signals):
-    """A copy of a freshly fitted blend with no candidates or features from these signals, and new rerankers."""
+def blend_variants(graph):
+    """Yield the blend with its rerankers fitted, and then scoring, without each group's features.
 
-    def reduced(examples):
-        names = [name for name in examples.features.names if signal_of(name) not in signals]
-        return replace(examples, features=examples.features.named(names))
+    The generators are fitted once, and every variant reranks the same candidates.
+    """
+    blend, all_features = fitted("blend", graph), CandidateSet.features
+    for label, signals in SIGNAL_GROUPS.items():
 
-    rest = copy(blend)
-    models = {name: model for name, model in blend.inputs.models.items() if name not in signals or name == "nacf"}
-    rest.inputs = replace(blend.inputs, models=models)
-    rest.rankers = Rankers({kind: list(map(reduced, parts)) for kind, parts in blend._examples.items()}, 0)
-    return rest
+        def without(features, signals=signals):
+            return features.select([name for name in features.names if signal_of(name) not in signals])
+
+        variant = copy(blend)
+        training_sets = {
+            kind: [replace(part, features=without(part.features)) for part in parts]
+            for kind, parts in blend.training_sets.items()
+        }
+        variant.rerankers = Rerankers(training_sets, seed=0)
+        with patch.object(CandidateSet, "features", lambda *pairs, drop=without: drop(all_features(*pairs))):
+            yield label, variant
 
 
-def variants(part, graph):
-    if part == "nacf":
-        yield from ((label, fitted("nacf", graph, settings)) for label, settings in NACF.items())
-        return
-    yield "whole", (blend := fitted("blend", graph))
-    for signal in [*blend.inputs.models, "product", "person", "history"]:
-        yield f"no {signal}", without(blend, (signal,))
+def nacf_variants(graph):
+    """Yield NACF, fitted with each of `NACF_VARIANTS`."""
+    return ((label, fitted("nacf", graph, settings)) for label, settings in NACF_VARIANTS.items())
 
 
 @click.command(help=__doc__)
@@ -74,16 +89,13 @@ def variants(part, graph):
 @click.option("--part", type=click.Choice(["blend", "nacf"]), default="blend")
 @click.option("--kind", "kinds", multiple=True, default=[kind.name.lower() for kind in RequestKind])
 def main(snapshot, part, kinds):
-    past, questions = next(folds(Graph.load(snapshot), BlendSettings(windows=1), np.random.default_rng(1)))
-    asked = {kind: one for one in reversed(questions) for kind in one.targets if kind.name.lower() in kinds}
-    asked = {kind: one for kind, one in asked.items() if one.people(kind)}
-    print(
-        json.dumps(
-            {"data": snapshot.name, "people": {kind.name.lower(): one.people(kind) for kind, one in asked.items()}}
-        )
-    )
-    for label, model in variants(part, past):
-        figures = {kind.name.lower(): round(ndcg(model, one, kind), 4) for kind, one in asked.items()}
+    past, query_sets = next(folds(Graph.load(snapshot), BlendSettings(windows=1), np.random.default_rng(1)))
+    asked = {kind: queries for queries in reversed(query_sets) for kind in queries.targets if queries.count(kind)}
+    asked = {kind: queries for kind, queries in asked.items() if kind.name.lower() in kinds}
+    people = {kind.name.lower(): queries.count(kind) for kind, queries in asked.items()}
+    print(json.dumps({"data": snapshot.name, "people": people}))
+    for label, model in (blend_variants if part == "blend" else nacf_variants)(past):
+        figures = {kind.name.lower(): round(ndcg(model, queries, kind), 4) for kind, queries in asked.items()}
         print(json.dumps({"data": snapshot.name, part: label, **figures}), flush=True)
 
 

@@ -29,7 +29,12 @@ QUESTIONS = {
     "beauty": NEW_FOR_CUSTOMERS,
     "beauty-unsold": f"{NEW_FOR_CUSTOMERS} --only candidates.csv",
     "retailrocket": NEW_FOR_CUSTOMERS,
+    "beauty-sequence": NEW_FOR_VISITORS,
+    "diginetica": "--visitors visitors.csv -n 20",
+    "retail-small": "--customers asked.csv",
+    "ga4-small": NEW_FOR_VISITORS,
 }
+ONLINE_RETAIL = ("retail-next", "retail-new", "retail-baskets")  # which share their training files
 
 
 def measure(shared, folder, tasks, runs):
@@ -45,9 +50,11 @@ def measure(shared, folder, tasks, runs):
         for task in tasks:
             asked = " ".join(f"{task}/{word}" if word.endswith(".csv") else word for word in QUESTIONS[task].split())
             listing = cartgraph(folder, f"recommend {asked} --format csv").seconds
-            figures = json.loads(subprocess.check_output([*referee, "score", folder / task, folder / "out.csv"]))
+            metric, n = ("mrr@20", "20") if task == "diginetica" else ("ndcg@10", "10")
+            scoring = [*referee, "score", folder / task, folder / "out.csv", "-n", n]
+            figures = json.loads(subprocess.check_output(scoring))
             timing = {"run s": seconds, "run GB": gigabytes, "recommend s": listing}
-            print(json.dumps({"task": task, "options": options, "ndcg@10": figures["ndcg@10"], **timing}), flush=True)
+            print(json.dumps({"task": task, "options": options, metric: figures[metric], **timing}), flush=True)
 
 
 @click.command(help=__doc__)
@@ -57,7 +64,7 @@ def measure(shared, folder, tasks, runs):
 def main(shared, tasks, runs):
     groups = {}
     for task in tasks or QUESTIONS:
-        groups.setdefault("retail" if task.startswith("retail-") else task, []).append(task)
+        groups.setdefault("retail" if task in ONLINE_RETAIL else task, []).append(task)
     for group in groups.values():
         with tempfile.TemporaryDirectory() as folder:
             try:

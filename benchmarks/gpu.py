@@ -34,7 +34,7 @@ def simulated_graph(events, products):
 
 def epoch_seconds(graph, device):
     """The median of three, after one that warms up. Each includes drawing its neighbours."""
-    trainer = Trainer(Network(graph, NacfSettings()).to(device), seed=0)
+    trainer = Trainer(Network(graph, NacfSettings(objective="set")).to(device), seed=0)
     epochs = trainer.epochs(graph, MemorySampler(graph, device), 5)
 
     def epoch():

@@ -94,14 +94,11 @@ def beauty(shared):
 
 def top_ten(graph, times):
     theirs = als(graph, graph.customers, factors=128, iterations=1)
-    allowed, seconds = CandidateFilter(excluded=(graph.histories.pairs(),)), {}
-    for name, settings in (("nacf", {}), ("nacf, candidate = 0", {"candidate": 0})):
-        (model := make_model("nacf", {"epochs": 1, **settings})).fit(graph, FitOptions())
-        seconds[name] = timed(partial(model.top, graph.histories, 10, allowed), times)[0]
-    peer = timed(theirs, times)[0]
+    allowed = CandidateFilter(excluded=(graph.histories.pairs(),))
+    (model := make_model("nacf", {"epochs": 1})).fit(graph, FitOptions())
+    mine, peer = timed(partial(model.top, graph.histories, 10, allowed), times)[0], timed(theirs, times)[0]
     print(f"The top 10 for {len(graph.customers):,} customers, in 128 dimensions: implicit {peer:.2f} s")
-    for name, mine in seconds.items():
-        print(f"  {name:<20}{mine:7.2f} s, {peer / mine:.2f} times as fast (target 1)")
+    print(f"  nacf {mine:.2f} s, {peer / mine:.2f} times as fast")
 
 
 @click.command(help=__doc__)

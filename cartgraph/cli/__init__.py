@@ -76,7 +76,7 @@ class LazyCommands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         gc.set_threshold(20_000)  # imports and loads make millions of objects, and hardly a cycle
-        atexit.register(gc.freeze)  # or Python spends a second on torch's, only to exit
+        atexit.register(_skip_final_collection)
         if not (entry := COMMANDS.get(cmd_name)):
             return None
         if entry.light:
@@ -104,6 +104,13 @@ class LazyCommands(click.Group):
             raise click.ClickException(
                 printable(f"{subject}: {error.strerror}; put that right and run the command again.")
             ) from error
+
+
+def _skip_final_collection() -> None:
+    """Spare Python a second of collecting torch's objects, only to exit."""
+    # torch's optimisers import triton where it is installed, and it would report the uncollected objects as leaks.
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 @click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -1,4 +1,4 @@
-"""Explains a failed import that a missing system library caused, such as the OpenMP runtime that LightGBM needs."""
+"""Explains a failed import that a missing system library caused, such as a C++ or OpenMP runtime."""
 
 import re
 

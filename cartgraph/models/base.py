@@ -18,7 +18,7 @@ from cartgraph.core.settings.section import Section
 from cartgraph.models.selection import Mask, top_k
 from cartgraph.models.validation import hold_out, logistic_scale, with_negatives
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 # People are scored in batches of about this many cells, so no customers-by-products array ever exists.
 SCORES_PER_BATCH = {"cpu": 2**22, "cuda": 2**28}
 MIN_BATCH_SIZE = 64  # with fewer, a batch is spent on reading a large catalogue's vectors

@@ -54,5 +54,6 @@ def load_model(folder: Path) -> "Recommender[Any]":
     """Open the model that `save` wrote to this folder."""
     from cartgraph.core.data import storage
     from cartgraph.models.base import MODEL_FORMAT
+    from cartgraph.models.migrations import upgraded
 
-    return restore_model(storage.load(folder, "model", MODEL_FORMAT))
+    return restore_model(upgraded(storage.load(folder, "model", MODEL_FORMAT)))

@@ -16,7 +16,7 @@ from cartgraph.core.vocabulary import UNDATED
 if TYPE_CHECKING:
     from cartgraph.models.base import Recommender
 
-# The names under which models keep customers' ids.
+# The names under which models keep customers' ids. `described` is from format 1.
 CUSTOMER_ID_PARTS = ("customers", "described")
 # Beside the models, the home keeps here the graph that `run` last published from. It names customers too.
 CACHE_FOLDER = "cache"

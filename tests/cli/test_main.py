@@ -65,7 +65,7 @@ def test_a_folder_that_cannot_be_made_gets_one_sentence(cli, tmp_path):
     [
         (OSError("libgomp.so.1: cannot open shared object file: No such file or directory"), "apt install libgomp1"),
         (ImportError("libstdc++.so.6: cannot open shared object file: No such file"), "libstdc++.so.6 cannot be"),
-        (OSError("dlopen(/x/lib_lightgbm.dylib, 6): Library not loaded: @rpath/libomp.dylib\n  Reason"), "brew"),
+        (OSError("dlopen(/x/libtorch_cpu.dylib, 6): Library not loaded: @rpath/libomp.dylib\n  Reason"), "brew"),
         (ImportError("DLL load failed while importing _duckdb: The specified module could not be found."), "C++"),
     ],
 )

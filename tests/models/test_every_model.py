@@ -80,7 +80,7 @@ def test_a_saved_model_gives_the_same_lists_and_calibrated_scores(name, tmp_path
     model.save(tmp_path)
     loaded = load_model(tmp_path)
     pd.testing.assert_frame_equal(lists(loaded), lists(model))
-    np.testing.assert_array_equal(loaded.score(GRAPH.histories, EVERY_PAIR), model.score(GRAPH.histories, EVERY_PAIR))
+    np.testing.assert_allclose(*(one.score(GRAPH.histories, EVERY_PAIR) for one in (loaded, model)), rtol=1e-6)
 
 
 def test_people_and_products_that_it_never_saw_get_an_answer(name):

@@ -1,1 +1,1 @@
-"""`blend`: other models find candidates, and LightGBM ranks them."""
+"""`blend`, the default model: other models generate candidates, and a small neural network reranks them."""

@@ -1,6 +1,7 @@
-"""What the blend's inputs think of one batch of people: its candidates, and their features."""
+"""The first stage of the blend for one batch of people: their candidates, and the features of each."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,70 +11,77 @@ from cartgraph.core.data.histories import Histories
 from cartgraph.models.blend.features import Features
 from cartgraph.models.blend.generators import GENERATORS, CandidateGenerators
 from cartgraph.models.blend.history_features import HistoryFeatures
-from cartgraph.models.blend.scores import score_batch, top_candidates
+from cartgraph.models.blend.scores import score_batch, top_keys
 from cartgraph.models.selection import Mask
 
-# Candidates from what sells now, and from a person's own products, for a list as long as TRENDING or shorter.
-TRENDING, OWN = 20, 150
+# Candidates from the person's own products, from what sells now and of all time, and from what has never sold.
+OWN, TRENDING, BEST_SELLING, UNSOLD = 150, 20, 10, 5
+USUAL_LENGTH = 20  # a longer list takes more candidates from every source, in proportion
 
 
 class CandidateSet:
-    def __init__(self, inputs: CandidateGenerators, batch: Histories) -> None:
-        """The batch's events are rows of the inputs' products."""
-        self.inputs, self.batch, self.width = inputs, batch, len(batch.products)
-        self.history = HistoryFeatures.of(batch, inputs.nacf.now, inputs.statistics)
+    """Every generator's scores for one batch, from which candidates and features are read."""
+
+    def __init__(self, generators: CandidateGenerators, batch: Histories) -> None:
+        """The batch's events are rows of the generators' products."""
+        self.generators, self.batch, self.width = generators, batch, len(batch.products)
+        self.history = HistoryFeatures.of(batch, generators.nacf.now, generators.product_features)
         touched = Mask(np.zeros(self.width, bool), self.history.person, self.history.product)
-        self.candidate_set = {
-            name: score_batch(model, batch, touched, inputs.head) for name, model in inputs.models.items()
+        self.scores = {
+            name: score_batch(model, batch, touched, generators.head) for name, model in generators.models.items()
         }
 
     def candidates(self, mask: Mask, n: int) -> tuple[np.ndarray, np.ndarray]:
-        """People and products, in order: at least `n` for each person, if so many are allowed."""
-        history, depth = self.history, math.ceil(n / TRENDING)
+        """Return the people and products of the candidates, sorted: at least `n` each, if so many are allowed."""
+        history, depth = self.history, math.ceil(n / USUAL_LENGTH)
         touched = history.person * self.width + history.product
         own = np.flatnonzero(mask.allows(history.person, history.product))
-        own = own[np.lexsort((-history.pairs["strength 60"][own], history.person[own]))]
-        found = [touched[own[rank_in_group(history.person[own]) < OWN * depth]]]
+        own = own[np.lexsort((-history.of_pairs["strength 60"][own], history.person[own]))]
+        keys = [touched[own[rank_in_group(history.person[own]) < OWN * depth]]]
 
+        # The other sources look only among the products that the person has not touched.
         taken = unique_sorted(np.append(touched, mask.person * self.width + mask.product))
-        mask, pool = (
-            Mask(mask.excluded_products, *np.divmod(taken, self.width)),
-            self.inputs.pool(mask.excluded_products),
-        )
-        found += [
-            one.offers(GENERATORS[name].candidates * depth, mask, pool) for name, one in self.candidate_set.items()
-        ]
-        found.append(self._trending(TRENDING * depth, mask))
-        person, product = np.divmod(unique_sorted(np.concatenate(found)), self.width)
+        mask = Mask(mask.excluded_products, *np.divmod(taken, self.width))
+        keys.append(self._first_allowed(self.generators.trending, TRENDING * depth, mask))
+        keys.append(self._first_allowed(self.generators.by_audience, BEST_SELLING * depth, mask))
+        # Unsold products have a quota of their own, so they are neither left out nor able to crowd out the rest.
+        unsold = self.generators.unsold_pool(mask.excluded_products)
+        if len(unsold) and not mask.excluded_products[self.generators.is_sold].all():
+            keys += [self.scores[name].top_candidates(UNSOLD * depth, mask, unsold) for name in ("nacf", "content")]
+            mask = replace(mask, excluded_products=mask.excluded_products | ~self.generators.is_sold)
+        pool = self.generators.pool(mask.excluded_products)
+        for name, scores in self.scores.items():
+            keys.append(scores.top_candidates(GENERATORS[name].candidates * depth, mask, pool))
+        person, product = np.divmod(unique_sorted(np.concatenate(keys)), self.width)
         return person, product
 
-    def _trending(self, count: int, mask: Mask) -> np.ndarray:
-        chart = self.inputs.chart[~mask.excluded_products[self.inputs.chart]][
-            : count + np.bincount(mask.person).max(initial=0)
-        ]
-        order = np.argsort(chart)
-        return top_candidates(torch.from_numpy(-order).float().repeat(len(self.batch), 1), chart[order], count, mask)
+    def _first_allowed(self, ranked: np.ndarray, count: int, mask: Mask) -> np.ndarray:
+        """Return the keys of the first `count` of the `ranked` products that each person is allowed."""
+        ranked = ranked[~mask.excluded_products[ranked]][: count + np.bincount(mask.person).max(initial=0)]
+        rank = np.argsort(ranked)
+        return top_keys(torch.from_numpy(-rank).float().repeat(len(self.batch), 1), ranked[rank], count, mask)
 
     def features(self, person: np.ndarray, product: np.ndarray) -> Features:
-        """`person` is in order. No feature depends on which other pairs are asked about."""
-        history = self.history
-        found = {
-            f"{name}: {measure}": values
-            for name, one in self.candidate_set.items()
-            for measure, values in one.measures(person, product).items()
+        """Return the features of pairs sorted by person. None depends on which other pairs are asked about."""
+        columns = {
+            f"{name}: {feature}": values
+            for name, scores in self.scores.items()
+            for feature, values in scores.features(person, product).items()
         }
-        found |= {f"product: {name}": values[product] for name, values in self.inputs.statistics.items()}
-        found |= {f"person: {name}": values[person] for name, values in history.people.items()}
+        columns |= {f"product: {name}": values[product] for name, values in self.generators.product_features.items()}
+        columns |= {f"person: {name}": values[person] for name, values in self.history.of_people.items()}
         for name in ("price", "audience"):
-            found[f"person: {name} gap"] = found[f"product: {name}"] - found[f"person: usual {name}"]
-        found["person: same price"] = self._same_price(person, product)
-        row = history.rows(person, product)
-        found |= {f"history: {name}": np.append(values, np.nan)[row] for name, values in history.pairs.items()}
-        return Features(list(found), np.array(list(found.values()), np.float32).T)
+            columns[f"person: {name} gap"] = columns[f"product: {name}"] - columns[f"person: usual {name}"]
+        columns["person: same price"] = self._same_price_share(person, product)
+        row = self.history.rows(person, product)
+        columns |= {
+            f"history: {name}": np.append(values, np.nan)[row] for name, values in self.history.of_pairs.items()
+        }
+        return Features(list(columns), np.array(list(columns.values()), np.float32).T)
 
-    def _same_price(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """The share of the person's interest that went to products of just this price, as those of one range have."""
-        history, price = self.history, self.inputs.statistics["price"].view(np.uint32).astype(np.int64)
+    def _same_price_share(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        """Return the share of the person's history that has just this price, as the products of one range do."""
+        history, price = self.history, self.generators.product_features["price"].view(np.uint32).astype(np.int64)
         keys, group = np.unique(history.person << 32 | price[history.product], return_inverse=True)
-        shares = np.bincount(group, history.pairs["strength share"])
+        shares = np.bincount(group, history.of_pairs["strength share"])
         return np.append(shares, 0)[find_sorted(keys, person << 32 | price[product])]

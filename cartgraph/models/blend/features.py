@@ -1,68 +1,68 @@
-"""The table that a ranker reads, and the examples that it learns from."""
+"""The reranker's feature table, and its training set."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any, Self
 
 import numpy as np
 
-MOST_EXAMPLES = 400_000  # for one ranker, the latest
+MAX_TRAINING_ROWS = 400_000  # for one reranker, which keeps the latest
 
 
 def signal_of(feature: str) -> str:
+    """Return the signal that a feature belongs to: `nacf` for `nacf: score`."""
     return feature.partition(":")[0]
 
 
 @dataclass(frozen=True)
 class Features:
-    """A row a candidate. A name is the signal's, a colon, and what of it is measured."""
+    """Named features of some candidates. A name is a signal's, a colon, and what of it is measured."""
 
     names: list[str]
-    table: np.ndarray
+    table: np.ndarray  # float32, [candidates, names], with NaN for a missing value
 
     def __getitem__(self, rows: Any) -> "Features":
         return Features(self.names, self.table[rows])
 
-    def named(self, names: list[str]) -> "Features":
-        """These columns. Any that is not here is missing, as when a shop's times began after a ranker's practice."""
+    def column(self, name: str) -> np.ndarray:
+        """Return one feature, with 0 wherever it is missing."""
+        if name not in self.names:
+            return np.zeros(len(self.table), np.float32)
+        values = self.table[:, self.names.index(name)]
+        return np.where(np.isnan(values), 0, values)
+
+    def select(self, names: list[str]) -> "Features":
+        """Return these columns. One that is not here is all missing, as when a shop's views began after training."""
         if names == self.names:
             return self
         columns = [self.names.index(name) if name in self.names else -1 for name in names]
         return Features(names, np.pad(self.table, ((0, 0), (0, 1)), constant_values=np.nan)[:, columns])
 
-    def matching(self, pattern: str) -> np.ndarray:
-        """The columns whose names match, of which an ablation may leave none."""
-        return self.table[:, [fnmatchcase(name, pattern) for name in self.names]]
-
 
 @dataclass(frozen=True)
-class Examples:
-    """Candidates, list by list, from lists that hold an answer."""
+class TrainingSet:
+    """Labelled candidates for learning to rank, query by query. Every query has a relevant candidate."""
 
     features: Features
-    right: np.ndarray  # whether each is an answer
-    sizes: np.ndarray  # of the lists
+    relevance: np.ndarray  # [candidates]: above 0 for a target, and at most 1
+    sizes: np.ndarray  # [queries]: how many candidates each has
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        """Concatenate the latest parts, up to about `MAX_TRAINING_ROWS`."""
         # An earlier window has other features if the shop's views or times began after it.
         names = parts[-1].features.names
-        same = [(part.features.table, part.right, part.sizes) for part in parts if part.features.names == names]
-        later = np.cumsum([len(right) for _, right, _ in reversed(same)])
-        same = same[-1 - int(np.searchsorted(later, MOST_EXAMPLES)) :]
-        table, right, sizes = map(np.concatenate, zip(*same, strict=True))
-        return cls(Features(names, table), right, sizes)
+        same = [(part.features.table, part.relevance, part.sizes) for part in parts if part.features.names == names]
+        rows_from_end = np.cumsum([len(table) for table, _, _ in reversed(same)])
+        latest = same[-1 - int(np.searchsorted(rows_from_end, MAX_TRAINING_ROWS)) :]
+        table, relevance, sizes = map(np.concatenate, zip(*latest, strict=True))
+        return cls(Features(names, table), relevance, sizes)
 
     @property
-    def lists(self) -> int:
+    def queries(self) -> int:
         return len(self.sizes)
 
     @property
     def starts(self) -> np.ndarray:
+        """Query `i` owns the rows `starts[i]:starts[i + 1]`."""
         return np.append(0, np.cumsum(self.sizes))
-
-    @property
-    def weight(self) -> np.ndarray:
-        """A long order says more than a short one, but not in proportion."""
-        return np.repeat(np.add.reduceat(self.right, self.starts[:-1], dtype=float) ** -0.5, self.sizes)

@@ -1,4 +1,4 @@
-"""What a batch of histories says of each person, and of each product that they have touched."""
+"""The reranker's features of each person, and of each product in their history."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,83 +8,101 @@ import numpy as np
 from cartgraph.core.data.array_ops import find_sorted
 from cartgraph.core.data.histories import Histories
 from cartgraph.core.vocabulary import CART, EVENT_WEIGHTS, PURCHASE, VIEW
-from cartgraph.models.blend.signals import moments_since
 from cartgraph.models.cooccurrence import visits
 
 
 @dataclass(frozen=True)
 class HistoryFeatures:
-    person: np.ndarray  # the touched pairs, in order
+    """Frequency and recency features of one batch of histories."""
+
+    person: np.ndarray  # the pairs of a person and a product that they touched, sorted
     product: np.ndarray
-    pairs: dict[str, np.ndarray]  # a value a touched pair
-    people: dict[str, np.ndarray]  # a value a person
+    of_pairs: dict[str, np.ndarray]  # each [pairs]
+    of_people: dict[str, np.ndarray]  # each [people]
 
     @classmethod
-    def of(cls, histories: Histories, now: int, statistics: dict[str, np.ndarray]) -> Self:
+    def of(cls, histories: Histories, now: int, product_features: dict[str, np.ndarray]) -> Self:
+        """Compute the features, with ages measured at `now`."""
         events, width = histories.events, len(histories.products)
         keys, pair = np.unique(events.person * width + events.product, return_inverse=True)
         person, product = np.divmod(keys, width)
+
+        # Each of these is [events].
         ages, bought = histories.ages(now), events.kind == PURCHASE
         weights = np.asarray(EVENT_WEIGHTS)[events.kind]
-        visit = visits(events)
-        opens = np.zeros(len(events), bool)
-        opens[np.unique(visit, return_index=True)[1]] = True
-        visits_since = np.cumsum(opens)[histories.starts[events.person + 1] - 1] - np.cumsum(opens)
+        opens_visit = np.zeros(len(events), bool)
+        opens_visit[np.unique(visits(events), return_index=True)[1]] = True
+        later_visits = np.cumsum(opens_visit)[histories.starts[events.person + 1] - 1] - np.cumsum(opens_visit)
 
-        def a_pair(values: np.ndarray) -> np.ndarray:
+        def pair_sum(values: np.ndarray) -> np.ndarray:
             return np.bincount(pair, values, len(keys))
 
-        def a_person(values: np.ndarray, owner: np.ndarray = events.person) -> np.ndarray:
+        def person_sum(values: np.ndarray, owner: np.ndarray = events.person) -> np.ndarray:
             return np.bincount(owner, values, len(histories))
 
-        def mean(values: np.ndarray) -> np.ndarray:
-            known = np.isfinite(values[events.product]) * (weights * np.exp2(-ages / 90) + 1e-9)
-            return a_person(np.nan_to_num(values[events.product]) * known) / np.maximum(a_person(known), 1e-30)
+        def person_mean(feature: str) -> np.ndarray:
+            """Return the recency-weighted mean of a product feature over each person's events."""
+            values = product_features[feature][events.product]
+            known = np.isfinite(values) * (weights * np.exp2(-ages / 90) + 1e-9)
+            return person_sum(np.nan_to_num(values) * known) / np.maximum(person_sum(known), 1e-30)
 
-        purchases, trips = a_pair(bought), a_person(opens)
-        last_bought = _least(pair[bought], ages[bought], len(keys))
-        interval = (-_least(pair[bought], -ages[bought], len(keys)) - last_bought) / np.maximum(purchases - 1, 1)
-        strength = a_pair(weights * np.exp2(-ages / 60))
-        pairs = {
+        purchases, visit_count = pair_sum(bought), person_sum(opens_visit)
+        last_bought, first_bought = (
+            sign * _group_min(pair[bought], sign * ages[bought], len(keys)) for sign in (1, -1)
+        )
+        interval = (first_bought - last_bought) / np.maximum(purchases - 1, 1)
+        interval[~(interval > 0)] = np.nan
+        strength = pair_sum(weights * np.exp2(-ages / 60))
+        of_pairs = {
+            "own": np.ones(len(keys)),
             "purchases": purchases,
-            "carts": a_pair(events.kind == CART),
-            "views": a_pair(events.kind == VIEW),
-            "strength 14": a_pair(weights * np.exp2(-ages / 14)),
+            "carts": pair_sum(events.kind == CART),
+            "views": pair_sum(events.kind == VIEW),
+            "strength 14": pair_sum(weights * np.exp2(-ages / 14)),
             "strength 60": strength,
-            "strength share": strength / np.maximum(a_person(strength, person), 1e-30)[person],
-            "recent visits": a_pair(weights * 0.7**visits_since),
-            "visit share": a_pair(weights) / trips[person],
-            "visit share since first": a_pair(weights) / (1 - _least(pair, -visits_since, len(keys))),
-            "days since touched": _least(pair, ages, len(keys)),
+            "strength share": strength / np.maximum(person_sum(strength, person), 1e-30)[person],
+            "recent visits": pair_sum(weights * 0.7**later_visits),
+            "visit share": pair_sum(weights) / visit_count[person],
+            "visit share since first": pair_sum(weights) / (1 - _group_min(pair, -later_visits, len(keys))),
+            "days since touched": _group_min(pair, ages, len(keys)),
             "days since bought": last_bought,
-            "moments since touched": _least(pair, moments_since(histories), len(keys)),
-            "reorder interval": np.where(interval > 0, interval, np.nan),
-            "overdue": last_bought / np.where(interval > 0, interval, np.nan),
-            "units": a_pair(events.quantity * bought) / np.maximum(purchases, 1),
+            "position": _group_min(pair, positions(histories), len(keys)),
+            "reorder interval": interval,
+            "overdue": last_bought / interval,
+            "units": pair_sum(events.quantity * bought) / np.maximum(purchases, 1),
         }
-        people = {
+        of_people = {
             "events": np.diff(histories.starts),
-            "carts": a_person(events.kind == CART),
-            "last kind": a_person(events.kind * (np.diff(events.person, append=-1) != 0)),
+            "carts": person_sum(events.kind == CART),
+            "last kind": person_sum(events.kind * (np.diff(events.person, append=-1) != 0)),
             "products": np.bincount(person, minlength=len(histories)),
-            "visits": trips,
-            "visits 30": a_person(opens * np.exp2(-ages / 30)),
-            "idle": _least(events.person, ages, len(histories)),
-            "tenure": -_least(events.person, -ages, len(histories)),
-            "repeat rate": a_person(np.maximum(purchases - 1, 0), person) / (a_person(bought) + 1),
-            "usual price": mean(statistics["price"]),
-            "usual audience": mean(statistics["audience"]),
-            "usual season": mean(statistics["season"]),
+            "visits": visit_count,
+            "visits 30": person_sum(opens_visit * np.exp2(-ages / 30)),
+            "idle": _group_min(events.person, ages, len(histories)),
+            "tenure": -_group_min(events.person, -ages, len(histories)),
+            "repeat rate": person_sum(np.maximum(purchases - 1, 0), person) / (person_sum(bought) + 1),
+            "revisit rate": 1
+            - np.bincount(person, minlength=len(histories)) / np.maximum(np.diff(histories.starts), 1),
+            "usual price": person_mean("price"),
+            "usual audience": person_mean("audience"),
+            "usual season": person_mean("season"),
         }
-        return cls(person, product, pairs, people)
+        return cls(person, product, of_pairs, of_people)
 
     def rows(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """Each pair's row among the touched ones, or -1."""
+        """Return each pair's row among the touched ones, or -1."""
         return find_sorted(self.person << 32 | self.product, person << 32 | product)
 
 
-def _least(group: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
-    """The least value in each group, or NaN."""
-    found = np.full(size, np.nan)
-    np.fmin.at(found, group, values.astype(float))
-    return found
+def positions(histories: Histories) -> np.ndarray:
+    """Return each event's place in its history, from 0 for the newest. Events of one time share a place."""
+    events = histories.events
+    moment = np.cumsum((np.diff(events.time, prepend=0) != 0) | (np.diff(events.person, prepend=-1) != 0))
+    return moment[histories.starts[events.person + 1] - 1] - moment
+
+
+def _group_min(group: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    """Return the least value in each of `size` groups, or NaN for an empty one."""
+    least = np.full(size, np.nan)
+    np.fmin.at(least, group, values.astype(float))
+    return least

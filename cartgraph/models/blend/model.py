@@ -1,4 +1,4 @@
-"""`blend`: candidates from the inputs, ranked by trees that learned on the shop's own past."""
+"""The `blend` model: training its two stages on the shop's own past, and ranking with them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from cartgraph.core.data.array_ops import is_in, rank_in_group
+from cartgraph.core.data.array_ops import find_sorted, rank_in_group
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.data.histories import Histories
 from cartgraph.core.data.id_index import Ids
@@ -17,18 +17,25 @@ from cartgraph.core.runtime.progress import log, progress, spin_until_first
 from cartgraph.core.vocabulary import NEVER, PURCHASE
 from cartgraph.models.base import Recommender, as_shares
 from cartgraph.models.blend.candidates import CandidateSet
-from cartgraph.models.blend.features import Examples, Features
+from cartgraph.models.blend.features import Features, TrainingSet
 from cartgraph.models.blend.generators import CandidateGenerators
-from cartgraph.models.blend.queries import QuerySet, RequestKind, folds, what_followed, what_was_hidden
-from cartgraph.models.blend.ranker import Rankers, heuristic_score
+from cartgraph.models.blend.history_features import positions
+from cartgraph.models.blend.queries import QuerySet, RequestKind, folds, hidden_pair_queries, temporal_queries
+from cartgraph.models.blend.reranker import Rerankers
 from cartgraph.models.blend.settings import BlendSettings
 from cartgraph.models.selection import Mask, top_k
 
-CALIBRATED_ON = 600  # people
-MISSES_KEPT = 0.4  # most candidates are misses, and the trees learn as much from a share of them
+CALIBRATION_PEOPLE = 600
+NEGATIVES_KEPT = 0.4  # most candidates are negatives, and the reranker learns as much from a share of them
 
 
 class Blend(Recommender[BlendSettings]):
+    """A two-stage recommender: NACF and a few simple models generate candidates, and a learned reranker orders them.
+
+    The reranker learns from temporal folds. The generators are fitted as of the start of a window, and their
+    candidates are labelled with what happened in it. At the end the generators are fitted on everything.
+    """
+
     name = "blend"
     Settings = BlendSettings
     samples = True
@@ -41,140 +48,159 @@ class Blend(Recommender[BlendSettings]):
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
         self._rng = np.random.default_rng(options.seed)
-        self._examples: dict[RequestKind, list[Examples]] = defaultdict(list)
-        questions: list[QuerySet] = []
+        self.training_sets: dict[RequestKind, list[TrainingSet]] = defaultdict(list)
+        queries: list[QuerySet] = []
         earlier = None
         parts = spin_until_first("Splitting the log", folds(graph, self.settings, self._rng))
-        for number, (past, questions) in enumerate(parts, 1):
-            log.info("Building the reranker's training data: part %d", number)
-            # A window's inputs go on from the last one's. Those would know the pairs that a fold hides.
-            self._take(past, replace(options, sampler=None), earlier if past.hidden is graph.hidden else None)
-            self._practise(questions)
-            earlier = self.inputs
-        self._finish(graph, options, questions, earlier)
+        for number, (past, queries) in enumerate(parts, 1):
+            log.info("Building the reranker's training data: fold %d, sampled in memory", number)
+            # A window warm-starts from the one before. A fold of hidden pairs cannot, for that one has seen them.
+            self._fit_generators(past, replace(options, sampler=None), earlier if past.hidden is graph.hidden else None)
+            self._add_training_data(queries)
+            earlier = self.generators
+        self._finish(graph, options, queries, earlier)
 
     def refit(self, graph: Graph, options: FitOptions) -> None:
-        """What the backtest kept back is one more part to practise on, whose inputs are fitted already."""
+        """Use what the backtest held out as one more fold, whose generators are fitted already, and then finish."""
         if self._graph.hidden is None:
-            questions = what_followed(self._graph, graph, NEVER, self._rng)
+            queries = temporal_queries(self._graph, graph, NEVER, self._rng)
         else:
-            questions = [one for one in what_was_hidden(self._graph, graph, self._rng) if one.among is None]
-        self._practise(questions)
-        self._finish(graph, options, questions, self.inputs)
+            queries = hidden_pair_queries(self._graph, graph, self._rng)
+        self._add_training_data(queries)
+        self._finish(graph, options, queries, self.generators)
 
     def update(self, graph: Graph, options: FitOptions) -> None:
-        """The rankers stay. They judge signals, whose meaning a day does not change."""
-        self._take(graph, options, self.inputs, updating=True)
+        """Update the generators and keep the rerankers, since a day does not change what their features mean."""
+        self._fit_generators(graph, options, self.generators, updating=True)
 
     def _finish(
-        self, graph: Graph, options: FitOptions, latest: list[QuerySet], earlier: CandidateGenerators | None
+        self, graph: Graph, options: FitOptions, last_fold: list[QuerySet], earlier: CandidateGenerators | None
     ) -> None:
-        log.info("Fitting the candidate generators on all the events")
-        self.rankers = Rankers(self._examples, options.seed)
-        if options.calibrate and latest:
-            targets = max(latest[0].targets.values(), key=lambda theirs: len(theirs.events))
-            some = Ids(self._rng.permutation(targets.people.values)[:CALIBRATED_ON])
-            self.calibrate(latest[0].given, targets.of(some).pairs(), options.seed)
-        self._take(graph, options, earlier)
+        """Set up the rerankers, calibrate on the last fold, and fit the generators on the whole graph."""
+        self.rerankers = Rerankers(self.training_sets, options.seed)
+        if options.calibrate and last_fold:
+            targets = max(last_fold[0].targets.values(), key=lambda histories: len(histories.events))
+            people = Ids(self._rng.permutation(targets.people.values)[:CALIBRATION_PEOPLE])
+            self.calibrate(last_fold[0].histories, targets.of(people).pairs(), options.seed)
+        where = "in Cypher" if options.sampler else "in memory"
+        log.info("Fitting the candidate generators on %s events, sampled %s", f"{len(graph.events):,}", where)
+        self._fit_generators(graph, options, earlier)
 
-    def _take(
+    def _fit_generators(
         self, graph: Graph, options: FitOptions, earlier: CandidateGenerators | None, updating: bool = False
     ) -> None:
         self._graph, self.products, self.customers, self.now = graph, graph.products, graph.customers, graph.now
-        self.inputs = CandidateGenerators.fit(graph, self.settings, options, earlier, updating)
+        self.generators = CandidateGenerators.fit(graph, self.settings, options, earlier, updating)
 
-    def _practise(self, questions: list[QuerySet]) -> None:
-        with progress("Scoring training candidates", sum(len(question.given) for question in questions)) as advance:
-            for question in questions:
-                for batch, mask in self._masked_batches(question.given, CandidateFilter(question.among)):
-                    for kind, examples in self._lessons(question, CandidateSet(self.inputs, batch), mask):
-                        self._examples[kind].append(examples)
+    def _add_training_data(self, query_sets: list[QuerySet]) -> None:
+        """Generate and label these queries' candidates with the present generators."""
+        with progress("Labelling candidates", sum(len(queries.histories) for queries in query_sets)) as advance:
+            for queries in query_sets:
+                for batch, mask in self._masked_batches(queries.histories, CandidateFilter(queries.products)):
+                    for kind, labelled in self._labelled(queries, CandidateSet(self.generators, batch), mask):
+                        self.training_sets[kind].append(labelled)
                     advance(len(batch))
 
-    def _lessons(
-        self, question: QuerySet, candidate_set: CandidateSet, mask: Mask
-    ) -> Iterator[tuple[RequestKind, Examples]]:
-        batch, (person, product) = candidate_set.batch, candidate_set.candidates(mask, 1)
-        new, drawn = candidate_set.history.rows(person, product) < 0, self._rng.random(len(person)) < MISSES_KEPT
-        found = {}
-        for kind, targets in question.targets.items():
-            events = targets.of(batch.people).reindex(self.products).events
-            right = is_in(person << 32 | product, events.person << 32 | events.product)
-            # A list with no answer among its candidates has no order to teach.
-            some = np.bincount(person, right, len(batch))[person] > 0
-            found[kind] = right, some & (right | drawn) & (new | (not kind.new_only))
-        needed = np.any([kept for _, kept in found.values()], axis=0)
-        features = candidate_set.features(person[needed], product[needed])
-        for kind, (right, kept) in found.items():
-            if kept.any():
-                yield kind, Examples(features[kept[needed]], right[kept], np.unique_counts(person[kept]).counts)
+    def _labelled(
+        self, queries: QuerySet, candidates: CandidateSet, mask: Mask
+    ) -> Iterator[tuple[RequestKind, TrainingSet]]:
+        """Yield one batch's training set for each kind of request: its targets, and a sample of its negatives."""
+        people, (person, product) = candidates.batch.people, candidates.candidates(mask, 1)
+        is_untouched = candidates.history.rows(person, product) < 0
+        is_sampled = self._rng.random(len(person)) < NEGATIVES_KEPT
+        labels = {}
+        for kind, targets in queries.targets.items():
+            relevance = graded_relevance(targets.of(people).reindex(self.products), person, product)
+            if not kind.is_visitor:  # a customer's list stands for weeks, so every target in them counts alike
+                relevance = np.sign(relevance)
+            # A query with no target among its candidates has no order to teach.
+            has_target = np.bincount(person, relevance, len(people))[person] > 0
+            labels[kind] = relevance, has_target & ((relevance > 0) | is_sampled) & (is_untouched | (not kind.new_only))
+        is_needed = np.any([is_kept for _, is_kept in labels.values()], axis=0)
+        features = candidates.features(person[is_needed], product[is_needed])
+        for kind, (relevance, is_kept) in labels.items():
+            if is_kept.any():
+                sizes = np.unique_counts(person[is_kept]).counts
+                yield kind, TrainingSet(features[is_kept[is_needed]], relevance[is_kept], sizes)
 
     @property
     def _width(self) -> int:
-        return len(self.inputs.head)
+        return len(self.generators.head)
 
     def _top_of_batch(self, batch: Histories, mask: Mask, n: int) -> tuple[torch.Tensor, torch.Tensor]:
-        candidate_set = CandidateSet(self.inputs, batch)
-        person, product = candidate_set.candidates(mask, n)
+        candidates = CandidateSet(self.generators, batch)
+        person, product = candidates.candidates(mask, n)
+        reranked = self._rerank(candidates.features(person, product), self._request_kinds(candidates, mask)[person])
+        # Lay the candidates out as [people, most candidates], to take the top of each row.
         place = rank_in_group(person)
         shape = (len(batch), max(place.max(initial=0) + 1, n))
         scores, products = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.int64)
-        scores[person, place] = self._rank(
-            candidate_set.features(person, product), self._kinds(candidate_set, mask)[person]
-        )
-        products[person, place] = product
+        scores[person, place], products[person, place] = reranked, product
         values, chosen = top_k(torch.from_numpy(scores), n)
         return values, torch.from_numpy(products).gather(1, chosen)
 
-    def _kinds(self, candidate_set: CandidateSet, mask: Mask | None = None) -> np.ndarray:
-        """The kind of each person's request. A visitor is someone unknown who has bought nothing."""
-        batch, history = candidate_set.batch, candidate_set.history
-        buys = np.bincount(batch.events.person, batch.events.kind == PURCHASE, len(batch)) > 0
-        customer = buys | (self.customers.rows_of(batch.people) >= 0)
+    def _request_kinds(self, candidates: CandidateSet, mask: Mask | None = None) -> np.ndarray:
+        """Return the `RequestKind` of each person. A visitor is someone unknown who has bought nothing."""
+        batch, history = candidates.batch, candidates.history
+        has_bought = np.bincount(batch.events.person, batch.events.kind == PURCHASE, len(batch)) > 0
+        is_customer = has_bought | (self.customers.rows_of(batch.people) >= 0)
+        with_own = np.where(is_customer, RequestKind.CUSTOMER, RequestKind.VISITOR)
         if mask is None:
-            return np.where(customer, RequestKind.CUSTOMER, RequestKind.VISITOR)
-        if mask.excluded_products[self.inputs.sold].all():
+            return with_own
+        if mask.excluded_products[self.generators.is_sold].all():
             return np.full(len(batch), RequestKind.UNSOLD)
         own_allowed = np.bincount(history.person, mask.allows(history.person, history.product), len(batch)) > 0
-        return np.where(
-            own_allowed,
-            self._kinds(candidate_set),
-            np.where(customer, RequestKind.CUSTOMER_NEW, RequestKind.VISITOR_NEW),
-        )
+        return np.where(own_allowed, with_own, np.where(is_customer, RequestKind.CUSTOMER_NEW, RequestKind.VISITOR_NEW))
 
-    def _rank(self, features: Features, kinds: np.ndarray) -> np.ndarray:
-        scores = np.empty(len(kinds), np.float32)
-        for kind in (asked := np.flatnonzero(np.bincount(kinds)).tolist()):
-            rows, ranker = kinds == kind if len(asked) > 1 else slice(None), self.rankers.answering(RequestKind(kind))
-            scores[rows] = ranker.scores(features[rows]) if ranker else heuristic_score(features[rows])
+    def _rerank(self, features: Features, kinds: np.ndarray) -> np.ndarray:
+        """Score each candidate with the reranker of its kind of request."""
+        scores, present = np.empty(len(kinds), np.float32), np.flatnonzero(np.bincount(kinds))
+        for kind in present.tolist():
+            rows = kinds == kind if len(present) > 1 else slice(None)
+            scores[rows] = self.rerankers.for_kind(RequestKind(kind)).scores(features[rows])
         return scores
 
     def _pair_scores(self, batch: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """A product that the model never saw, row -1, scores as the least popular one does."""
-        candidate_set = CandidateSet(self.inputs, batch)
-        product = np.where(product < 0, self.inputs.statistics["audience"].argmin(), product)
-        return self._rank(candidate_set.features(person, product), self._kinds(candidate_set)[person])
+        """Rerank the pairs. A product that the model never saw, row -1, scores as the least popular one does."""
+        candidates = CandidateSet(self.generators, batch)
+        product = np.where(product < 0, self.generators.product_features["audience"].argmin(), product)
+        return self._rerank(candidates.features(person, product), self._request_kinds(candidates)[person])
 
     def scores(self, histories: Histories) -> np.ndarray:
         shape = (len(histories), len(self.products))
         return self._pair_scores(histories, *np.indices(shape).reshape(2, -1)).reshape(shape)
 
     def product_vectors(self) -> np.ndarray:
-        return self.inputs.nacf.product_vectors()
+        return self.generators.nacf.product_vectors()
 
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
-        return self.inputs.nacf.attention(history, product)
+        """Return the weights with which NACF pooled this history for its part of the score."""
+        return self.generators.nacf.attention(history, product) if self.products.find([product])[0] >= 0 else []
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:
-        candidate_set, row = CandidateSet(self.inputs, history.reindex(self.products)), self.products.find([product])
-        ranker = self.rankers.answering(RequestKind(self._kinds(candidate_set)[0]))
-        if ranker is None or row[0] < 0:
-            return self.inputs.nacf.shares(history, product)
-        return as_shares(ranker.contributions(candidate_set.features(np.zeros(1, np.int64), row)))
+        """Split the reranker's score among the signals."""
+        row = self.products.find([product])
+        if row[0] < 0:
+            return {}
+        candidates = CandidateSet(self.generators, history.reindex(self.products))
+        reranker = self.rerankers.for_kind(RequestKind(self._request_kinds(candidates)[0]))
+        return as_shares(reranker.attributions(candidates.features(np.zeros(1, np.int64), row)))
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"inputs": self.inputs.state(), "rankers": self.rankers.state()}
+        return super().state() | {"generators": self.generators.state(), "rerankers": self.rerankers.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        self.inputs, self.rankers = CandidateGenerators.restored(state["inputs"]), Rankers.restored(state["rankers"])
+        self.generators = CandidateGenerators.restored(state["generators"])
+        self.rerankers = Rerankers.restored(state["rerankers"])
+
+
+def graded_relevance(targets: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+    """Return graded labels for these pairs: 1 for a person's first target, 1/4 for the second, and so on, or else 0.
+
+    Targets of one time, such as the lines of an order, share a grade.
+    """
+    events, from_end = targets.events, positions(targets)
+    delay = from_end[targets.starts[events.person]] - from_end
+    keys, first = np.unique(events.person << 32 | events.product, return_index=True)
+    return np.append(1 / (1 + delay[first]) ** 2, 0).astype(np.float32)[find_sorted(keys, person << 32 | product)]

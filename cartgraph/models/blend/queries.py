@@ -1,4 +1,4 @@
-"""Questions with known answers, cut from the shop's own past, for the ranker to learn from."""
+"""The reranker's training queries: histories cut from the shop's own past, with the events that came next."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,18 +6,28 @@ from enum import IntEnum
 
 import numpy as np
 
-from cartgraph.core.data.array_ops import is_in, rank_in_group
+from cartgraph.core.data.array_ops import is_in, rank_in_group, unique_sorted
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.data.histories import Histories
-from cartgraph.core.data.id_index import Ids
+from cartgraph.core.data.id_index import Ids, Pairs
 from cartgraph.core.vocabulary import CART, DAY, NEVER, PURCHASE, UNDATED
 from cartgraph.models.blend.settings import BlendSettings
 from cartgraph.models.cooccurrence import visits
 from cartgraph.models.validation import hold_out
 
+MAX_QUERIES, MAX_EVENTS = 3000, 1_000_000  # of one kind in one query set
+USUAL_WINDOWS, MAX_WINDOWS = 2, 8
+LARGE_LOG = 1_000_000  # events, from which one window is enough
+# In a log of under SMALL_LOG events, windows are added until they hold twice ENOUGH_CUSTOMERS returning buyers. If
+# they give fewer queries about customers than that, pairs are hidden at random as well.
+SMALL_LOG, ENOUGH_CUSTOMERS = 200_000, 500
+COLD_START_SHARE = 0.08  # of the products, which lose all their events when pairs are hidden
+MAX_CART = 6  # products in a cart that is made from an order
+MAX_CUTS = 4  # a visit is cut at up to so many random places, which gives a small shop more queries
+
 
 class RequestKind(IntEnum):
-    """A kind of request, with a ranker of its own: who asks, and whether their own products may be in the list."""
+    """Who asks for a list, and whether their own products may be in it. Each kind has a reranker of its own."""
 
     CUSTOMER = 0
     CUSTOMER_NEW = 1
@@ -29,120 +39,164 @@ class RequestKind(IntEnum):
     def new_only(self) -> bool:
         return self not in (RequestKind.CUSTOMER, RequestKind.VISITOR)
 
-
-MOST_PEOPLE, MOST_EVENTS = 3000, 1_000_000  # of one kind in one question
-LARGE_LOG = 1_000_000  # events, from which one window teaches enough
-FEW_CUSTOMERS = 500  # with fewer than this in the windows, products are hidden at random as well
-ERASED = 0.08  # the share of products that then play ones that never sold
-LONGEST_CART = 6
-STOPS = 4  # a visit is stopped at up to so many places, which stretches a small shop's
+    @property
+    def is_visitor(self) -> bool:
+        return self in (RequestKind.VISITOR, RequestKind.VISITOR_NEW)
 
 
 @dataclass(frozen=True)
 class QuerySet:
-    """One set of histories, which the inputs score once for all the kinds of request that it teaches."""
+    """Histories to rank for, with their targets for one or more kinds of request. They are scored once for all."""
 
-    given: Histories
-    targets: dict[RequestKind, Histories]  # the same people, of whom some have no answer of a kind
-    among: Ids | None = None  # the only products that may be listed
+    histories: Histories
+    targets: dict[RequestKind, Histories]  # of the same people, some of whom have no target of a kind
+    products: Ids | None = None  # the only ones that may be listed
 
-    def people(self, kind: RequestKind) -> int:
+    def count(self, kind: RequestKind) -> int:
+        """Return how many people have a target of this kind."""
         return int(np.count_nonzero(np.diff(self.targets[kind].starts))) if kind in self.targets else 0
 
 
 def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> Iterator[tuple[Graph, list[QuerySet]]]:
-    """Graphs to fit the inputs on, each with questions whose answers it does not hold. Windows come in order."""
-    dated, customers = graph.events.time[graph.events.time != UNDATED], 0
-    length = int(min(settings.window * DAY, np.ptp(dated) / 6)) if len(dated) else 0
-    windows = 1 if len(dated) > LARGE_LOG and "windows" not in settings.model_fields_set else settings.windows
-    for window in range(windows if length else 0, 0, -1):
-        past = graph.before(graph.now + 1 - window * length)
-        if len(past.events) and (questions := what_followed(past, graph, past.cut + length, rng)):
-            customers += sum(one.people(RequestKind.CUSTOMER_NEW) for one in questions)
-            yield past, questions
-    if customers < FEW_CUSTOMERS:
-        hidden = hold_out(graph, int(rng.integers(2**31)), share=0.3, people=0.5, most=3 * MOST_PEOPLE)
-        if len(hidden):
-            erased = graph.catalogue.listed & (rng.random(len(graph.products)) < ERASED)
-            unsold = graph.histories.where(erased[graph.events.product])
-            rest = graph.hiding(hidden).hiding(unsold.pairs())
-            # A hidden product is never a repeat, so it would unteach what the windows taught of buying again.
-            yield rest, what_was_hidden(rest, graph, rng, repeats=not length)
+    """Yield graphs to fit the candidate generators on, each with queries whose targets it does not hold.
+
+    Time windows come first, oldest first. A fold of randomly hidden pairs follows if they had too few customers.
+    """
+    windows, customers = _windows(graph, settings), 0
+    for start, end in windows:
+        past = graph.before(start)
+        if len(past.events) and (queries := temporal_queries(past, graph, end, rng)):
+            customers += sum(one.count(RequestKind.CUSTOMER_NEW) for one in queries)
+            yield past, queries
+    if not windows or (customers < ENOUGH_CUSTOMERS and len(graph.events) < SMALL_LOG):
+        held_out = hold_out(graph, int(rng.integers(2**31)), share=0.3, people=0.5, most=3 * MAX_QUERIES)
+        if len(held_out):
+            plays_unsold = graph.catalogue.listed & (rng.random(len(graph.products)) < COLD_START_SHARE)
+            rest = graph.hiding(held_out).hiding(graph.histories.where(plays_unsold[graph.events.product]).pairs())
+            # A hidden product is never a repeat purchase, so it would undo what the windows teach of buying again.
+            yield rest, hidden_pair_queries(rest, graph, rng, held_out, with_own_products=not windows)
 
 
-def what_followed(past: Graph, graph: Graph, end: int, rng: np.random.Generator) -> list[QuerySet]:
-    """Questions on the events of `graph` from the cut of `past` until `end`."""
+def _windows(graph: Graph, settings: BlendSettings) -> list[tuple[int, int]]:
+    """Return the start and end of each time window, oldest first. The last ends with the log."""
+    events = graph.events
+    dated = events.time[(events.time != UNDATED) & (events.time <= graph.now)]
+    # The earliest thousandth is left out of the span, since a mistyped date would stretch it.
+    span = graph.now - int(np.quantile(dated, 0.001, method="lower")) if len(dated) else 0
+    length = int(min(settings.window * DAY, span / 6))
+    if not length:
+        return []
+    count = settings.windows or (1 if len(dated) > LARGE_LOG else USUAL_WINDOWS)
+    if settings.windows is None and len(dated) < SMALL_LOG:
+        count = _windows_for_enough_customers(graph, length, span)
+    return [(graph.now + 1 - back * length, graph.now + 1 - (back - 1) * length) for back in range(count, 0, -1)]
+
+
+def _windows_for_enough_customers(graph: Graph, length: int, span: int) -> int:
+    """Return how many windows hold enough returning buyers. The log's first quarter is never one."""
+    histories, targets = graph.histories, graph.target_events(graph.histories).events
+    first_time = histories.events.time[histories.starts[targets.person]]
+    window = (graph.now - targets.time) // length  # 0 is the latest
+    returning = (window >= 0) & (window < MAX_WINDOWS) & (window < (graph.now - first_time) // length)
+    buyers = np.bincount(unique_sorted((targets.person * MAX_WINDOWS + window)[returning]) % MAX_WINDOWS)
+    needed = int(np.searchsorted(buyers.cumsum(), 2 * ENOUGH_CUSTOMERS)) + 1
+    affordable = USUAL_WINDOWS * SMALL_LOG / len(histories.events)  # as much work as the usual windows of a larger log
+    return int(max(min(needed, MAX_WINDOWS, affordable, 0.75 * span / length), USUAL_WINDOWS))
+
+
+def temporal_queries(past: Graph, graph: Graph, end: int, rng: np.random.Generator) -> list[QuerySet]:
+    """Make queries whose targets are the events of `graph` from the cut of `past` until `end`."""
     future = graph.histories.where((graph.events.time >= past.cut) & (graph.events.time < end))
     targets = {RequestKind.CUSTOMER: past.target_events(future), RequestKind.CUSTOMER_NEW: future}
-    questions = list(_asked(past.histories.of(future.people), targets, rng))
-    for _ in range(STOPS):
-        kinds = (RequestKind.VISITOR, RequestKind.VISITOR_NEW)
-        if not (short := [kind for kind in kinds if sum(one.people(kind) for one in questions) < MOST_PEOPLE * 2 / 3]):
+    queries = _query_set(past.histories.of(future.people), targets, rng)
+    for _ in range(MAX_CUTS):
+        visitor_kinds = (kind for kind in RequestKind if kind.is_visitor)
+        kinds = [kind for kind in visitor_kinds if sum(one.count(kind) for one in queries) < MAX_QUERIES * 2 / 3]
+        if not kinds:
             break
-        given, whole = _visits_begun(past, future, rng)
-        questions += _asked(given, {kind: whole if kind.new_only else past.target_events(whole) for kind in short}, rng)
-    return questions
+        start, rest = _cut_visits(past, future, rng)
+        queries += _query_set(start, {kind: rest if kind.new_only else past.target_events(rest) for kind in kinds}, rng)
+    return queries
 
 
-def what_was_hidden(rest: Graph, graph: Graph, rng: np.random.Generator, repeats: bool = True) -> list[QuerySet]:
-    """Questions on the pairs of `graph` that `rest` lacks. A product that lost all its events plays an unsold one."""
-    histories, width = graph.histories, len(graph.products)
-    person, product = rest.histories.pairs().rows_in(graph.customers, graph.products)
-    held = ~is_in(graph.events.person * width + graph.events.product, person * width + product)
-    unsold = np.bincount(product, minlength=width) == 0
-    of_sold = ~unsold[graph.events.product]
-    targets, given = histories.where(held & of_sold), histories.where(~held)
-    asked, weaker = {RequestKind.CUSTOMER_NEW: targets}, graph.events.kind < graph.events.kind.max()
-    if repeats and not weaker.any():
-        asked[RequestKind.CUSTOMER] = targets
-    questions = [*_asked(given, asked, rng, 2 * MOST_PEOPLE)]
-    if repeats and weaker.any():
-        # The views and carts that led to a hidden purchase are fair evidence when its own products may be listed.
-        questions += _asked(
-            histories.where(of_sold & (weaker | ~held)), {RequestKind.CUSTOMER: graph.target_events(targets)}, rng
-        )
-    cold = _asked(given, {RequestKind.UNSOLD: histories.where(~of_sold)}, rng)
-    return questions + [replace(one, among=Ids(graph.products[unsold])) for one in cold]
+def hidden_pair_queries(
+    rest: Graph, graph: Graph, rng: np.random.Generator, held_out: Pairs | None = None, with_own_products: bool = True
+) -> list[QuerySet]:
+    """Make queries whose targets are the `held_out` pairs, or by default all the pairs of `graph` that `rest` lacks.
+
+    With `held_out`, the products that have no event in `rest` are also the targets of cold-start queries.
+    """
+    histories, events = graph.histories, graph.events
+
+    def is_among(pairs: Pairs) -> np.ndarray:
+        person, product = pairs.rows_in(graph.customers, graph.products)
+        return is_in(events.person << 32 | events.product, person << 32 | product)
+
+    is_known = is_among(rest.histories.pairs())
+    is_target = ~is_known if held_out is None else is_among(held_out)
+    is_unsold = np.bincount(events.product[is_known], minlength=len(graph.products)) == 0
+    known, targets = histories.where(is_known), histories.where(is_target)
+    precedes_purchase = events.kind < events.kind.max()
+
+    kinds = [RequestKind.CUSTOMER_NEW] + [RequestKind.CUSTOMER] * (with_own_products and not precedes_purchase.any())
+    queries = _query_set(known, dict.fromkeys(kinds, targets), rng, 2 * MAX_QUERIES)
+    if with_own_products and precedes_purchase.any():
+        # The views and carts that led to a hidden purchase are fair evidence when own products may be listed.
+        with_leads = histories.where(is_known | (precedes_purchase & ~is_unsold[events.product]))
+        queries += _query_set(with_leads, {RequestKind.CUSTOMER: graph.target_events(targets)}, rng)
+    if held_out is not None:
+        cold = _query_set(known, {RequestKind.UNSOLD: histories.where(is_unsold[events.product])}, rng)
+        queries += [replace(one, products=Ids(graph.products[is_unsold])) for one in cold]
+    return queries
 
 
-def _visits_begun(past: Graph, future: Histories, rng: np.random.Generator) -> tuple[Histories, Histories]:
-    """The start of each visitor's events, and the whole. A newcomer is one visitor, and so is a customer's visit."""
+def _cut_visits(past: Graph, future: Histories, rng: np.random.Generator) -> tuple[Histories, Histories]:
+    """Cut each visitor's events at a random place, and return the start and the rest.
+
+    A newcomer is one visitor, and so is each visit of a known customer. A purchase in the start is shown as a cart
+    event, and stays in the rest too.
+    """
     events = future.events
-    known = past.customers.rows_of(future.people)[events.person] >= 0
-    who, visitor = np.unique(np.where(known, len(future) + visits(events), events.person), return_inverse=True)
+    is_known = past.customers.rows_of(future.people)[events.person] >= 0
+    ids, visitor = np.unique(np.where(is_known, len(future) + visits(events), events.person), return_inverse=True)
     # The lines of one order share a time, so any of them may have come first.
     events = replace(events, person=visitor)[np.lexsort((rng.random(len(events)), events.time, visitor))]
-    whole = Histories(Ids(who), future.products, events)
+    whole = Histories(Ids(ids), future.products, events)
 
-    def around_first(kind: int) -> tuple[np.ndarray, np.ndarray]:
-        """How many of each visitor's events come before their first one of at least this kind, and how many with it."""
+    def counts_around_first(kind: int) -> tuple[np.ndarray, np.ndarray]:
+        """Count each visitor's events before their first one of at least this kind, and at the same time as it."""
         first = np.full(len(whole), NEVER)
         np.minimum.at(first, events.person[events.kind >= kind], events.time[events.kind >= kind])
         before, at = events.time < first[events.person], events.time == first[events.person]
         return np.bincount(events.person, before, len(whole)), np.bincount(events.person, at, len(whole))
 
-    (browsed, in_order), (undecided, decides) = around_first(PURCHASE), around_first(CART)
-    # Stop somewhere in the browsing or, where a log has none, part of the way through filling the cart.
-    most = np.where(browsed > 0, np.minimum(browsed, np.diff(whole.starts) - 1), np.minimum(in_order - 1, LONGEST_CART))
-    stop = np.ceil(rng.random(len(whole)) * most)
-    # The page on which someone makes up their mind is where a list counts most, so half stop there.
-    stop = np.where((undecided > 0) & (decides > 0) & (rng.random(len(whole)) < 0.5), undecided, stop)
-    begun = replace(events, kind=np.minimum(events.kind, CART))[rank_in_group(events.person) < stop[events.person]]
-    return Histories(whole.people, whole.products, begun), whole
+    (browsing, order_lines), (before_cart, carted) = counts_around_first(PURCHASE), counts_around_first(CART)
+    # Cut somewhere in the browsing or, where a log has none, part of the way through filling the cart.
+    sizes = np.diff(whole.starts)
+    latest_cut = np.where(browsing > 0, np.minimum(browsing, sizes - 1), np.minimum(order_lines - 1, MAX_CART))
+    cut = np.ceil(rng.random(len(whole)) * latest_cut)
+    # A list counts most on the page where someone decides, so half of those who do are cut there.
+    cut = np.where((before_cart > 0) & (carted > 0) & (rng.random(len(whole)) < 0.5), before_cart, cut)
+    in_start = rank_in_group(events.person) < cut[events.person]
+    start = replace(whole, events=replace(events, kind=np.minimum(events.kind, CART))[in_start])
+    return start, whole.where(~in_start | (events.kind == PURCHASE))
 
 
-def _asked(
-    given: Histories, targets: dict[RequestKind, Histories], rng: np.random.Generator, most: int = MOST_PEOPLE
-) -> Iterator[QuerySet]:
-    """The question, put for each kind to `most` of those who have both a history and an answer, if any do."""
-    targets = {kind: _untouched(theirs, given) if kind.new_only else theirs for kind, theirs in targets.items()}
-    order = rng.permutation(np.flatnonzero(np.diff(given.starts)))
-    able = [order[np.diff(theirs.starts)[order] > 0][:most] for theirs in targets.values()]
-    able = [rows[np.cumsum(np.diff(given.starts)[rows]) <= MOST_EVENTS] for rows in able]
-    if len(people := Ids(given.people[np.unique(np.concatenate(able))])):
-        yield QuerySet(given.of(people), {kind: theirs.of(people) for kind, theirs in targets.items()})
+def _query_set(
+    histories: Histories, targets: dict[RequestKind, Histories], rng: np.random.Generator, limit: int = MAX_QUERIES
+) -> list[QuerySet]:
+    """Sample, for each kind, up to `limit` people with both a history and a target. The list is empty if none has."""
+    targets = {kind: _untouched(events, histories) if kind.new_only else events for kind, events in targets.items()}
+    lengths = np.diff(histories.starts)
+    shuffled = rng.permutation(np.flatnonzero(lengths))
+    sampled = [shuffled[np.diff(events.starts)[shuffled] > 0][:limit] for events in targets.values()]
+    sampled = [rows[np.cumsum(lengths[rows]) <= MAX_EVENTS] for rows in sampled]
+    if not len(people := Ids(histories.people[np.unique(np.concatenate(sampled))])):
+        return []
+    return [QuerySet(histories.of(people), {kind: events.of(people) for kind, events in targets.items()})]
 
 
-def _untouched(targets: Histories, given: Histories) -> Histories:
-    width, events, seen = len(targets.products), targets.events, given.reindex(targets.products).events
-    return targets.where(~is_in(events.person * width + events.product, seen.person * width + seen.product))
+def _untouched(targets: Histories, histories: Histories) -> Histories:
+    """Return the target events of products that are not in the same person's history."""
+    events, seen = targets.events, histories.reindex(targets.products).events
+    return targets.where(~is_in(events.person << 32 | events.product, seen.person << 32 | seen.product))

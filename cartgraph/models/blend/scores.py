@@ -1,6 +1,6 @@
-"""What one input thinks of one batch of people. None scores more of the catalogue than its head.
+"""One candidate generator's scores for one batch of people: its top candidates, and its features of any pair.
 
-A candidate is one number: its person's row times the number of products, plus its product's row.
+A candidate is one integer key: its person's row times the number of products, plus its product's row.
 """
 
 from typing import Any, Protocol
@@ -8,164 +8,172 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 from scipy.sparse import csr_array
+from torch import Tensor
 
 from cartgraph.core.data.array_ops import find_sorted
 from cartgraph.core.data.histories import Histories
 from cartgraph.models.base import Recommender
 from cartgraph.models.baselines.ease import Ease
-from cartgraph.models.blend.signals import ContentBased
+from cartgraph.models.blend.generator_models import ContentBased
+from cartgraph.models.blend.history_similarity import POOLINGS, history_similarity
 from cartgraph.models.nacf.model import Nacf
 from cartgraph.models.nearest import largest, rows_of
 from cartgraph.models.selection import Mask, grouped_top_k
 from cartgraph.models.sparse import SparseRecommender
 
-# A sparse input sees only a person's latest events, and its score counts as 0 below their best so many products.
+# A sparse generator sees only a person's latest events, and its scores count as 0 below their best so many products.
 LATEST_EVENTS, SPARSE_DEPTH = 300, 1500
-
-Measures = dict[str, np.ndarray]
 
 
 class GeneratorScores(Protocol):
-    def offers(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
-        """Each person's best candidates that are not barred. A `shelf` of products is searched instead of the head."""
+    """The scores of one generator for one batch."""
+
+    def top_candidates(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
+        """Return the keys of each person's best candidates. A `pool` of products is searched instead of the head."""
         ...
 
-    def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
-        """Each pair's score, and where that stands among the products that the person has not touched."""
+    def features(self, person: np.ndarray, product: np.ndarray) -> dict[str, np.ndarray]:
+        """Return each pair's score, and how it compares with those of the products that the person has not touched."""
         ...
 
 
 def score_batch(model: Recommender[Any], batch: Histories, touched: Mask, head: np.ndarray) -> GeneratorScores:
+    """Score a batch with one generator. `touched` masks each person's own products, and a dense one scores `head`."""
     match model:
         case SparseRecommender():
-            latest = batch.starts[batch.events.person + 1] - np.arange(len(batch.events)) <= LATEST_EVENTS
-            return _Sparse(
-                model.sparse_scores(batch if latest.all() else batch.where(latest)), touched, model.popularity
-            )
+            is_latest = batch.starts[batch.events.person + 1] - np.arange(len(batch.events)) <= LATEST_EVENTS
+            scores = model.sparse_scores(batch if is_latest.all() else batch.where(is_latest))
+            return _SparseScores(scores, touched, model.popularity)
         case Ease():
-            return _Dense(model.covered, model.covered_scores(batch), touched)
+            return _DenseScores(model.covered, torch.as_tensor(model.covered_scores(batch)), touched)
         case ContentBased():
-            return _Alike(model, batch, touched, head)
+            return _ContentScores(model, batch, touched, head)
         case Nacf():
-            return _Nacf(model, batch, touched, head)
-    raise TypeError(f"{model.name} cannot be an input of the blend.")
+            return _NacfScores(model, batch, touched, head)
+    raise TypeError(f"{model.name} cannot generate candidates for the blend.")
 
 
-def top_candidates(cells: torch.Tensor, products: np.ndarray, count: int, mask: Mask) -> np.ndarray:
-    """The best candidates by scores that have a column for each of `products`, and are overwritten."""
-    values, columns = grouped_top_k(mask.within(products).apply(cells), count)
+def top_keys(scores: Tensor, products: np.ndarray, count: int, mask: Mask) -> np.ndarray:
+    """Return the keys of the best allowed candidates. `scores`, [people, products], is overwritten."""
+    values, columns = grouped_top_k(mask.within(products).apply(scores), count)
     person, place = np.nonzero(values.numpy() > -np.inf)
     return person * len(mask.excluded_products) + products[columns.numpy()[person, place]]
 
 
-class _Sparse:
+class _SparseScores:
+    """Scores held as a sparse [people, products] matrix."""
+
     def __init__(self, scores: csr_array, touched: Mask, popularity: np.ndarray) -> None:
         # Many of these scores are equal, and the more popular product is then the better guess.
         scores.data *= (1 + 1e-3 * popularity).astype(np.float32)[scores.indices]
         self.scores = scores = largest(scores, SPARSE_DEPTH)
-        self.untouched = _without(scores, touched)
-        self.best, some = np.zeros(scores.shape[0], np.float32), np.diff(self.untouched.indptr) > 0
-        self.best[some] = np.maximum.reduceat(self.untouched.data, self.untouched.indptr[:-1][some])
-        self.touched = len(touched.person)  # what is barred includes these, so as many pairs are the same ones
+        scores.sort_indices()
+        self.person = rows_of(scores).astype(np.int64)  # of each stored score
+        self.keys = self.person * scores.shape[1] + scores.indices
+        self.best = np.zeros(scores.shape[0], np.float32)  # of each person's untouched products
+        np.maximum.at(self.best, self.person, self._masked(touched).data)
 
-    def offers(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
-        allowed = self.untouched if len(mask.person) == self.touched else _without(self.scores, mask)
-        if mask.excluded_products.any():
-            allowed = csr_array(
-                (allowed.data * ~mask.excluded_products[allowed.indices], allowed.indices, allowed.indptr),
-                allowed.shape,
-            )
-        return _keys(largest(allowed, count))
+    def _masked(self, mask: Mask) -> csr_array:
+        """Return the scores, with zero for the masked pairs."""
+        scores = self.scores
+        data = scores.data * ~mask.excluded_products[scores.indices]
+        excluded = find_sorted(self.keys, mask.person * scores.shape[1] + mask.product)
+        data[excluded[excluded >= 0]] = 0
+        return csr_array((data, scores.indices, scores.indptr), scores.shape)
 
-    def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
-        found = self.scores * _ones(person, product, self.scores.shape)
-        found.sort_indices()
-        score = np.append(found.data, np.float32(0))[find_sorted(_keys(found), person * found.shape[1] + product)]
-        return _measured(score, 0, self.best[person])
+    def top_candidates(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
+        top = largest(self._masked(mask), count)
+        return rows_of(top).astype(np.int64) * top.shape[1] + top.indices
+
+    def features(self, person: np.ndarray, product: np.ndarray) -> dict[str, np.ndarray]:
+        found = find_sorted(self.keys, person * self.scores.shape[1] + product)
+        return _score_features(np.append(self.scores.data, np.float32(0))[found], 0, self.best[person])
 
 
-class _Dense:
-    def __init__(self, products: np.ndarray, cells: np.ndarray | torch.Tensor, touched: Mask) -> None:
-        """`cells` has a column for each of `products`."""
-        self.products, self.cells = products, torch.as_tensor(cells).cpu()
-        self.column = np.full(len(touched.excluded_products), -1, np.int32)
+class _DenseScores:
+    """Scores held as a dense [people, some products] matrix."""
+
+    def __init__(self, products: np.ndarray, scores: Tensor, touched: Mask) -> None:
+        self.products, self.scores = products, scores
+        self.column = np.full(len(touched.excluded_products), -1, np.int32)  # of each product, if it has one
         self.column[products] = np.arange(len(products))
+        # The mean and the maximum are over each person's untouched products.
         own = touched.within(products)
-        kept, people = self.cells[own.person, own.product], len(self.cells)
-        others = len(products) - np.bincount(own.person, minlength=people)
-        total = self.cells.sum(1).numpy() - np.bincount(own.person, kept.numpy(), people)
-        self.mean = (total / np.maximum(others, 1)).astype(np.float32)
-        self.spread = np.maximum(own.apply(self.cells).amax(1).numpy() - self.mean, 0)
-        self.cells[own.person, own.product] = kept
+        own_scores, people = scores[own.person, own.product], len(scores)
+        untouched = len(products) - np.bincount(own.person, minlength=people)
+        total = scores.sum(1).numpy() - np.bincount(own.person, own_scores.numpy(), people)
+        self.mean = (total / np.maximum(untouched, 1)).astype(np.float32)
+        self.best_above_mean = np.maximum(own.apply(scores).amax(1).numpy() - self.mean, 0)
+        scores[own.person, own.product] = own_scores
 
-    def scores_over(self, pool: np.ndarray) -> torch.Tensor | None:
+    def score_products(self, products: np.ndarray) -> Tensor | None:
+        """Return [people, products] for any sorted products, or None if the model scores no others."""
         return None
 
-    def elsewhere(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """The scores of pairs that have no cell."""
+    def score_pairs(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        """Return the scores of pairs whose products have no column."""
         return np.zeros(len(person))
 
-    def offers(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
-        if pool is not None and (cells := self.scores_over(pool)) is not None:
-            return top_candidates(cells, pool, count, mask)
-        return top_candidates(self.cells.clone(), self.products, count, mask)
+    def top_candidates(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
+        if pool is not None and (scores := self.score_products(pool)) is not None:
+            return top_keys(scores, pool, count, mask)
+        return top_keys(self.scores.clone(), self.products, count, mask)
 
-    def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
+    def features(self, person: np.ndarray, product: np.ndarray) -> dict[str, np.ndarray]:
         column = self.column[product]
-        score, outside = self.cells.numpy()[person, column], np.flatnonzero(column < 0)
+        score, outside = self.scores.numpy()[person, column], np.flatnonzero(column < 0)
         if len(outside):
-            score[outside] = self.elsewhere(person[outside], product[outside])
-        return _measured(score, self.mean[person], self.spread[person])
+            score[outside] = self.score_pairs(person[outside], product[outside])
+        return _score_features(score, self.mean[person], self.best_above_mean[person])
 
 
-class _Alike(_Dense):
+class _ContentScores(_DenseScores):
+    """The cosines between people's attribute profiles and products' attributes."""
+
     def __init__(self, model: ContentBased, batch: Histories, touched: Mask, head: np.ndarray) -> None:
-        self.model, self.customer_embeddings = model, model.customer_embeddings(batch)
-        super().__init__(head, self.scores_over(head), touched)
+        self.attributes, self.profiles = model.attributes, model.profiles(batch)
+        super().__init__(head, self.score_products(head), touched)
 
-    def scores_over(self, pool: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(self.model.scores_over(self.customer_embeddings, pool))
+    def score_products(self, products: np.ndarray) -> Tensor:
+        return torch.from_numpy(_rows(self.attributes, products) @ self.profiles).T.contiguous()
 
-    def elsewhere(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        return self.model.scores_at(self.customer_embeddings, person, product)
+    def score_pairs(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        entries = self.attributes[product].tocoo()
+        return np.bincount(entries.row, entries.data * self.profiles[entries.col, person[entries.row]], len(product))
 
 
-class _Nacf(_Dense):
+class _NacfScores(_DenseScores):
+    """NACF's logits. Its features add their log-softmax, and the candidate's similarity to the history."""
+
     def __init__(self, model: Nacf, batch: Histories, touched: Mask, head: np.ndarray) -> None:
-        self.model, self.batch, self.customer_embeddings = model, batch, model.customer_embeddings(batch)
-        super().__init__(head, self.scores_over(head), touched)
-        self.total = self.cells.logsumexp(1).numpy()
+        self.vectors, self.bias = torch.from_numpy(model.vectors), torch.from_numpy(model.bias)
+        self.layer = model.first_hop(batch)
+        embeddings, self.attention = model.encode(batch.people, self.layer)
+        self.queries = embeddings / model.settings.temperature
+        super().__init__(head, self.score_products(head), touched)
+        self.log_partition = self.scores.logsumexp(1).numpy()
 
-    def scores_over(self, pool: np.ndarray) -> torch.Tensor:
-        return self.model.scores_over(
-            self.customer_embeddings, slice(None) if len(pool) == len(self.batch.products) else pool
-        ).cpu()
+    def score_products(self, products: np.ndarray) -> Tensor:
+        return torch.addmm(_rows(self.bias, products), self.queries, _rows(self.vectors, products).T)
 
-    def elsewhere(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        return self.model.scores_at(self.customer_embeddings, person, product)
+    def score_pairs(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        return (torch.linalg.vecdot(self.queries[person], self.vectors[product]) + self.bias[product]).numpy()
 
-    def measures(self, person: np.ndarray, product: np.ndarray) -> Measures:
-        found = super().measures(person, product)
-        found["log chance"] = found["score"] - self.total[person]
-        like = self.model.history_similarity(self.batch, np.bincount(person, minlength=len(self.batch)), product)
-        return found | {name: values.cpu().numpy() for name, values in like._asdict().items()}
-
-
-def _measured(score: np.ndarray, mean: np.ndarray | float, spread: np.ndarray) -> Measures:
-    # An input with nothing to say of the untouched products has no spread, and its ratio no bound of its own.
-    beside = ((score - mean) / np.maximum(spread, 1e-6)).clip(-3, 20)
-    return {"score": score, "beside the best": beside, "best": spread}
+    def features(self, person: np.ndarray, product: np.ndarray) -> dict[str, np.ndarray]:
+        features = super().features(person, product)
+        features["log probability"] = features["score"] - self.log_partition[person]
+        counts = np.bincount(person, minlength=len(self.queries))
+        pooled = history_similarity(self.layer, self.vectors, self.attention, counts, torch.from_numpy(product))
+        return features | dict(zip(POOLINGS, pooled.numpy(), strict=True))
 
 
-def _keys(matrix: csr_array) -> np.ndarray:
-    return rows_of(matrix).astype(np.int64) * matrix.shape[1] + matrix.indices
+def _rows(table: Any, products: np.ndarray) -> Any:
+    """Return these distinct, sorted products' rows, without a copy when they are all the rows."""
+    return table if len(products) == table.shape[0] else table[products]
 
 
-def _ones(person: np.ndarray, product: np.ndarray, shape: tuple[int, int]) -> csr_array:
-    ones = csr_array((np.ones(len(person), np.float32), (person.astype(np.int32), product.astype(np.int32))), shape)
-    ones.data[:] = 1
-    return ones
-
-
-def _without(scores: csr_array, mask: Mask) -> csr_array:
-    return scores - scores * _ones(mask.person, mask.product, scores.shape)
+def _score_features(score: np.ndarray, mean: np.ndarray | float, best_above_mean: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the score, its value on a scale from the person's mean (0) to their best (1), and that scale's length."""
+    # A generator with nothing to say of the untouched products has a scale of no length, hence the bounds.
+    relative = ((score - mean) / np.maximum(best_above_mean, 1e-6)).clip(-3, 20)
+    return {"score": score, "relative score": relative, "best": best_above_mean}

@@ -7,6 +7,8 @@ from cartgraph.models.nacf.settings import NacfSettings
 
 
 class BlendSettings(Section):
+    """The settings of the blend's NACF, and of the time windows from which its reranker learns."""
+
     nacf: NacfSettings = Field(default_factory=NacfSettings)
-    windows: int = Field(2, ge=1, le=12)  # how many of the latest periods the ranker learns from
+    windows: int | None = Field(None, ge=1, le=12)  # by default 2: more in a small shop, and 1 in a very large one
     window: float = Field(21, gt=0, le=3650)  # their length in days, at most

@@ -1,1 +1,1 @@
-"""Neighbourhood Aggregation Collaborative Filtering: `nacf`, and `nacf-paper` as it was printed."""
+"""Neighbourhood Aggregation Collaborative Filtering: our improved `nacf`, and `nacf-paper` as it was printed."""

@@ -1,6 +1,7 @@
-"""The arithmetic of one sub-aggregation (eq. 3 to 7), over any block and on any device."""
+"""Message passing over one block (the paper's eq. 3 to 7), as segment operations in torch on any device."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -10,12 +11,14 @@ from torch.nn.functional import embedding_bag
 from cartgraph.models.sampling.blocks import Block, PlainBlock
 
 
-def pick(values: Tensor, rows: Tensor) -> Tensor:
-    """`values[rows]`, by the operation whose gradient adds up in the same order in every run."""
+def gather(values: Tensor, rows: Tensor) -> Tensor:
+    """Return `values[rows]`, by the one operation whose gradient adds up in the same order in every run."""
     return values.index_select(0, rows)
 
 
-class _Unit(torch.autograd.Function):
+class _Normalise(torch.autograd.Function):
+    """L2 normalisation of rows, with a hand-written gradient."""
+
     @staticmethod
     def forward(context: Any, vectors: Tensor) -> Tensor:
         lengths = torch.linalg.vector_norm(vectors, dim=1, keepdim=True).clamp_(min=1e-12)
@@ -29,24 +32,25 @@ class _Unit(torch.autograd.Function):
         return torch.addcmul(gradient, units, along.sum(1, keepdim=True), value=-1, out=along).div_(lengths)
 
 
-def unit(vectors: Tensor) -> Tensor:
-    """torch's `normalize`, whose own gradient takes three times as many passes over the rows."""
-    return _Unit.apply(vectors)
+def normalise(vectors: Tensor) -> Tensor:
+    """Scale each row to unit length. torch's `normalize` needs three times as many passes for its gradient."""
+    return _Normalise.apply(vectors)
 
 
 @dataclass(frozen=True)
 class Layer:
-    """A block's edges, grouped by destination. Every tensor but `starts` has one entry an edge."""
+    """A block's edges, sorted by destination node. Every tensor but `starts` has one entry for each edge."""
 
     source: Tensor
     destination: Tensor
     relation: Tensor
     times: Tensor
     age: Tensor
-    starts: Tensor  # [destinations]
+    starts: Tensor  # [destinations]: the position of each one's first edge
 
     @classmethod
     def of(cls, block: Block) -> "Layer":
+        """Read a block. One from DGL's own samplers may need its edges sorted."""
         columns = [*block.edges(), *(block.edata[key] for key in ("relation", "times", "age"))]
         if not isinstance(block, PlainBlock) and (columns[1].diff() < 0).any():
             order = columns[1].argsort(stable=True)
@@ -55,24 +59,38 @@ class Layer:
         starts = torch.searchsorted(destination, torch.arange(block.num_dst_nodes(), device=destination.device))
         return cls(source, destination, relation, times, age, starts)
 
-    def total(self, values: Tensor) -> Tensor:
-        """For each destination, the sum of its edges' values."""
-        return values.new_zeros(len(self.starts)).index_add_(0, self.destination, values)
+    @cached_property
+    def position(self) -> Tensor:
+        """Each edge's place in its history, from 0 for the newest. Edges of one time, as in an order, share a place."""
+        keys = self.destination << 32 | self.age.view(torch.int32)  # floats from 0 up sort as their bits do
+        keys, order = keys.sort()
+        moment = (keys.diff(prepend=keys[:1]) != 0).cumsum(0)
+        return torch.empty_like(moment).scatter_(0, order, moment - moment[self.starts[self.destination]])
 
-    def largest(self, values: Tensor) -> Tensor:
-        """For each edge, the largest value among its destination's edges."""
+    def segment_sum(self, values: Tensor) -> Tensor:
+        """Return, for each edge, the sum of the values of its destination's edges."""
+        sums = values.new_zeros(len(self.starts)).index_add_(0, self.destination, values)
+        return gather(sums, self.destination)
+
+    def segment_max(self, values: Tensor) -> Tensor:
+        """Return, for each edge, the largest value among its destination's edges. It has no gradient."""
         floor = values.new_full((len(self.starts),), -torch.inf)
-        return pick(floor.scatter_reduce_(0, self.destination, values.detach(), "amax"), self.destination)
+        return gather(floor.scatter_reduce_(0, self.destination, values.detach(), "amax"), self.destination)
 
     def softmax(self, logits: Tensor) -> Tensor:
-        """Over each destination's edges."""
-        raised = (logits - self.largest(logits)).exp()
-        return raised / pick(self.total(raised), self.destination)
+        """Return the softmax over each destination's edges."""
+        raised = (logits - self.segment_max(logits)).exp()
+        return raised / self.segment_sum(raised)
 
-    def even(self) -> Tensor:
-        """The weights of a plain mean."""
-        return self.softmax(torch.zeros_like(self.age))
+    def uniform_weights(self) -> Tensor:
+        """Return the edge weights of a plain mean."""
+        return 1 / self.segment_sum(torch.ones_like(self.age))
 
-    def mix(self, vectors: Tensor, weights: Tensor) -> Tensor:
-        """Eq. 7: for each destination, the weighted sum of its sources' vectors. No vector is copied for an edge."""
+    def latest_weights(self) -> Tensor:
+        """Return the edge weights of a mean over each destination's newest edges."""
+        newest = (self.position == 0).float()
+        return newest / self.segment_sum(newest)
+
+    def weighted_sum(self, vectors: Tensor, weights: Tensor) -> Tensor:
+        """Return, for each destination, the weighted sum of its sources' vectors (eq. 7)."""
         return embedding_bag(self.source, vectors, self.starts, mode="sum", per_sample_weights=weights)

@@ -1,4 +1,4 @@
-"""`nacf`: the paper's model, tuned to win. docs/models.md gives the recipe."""
+"""`nacf` as a recommender: early stopping, warm starts, and scoring from precomputed product embeddings."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cartgraph.core.data.array_ops import unique_sorted
+from cartgraph.core.data.array_ops import is_in, unique_sorted
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.data.histories import Histories
 from cartgraph.core.data.id_index import Ids, Pairs
@@ -21,29 +21,29 @@ from cartgraph.core.vocabulary import EVENT_NAMES
 from cartgraph.models.base import Recommender, as_shares
 from cartgraph.models.device import choose_device
 from cartgraph.models.nacf.aggregation import Layer
-from cartgraph.models.nacf.history_similarity import SHARPNESS, HistorySimilarity, history_similarity
-from cartgraph.models.nacf.network import CustomerEncoder, Network
+from cartgraph.models.nacf.encoder import CustomerEncoder
+from cartgraph.models.nacf.network import Network
+from cartgraph.models.nacf.objectives import CONTEXT
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.nacf.trainer import Trainer
 from cartgraph.models.sampling.blocks import Block, plain_block
 from cartgraph.models.sampling.cache import sampler_for
 from cartgraph.models.sampling.memory import event_edges, joined
 from cartgraph.models.sampling.neighbourhood import Neighbourhood
-from cartgraph.models.selection import Mask, top_k
 from cartgraph.models.validation import hold_out
 
-GAIN = 1.005  # on validation, anything less than this factor is noise
-# Attention that depends on the candidate costs a pass over the history for each, so only so many get it.
-SHORT_LIST = 100
+MIN_IMPROVEMENT = 1.005  # on validation, a smaller factor is noise
 UPDATE_EPOCHS = 1
-MUCH_NEW = 0.3  # with this share of new events, a refit takes as many epochs as the first fit
-VALIDATION_CELLS = 2**27  # scored after each epoch, so a large catalogue validates on fewer people
-COPIES_OF_THE_TABLE = 10  # in training: weights, gradients, Adam's two, and those that validation makes
+FULL_REFIT_SHARE = 0.3  # with this share of new events, a refit takes as many epochs as the first fit
+VALIDATION_SCORES = 2**27  # computed after each epoch, so a large catalogue validates on fewer people
+TABLE_COPIES = 10  # of the embeddings in training: weights, gradients, Adam's two, and those that validation makes
+# The names of a score's two parts in an explanation.
+TASTE, POPULARITY = "fits their taste", "popularity"
 
 
 @dataclass(frozen=True)
-class Described:
-    """The nodes whose vectors a fitted model keeps, with their blocks: products, then customers with triples."""
+class ExportedNodes:
+    """The nodes whose embeddings a fitted model keeps, with their blocks: products, then customers with triples."""
 
     nodes: Tensor
     blocks: list[Block]
@@ -51,105 +51,128 @@ class Described:
 
 
 class Nacf(Recommender[NacfSettings]):
+    """A two-tower graph neural network: a score is the scaled cosine of a customer and a product, plus a bias.
+
+    Training stops early once `patience` epochs bring no gain on held-out pairs. It then finishes on all the data, for
+    `decay_share` of the epochs, while the learning rate falls to zero.
+    """
+
     name = "nacf"
     Settings = NacfSettings
     samples = True
     bytes_an_event = 400
-    _events = 0  # how many it was last fitted on
-    learned: dict[str, Any]  # the whole network, to go on from
-    # Training goes on until `patience` epochs bring validation no gain. Then it ends on all the data, for this share
-    # of the epochs, while the rate falls to nothing.
-    patience, ending = 5, 0.45
-    stored = ("epochs", "learned", "vectors", "bias", "weights", "described", "description", "descriptions")
+    patience, decay_share = 5, 0.45
+    stored = (
+        *("objective", "epochs", "checkpoint", "vectors", "bias", "encoder_weights"),
+        *("customers", "segment_row", "segment_vectors"),
+    )
+    checkpoint: dict[str, Any] | None = None  # the whole network, to warm-start from
+    _fitted_events = 0
 
     def fit(self, graph: Graph, options: FitOptions) -> None:
         # Early stopping holds pairs out anyway, so calibration needs no fit of its own.
-        self._resuming = 0
+        self._warm_epochs = 0
+        self.objective = self.settings.objective
+        if self.objective == "auto":
+            self.objective = "next" if is_sequential(graph) else "set"
         self._fit_on(graph, options)
 
     def refit(self, graph: Graph, options: FitOptions) -> None:
-        """Go on from the weights so far: for as long as a fit's ending, and longer when much is new."""
-        new = 1 - self._events / len(graph.events)
-        self._resuming = max(round(self.epochs * float(np.clip(new / MUCH_NEW, self.ending, 1))), 1)
+        """Warm-start, and train for as long as a fit's final phase, or longer when many events are new."""
+        new = 1 - self._fitted_events / len(graph.events)
+        self._warm_epochs = max(round(self.epochs * float(np.clip(new / FULL_REFIT_SHARE, self.decay_share, 1))), 1)
         self._fit_on(graph, options)
 
     def update(self, graph: Graph, options: FitOptions) -> None:
-        self._resuming = min(self.epochs, UPDATE_EPOCHS)
+        """Warm-start, and train for one epoch. A model with no checkpoint is fitted afresh."""
+        self._warm_epochs = UPDATE_EPOCHS if self.checkpoint else 0
         self._fit_on(graph, options)
 
+    @property
+    def _resolved_settings(self) -> NacfSettings:
+        """The settings, with the objective that `auto` stood for at the first fit."""
+        return self.settings.model_copy(update={"objective": self.objective})
+
     def _fit(self, graph: Graph, options: FitOptions) -> None:
-        self.device, self._events = choose_device(options.device), len(graph.events)
-        copies = COPIES_OF_THE_TABLE if self.device.type == "cpu" else 2
+        self.device, self._fitted_events = choose_device(options.device), len(graph.events)
+        copies = TABLE_COPIES if self.device.type == "cpu" else 2
         needed = 4 * copies * graph.first_customer * self.settings.dimension
         require_memory(needed, "Training nacf", "lower dimension under [models.nacf] in cartgraph.toml")
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(options.seed)
             with spinner("Preparing nacf"):
-                network = Network(graph, self.settings).to(self.device)
+                network = Network(graph, self._resolved_settings).to(self.device)
                 sampler = sampler_for(graph, options, self.device)
-                described = self._describe(graph, sampler)
-            with progress("Training nacf", self._resuming or self.settings.epochs) as advance:
+                exported = self._exported_nodes(graph, sampler)
+            with progress("Training nacf", self._warm_epochs or self.settings.epochs) as advance:
                 trainer = Trainer(network, options.seed, advance)
-                if ending := self._resuming:
-                    network.inherit(self.learned)
+                if self._warm_epochs and self.checkpoint:
+                    network.warm_start(self.checkpoint)
+                    final_epochs = self._warm_epochs
                 else:
-                    first = self._until_no_gain(trainer, graph, options, described)
-                    wanted = max(round(first * self.ending / (1 - self.ending)), 2) if first else self.settings.epochs
-                    ending = min(wanted, self.settings.epochs - first)
-                    self.epochs = first + ending
+                    first_epochs = self._train_with_early_stopping(trainer, graph, options, exported)
+                    final_epochs = self._final_epochs(first_epochs)
+                    self.epochs = first_epochs + final_epochs
                     advance(self.settings.epochs - self.epochs)
-                list(trainer.epochs(graph, sampler, ending, decay=True))
-            self.learned = network.learned()
-            self._keep(network, described)
+                list(trainer.epochs(graph, sampler, final_epochs, decay=True))
+            self.checkpoint = network.checkpoint()
+            self._export(network, exported)
 
-    def _until_no_gain(self, trainer: Trainer, graph: Graph, options: FitOptions, described: Described) -> int:
-        """Train without some validation pairs, and calibrate on them. Returns the number of epochs."""
-        held_out = hold_out(graph, options.seed, most=int(np.clip(VALIDATION_CELLS / len(self.products), 300, 2000)))
-        most = int(self.settings.epochs * (1 - self.ending))
-        if not len(held_out) or not most:
+    def _final_epochs(self, first_epochs: int) -> int:
+        """Return how many epochs of learning-rate decay follow those of early stopping."""
+        if not first_epochs:
+            return self.settings.epochs
+        wanted = max(round(first_epochs * self.decay_share / (1 - self.decay_share)), 2)
+        return min(wanted, self.settings.epochs - first_epochs)
+
+    def _train_with_early_stopping(
+        self, trainer: Trainer, graph: Graph, options: FitOptions, exported: ExportedNodes
+    ) -> int:
+        """Train without some validation pairs until they stop improving, calibrate on them, and return the epochs."""
+        people = int(np.clip(VALIDATION_SCORES / len(self.products), 300, 2000))
+        held_out = hold_out(graph, options.seed, most=people)
+        max_epochs = int(self.settings.epochs * (1 - self.decay_share))
+        if not len(held_out) or not max_epochs:
             return 0
         rest = graph.hiding(held_out)
-        histories = rest.histories.of(held_out.people)
-        untouched = CandidateFilter(excluded=(histories.pairs(),))
-        gains = [0.0]
-        with closing(trainer.epochs(rest, sampler_for(rest, options, self.device), most)) as epochs:
+        histories, gains = rest.histories.of(held_out.people), [0.0]
+        with closing(trainer.epochs(rest, sampler_for(rest, options, self.device), max_epochs)) as epochs:
             for _ in epochs:
-                self._keep(trainer.network, described)
+                self._export(trainer.network, exported)
                 # Under torchrun all must stop together, whatever their processors' rounding.
-                gains.append(torchrun.all_gather(self._gain(histories, untouched, held_out))[0])
-                if len(gains) > self.patience and max(gains[-self.patience :]) <= GAIN * max(gains[: -self.patience]):
+                gains.append(torchrun.all_gather(self._validation_dcg(histories, held_out))[0])
+                earlier, recent = gains[: -self.patience], gains[-self.patience :]
+                if earlier and max(recent) <= MIN_IMPROVEMENT * max(earlier):
                     break
         if len(gains) > 1:
             self.calibrate(histories, held_out, options.seed)
         return len(gains) - 1
 
-    def _gain(self, histories: Histories, allowed: CandidateFilter, targets: Pairs) -> float:
-        """The discounted gain of the top 50, before the candidates have their say."""
-        n, plain = min(50, len(self.products)), super()._top_of_batch
-        lists = torch.cat([plain(batch, mask, n)[1] for batch, mask in self._masked_batches(histories, allowed)])
-        places = np.nonzero(lists.cpu().numpy()[targets.person] == targets.product[:, None])[1]
-        return float((1 / np.log2(places + 2)).sum())
+    def _validation_dcg(self, histories: Histories, held_out: Pairs) -> float:
+        """Return the summed discounted cumulative gain of the top 50 untouched products."""
+        lists = self.top(histories, 50, CandidateFilter(excluded=(histories.pairs(),)))
+        hit = is_in(lists.person << 32 | lists.product, held_out.person << 32 | held_out.product)
+        return float((1 / np.log2(lists.rank[hit] + 1)).sum())
 
-    def _describe(self, graph: Graph, sampler: Sampler) -> Described:
+    def _exported_nodes(self, graph: Graph, sampler: Sampler) -> ExportedNodes:
         ends = unique_sorted(np.concatenate([graph.triples.subject, graph.triples.object]))
         customers = ends[ends >= graph.first_customer]
         nodes = torch.from_numpy(np.concatenate([np.arange(len(self.products)), customers])).to(self.device)
         blocks = Neighbourhood(sampler, graph.nodes, nodes, self.settings.walk[1:], 0).blocks(nodes)
-        return Described(nodes, blocks, Ids(graph.customers[customers - graph.first_customer]))
+        return ExportedNodes(nodes, blocks, Ids(graph.customers[customers - graph.first_customer]))
 
     @torch.no_grad()
-    def _keep(self, network: Network, described: Described) -> None:
-        vectors = network.eval().describe(described.nodes, described.blocks).cpu().numpy()
+    def _export(self, network: Network, exported: ExportedNodes) -> None:
+        """Precompute from the network all that scoring needs."""
+        vectors = network.eval().embed(exported.nodes, exported.blocks).cpu().numpy()
         network.train()
-        self.vectors = vectors[: len(self.products)]
+        self.vectors, customer_vectors = np.split(vectors, [len(self.products)])
         self.bias = network.bias(torch.arange(len(self.products), device=self.device)).cpu().numpy()
-        self.weights = {name: value.cpu().numpy() for name, value in network.reader.state_dict().items()}
-        # Customers in the same segments share a row. The last row is for everyone else.
-        theirs = vectors[len(self.products) :]
-        _, first, self.description = np.unique(theirs.sum(axis=1, dtype=float), True, True)
-        rows = theirs[first]
-        self.described, self.descriptions = described.customers, np.pad(rows, ((0, 1), (0, 0)))
-        self.description = np.append(self.description, len(rows))
+        self.encoder_weights = {name: value.cpu().numpy() for name, value in network.encoder.state_dict().items()}
+        # Customers in the same segments share a row. The last row, all zeros, is for everyone else.
+        _, first, row = np.unique(customer_vectors.sum(axis=1, dtype=float), return_index=True, return_inverse=True)
+        self.customers, self.segment_row = exported.customers, np.append(row, len(first))
+        self.segment_vectors = np.pad(customer_vectors[first], ((0, 1), (0, 0)))
         self._build_scorer()
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -157,81 +180,59 @@ class Nacf(Recommender[NacfSettings]):
         self._build_scorer()
 
     def _build_scorer(self) -> None:
-        self.reader = CustomerEncoder(self.settings).to(self.device).requires_grad_(False)
-        self.reader.load_state_dict({name: torch.from_numpy(value) for name, value in self.weights.items()})
+        """Put the exported arrays on the device."""
+        self.encoder = CustomerEncoder(self._resolved_settings).to(self.device).requires_grad_(False)
+        self.encoder.load_state_dict({name: torch.from_numpy(value) for name, value in self.encoder_weights.items()})
         self._vectors, self._bias = (torch.as_tensor(part, device=self.device) for part in (self.vectors, self.bias))
 
-    def layer(self, histories: Histories) -> Layer:
-        """The first hop of these people, whole: there is no need to sample when nothing is learned."""
+    def first_hop(self, histories: Histories) -> Layer:
+        """Return these people's edges for the encoder: all of them, or the latest few for next-product prediction."""
         edges = joined([event_edges(histories, self.now)], self.device)
-        return Layer.of(plain_block(edges.neighbour, len(histories), edges))
+        layer = Layer.of(plain_block(edges.neighbour, len(histories), edges))
+        if self.objective == "next" and (layer.position >= CONTEXT).any():
+            edges = edges.take((layer.position < CONTEXT).nonzero()[:, 0])
+            layer = Layer.of(plain_block(edges.neighbour, len(histories), edges))
+        return layer
 
-    def customer_embeddings(self, histories: Histories) -> Tensor:
-        """A unit vector for each person."""
-        own = self.descriptions[self.description[self.described.rows_of(histories.people)]]
-        return self.reader(self.layer(histories), torch.as_tensor(own, device=self.device), self._vectors)
+    def encode(self, people: Ids, layer: Layer) -> tuple[Tensor, Tensor]:
+        """Return a unit vector for each person from their `first_hop`, and the attention weight of each edge."""
+        segments = self.segment_vectors[self.segment_row[self.customers.rows_of(people)]]
+        return self.encoder(layer, torch.as_tensor(segments, device=self.device), self._vectors)
 
     def scores(self, histories: Histories) -> Tensor:
-        return self.scores_over(self.customer_embeddings(histories), slice(None))
-
-    def scores_over(self, customer_embeddings: Tensor, products: np.ndarray | slice) -> Tensor:
-        """[people, products], before the candidates have their say."""
-        return torch.addmm(
-            self._bias[products], customer_embeddings / self.settings.temperature, self._vectors[products].T
-        )
-
-    def scores_at(self, customer_embeddings: Tensor, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """The same for some pairs."""
-        cosines = torch.linalg.vecdot(customer_embeddings[person], self._vectors[product])
-        return (cosines / self.settings.temperature + self._bias[product]).cpu().numpy()
-
-    def _top_of_batch(self, batch: Histories, mask: Mask, n: int) -> tuple[Tensor, Tensor]:
-        """The candidate's say only ever raises a score, so the short list stays ahead of the rest."""
-        if not self.settings.steered:
-            return super()._top_of_batch(batch, mask, n)
-        scores, products = super()._top_of_batch(batch, mask, min(max(n, SHORT_LIST), len(self.products)))
-        lift = self._lift(batch, np.full(len(batch), products.shape[1]), products.flatten())
-        scores, places = top_k(scores + lift.view_as(scores), n)
-        return scores, products.gather(1, places)
+        embeddings, _ = self.encode(histories.people, self.first_hop(histories))
+        return torch.addmm(self._bias, embeddings / self.settings.temperature, self._vectors.T)
 
     def _pair_scores(self, batch: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        if len(person) * self.settings.dimension < len(batch) * len(self.products) and (product >= 0).all():
-            scores = self.scores_at(self.customer_embeddings(batch), person, product)
-        else:
-            scores = super()._pair_scores(batch, person, product)
-        if self.settings.steered:
-            lift = self._lift(batch, np.bincount(person, minlength=len(batch)), product.clip(0))
-            scores += lift.cpu().numpy() * (product >= 0)
-        return scores
-
-    def _lift(self, histories: Histories, asked: np.ndarray, product: Tensor | np.ndarray) -> Tensor:
-        like = self.history_similarity(histories, asked, product)
-        return self.settings.candidate / self.settings.temperature * (like.attended - like.mean)
-
-    def history_similarity(
-        self, histories: Histories, asked: np.ndarray, product: Tensor | np.ndarray
-    ) -> HistorySimilarity:
-        """Person `i`'s candidates are the next `asked[i]` of `product`."""
-        layer, product = self.layer(histories), torch.as_tensor(product, device=self.device)
-        return history_similarity(layer, self.reader.weights(layer, self._vectors), self._vectors, asked, product)
+        """Take a dot product for each pair, unless scoring the whole catalogue is less work."""
+        if len(person) * self.settings.dimension >= len(batch) * len(self.products) or (product < 0).any():
+            return super()._pair_scores(batch, person, product)
+        embeddings, _ = self.encode(batch.people, self.first_hop(batch))
+        cosines = torch.linalg.vecdot(embeddings[person], self._vectors[product])
+        return (cosines / self.settings.temperature + self._bias[product]).cpu().numpy()
 
     def product_vectors(self) -> np.ndarray:
         return self.vectors
 
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
-        layer = self.layer(history.reindex(self.products))
-        weights, [row] = self.reader.weights(layer, self._vectors), self.products.find([product])
-        if row >= 0 and self.settings.attention == "att":
-            cosines = self._vectors[layer.source] @ self._vectors[row] * (layer.source != row)
-            weights = torch.lerp(weights, layer.softmax(weights.log() + SHARPNESS * cosines), self.settings.candidate)
-        edges = zip(layer.source, layer.relation, weights, strict=True)
+        """Return the weights with which the encoder pools this history. They are the same for every product."""
+        layer = self.first_hop(history.reindex(self.products))
+        edges = zip(layer.source, layer.relation, self.encode(history.people, layer)[1], strict=True)
         found = [AttentionWeight(self.products[int(p)], EVENT_NAMES[int(r) // 2], float(w)) for p, r, w in edges]
         return sorted(found, key=lambda edge: -edge.weight)
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:
+        """Split the score into its two terms, the cosine and the bias."""
         [row] = self.products.find([product])
         if row < 0:
             return {}
         bias = float(self.bias[row])
         score = self.raw_score(history, Pairs.from_ids(history.people.values, [product]))[0]
-        return as_shares({"taste": float(score) - bias, "popularity": bias})
+        return as_shares({TASTE: float(score) - bias, POPULARITY: bias})
+
+
+def is_sequential(graph: Graph) -> bool:
+    """Return whether most steps from one product to another are in a known order, unlike the lines of a basket."""
+    events = graph.events
+    is_step = (np.diff(events.person) == 0) & (np.diff(events.product) != 0)
+    return bool(2 * np.count_nonzero(is_step & (np.diff(events.time) > 0)) > np.count_nonzero(is_step))

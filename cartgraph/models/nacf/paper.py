@@ -19,7 +19,7 @@ from cartgraph.core.sampling import Edges, Hop, Sampler, hash_integers
 from cartgraph.core.settings.section import Section
 from cartgraph.models.base import Recommender
 from cartgraph.models.device import choose_device
-from cartgraph.models.nacf.aggregation import Layer, pick
+from cartgraph.models.nacf.aggregation import Layer, gather
 from cartgraph.models.sampling.blocks import NODE, Block, plain_block
 from cartgraph.models.sampling.cache import sampler_for
 from cartgraph.models.sampling.memory import MemorySampler, event_edges, expand_runs, joined, shuffled
@@ -65,18 +65,18 @@ class PaperNetwork(nn.Module):
     def aggregate(self, block: Block, own: Tensor, neighbours: Tensor) -> Tensor:
         """Eq. 3: the destinations' next vectors, from their `own` and their sources'."""
         layer = Layer.of(block)
-        by_relation = layer.softmax(pick(self.relations @ self.w1[0], layer.relation // 2))  # eq. 4
-        by_entity = layer.softmax(pick(neighbours @ self.w2[0], layer.source))  # eq. 5
+        by_relation = layer.softmax(gather(self.relations @ self.w1[0], layer.relation // 2))  # eq. 4
+        by_entity = layer.softmax(gather(neighbours @ self.w2[0], layer.source))  # eq. 5
         weights = {
-            "mean": layer.even(),
+            "mean": layer.uniform_weights(),
             "rel": by_relation,
             "item": by_entity,
             "att": by_relation * by_entity,  # eq. 6
         }[self.attention]
-        return (layer.mix(neighbours, weights) + own) / 2  # eq. 7 and 8
+        return (layer.weighted_sum(neighbours, weights) + own) / 2  # eq. 7 and 8
 
     def forward(self, blocks: Sequence[Block]) -> Tensor:
-        vectors = pick(self.entities, blocks[0].srcdata[NODE])
+        vectors = gather(self.entities, blocks[0].srcdata[NODE])
         for block in blocks:
             vectors = self.aggregate(block, vectors[: block.num_dst_nodes()], vectors)
         return vectors
@@ -119,7 +119,7 @@ class NacfPaper(Recommender[PaperSettings]):
                     blocks = neighbourhood.blocks(
                         people, partial(self._without_targets, torch.cat(targets), graph.nodes)
                     )
-                    logits = pick(network(blocks), place) * pick(network.entities, product)
+                    logits = gather(network(blocks), place) * gather(network.entities, product)
                     optimiser.zero_grad()
                     binary_cross_entropy_with_logits(logits.sum(1), real.float(), reduction="sum").backward()  # eq. 9
                     optimiser.step()

@@ -9,15 +9,17 @@ from cartgraph.core.settings.section import Section
 from cartgraph.models.interest import HalfLife
 
 # Past the first hop only triples are walked, and a product seldom has more than this.
-MOST_FACTS = 16
+MAX_TRIPLES = 16
 
 
 class NacfSettings(Section):
+    """The hyperparameters of `nacf`. docs/models.md describes them."""
+
+    objective: Literal["auto", "set", "next"] = "auto"  # predict a set of later products, or the very next one
     dimension: int = Field(128, ge=1, le=1024)
     neighbours: int = Field(128, ge=1, le=10_000)  # K
     hops: int = Field(2, ge=1, le=8)
     attention: Literal["mean", "att"] = "att"
-    candidate: float = Field(0.5, ge=0, le=1)  # the share of the attention that the candidate steers
     epochs: int = Field(40, ge=1)  # at most
     rate: float = Field(0.01, gt=0, le=1)
     temperature: float = Field(0.14, ge=0.01, le=10)
@@ -30,12 +32,7 @@ class NacfSettings(Section):
     words: bool = True  # whether the words of a product's name count as attributes
 
     @property
-    def steered(self) -> bool:
-        """Whether the attention depends on the candidate."""
-        return self.attention == "att" and self.candidate > 0
-
-    @property
     def walk(self) -> list[Hop]:
-        """From a customer to their products, and on through triples. Other customers have no vectors to bring."""
-        facts = Hop(min(self.neighbours, MOST_FACTS), events=False, audiences=False)
-        return [Hop(self.neighbours, audiences=False, facts=False)] + [facts] * (self.hops - 1)
+        """The hops to sample: from a customer to their products, and on through triples alone."""
+        triples = Hop(min(self.neighbours, MAX_TRIPLES), events=False, audiences=False)
+        return [Hop(self.neighbours, audiences=False, facts=False)] + [triples] * (self.hops - 1)

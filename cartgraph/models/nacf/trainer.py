@@ -1,7 +1,8 @@
-"""The optimisation of `nacf`'s network, an epoch at a time."""
+"""The training loop of `nacf`."""
 
 from collections.abc import Callable, Generator
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,12 +17,13 @@ from cartgraph.models.nacf.network import Network
 from cartgraph.models.nacf.training_batch import TrainingBatch
 from cartgraph.models.sampling.neighbourhood import prefetch
 
-# The few weights of attention and bias learn this much faster than the vectors.
+# The scalar weights of attention and bias learn this much faster than the matrices.
 SCALAR_RATE_FACTOR = 3
+WEIGHT_DECAY = {"set": 0, "next": 0.1}  # of the matrices, by objective
 
 
 class _Loss(nn.Module):
-    """DistributedDataParallel needs every use of a weight to lie inside one `forward`."""
+    """Wraps the loss, because DistributedDataParallel needs every use of a weight to lie inside one `forward`."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
@@ -32,35 +34,42 @@ class _Loss(nn.Module):
 
 
 class Trainer:
+    """Trains a network with Adam, data-parallel when the process runs under torchrun."""
+
     def __init__(self, network: Network, seed: int, advance: Callable[[float], None] = lambda _: None) -> None:
-        """`advance` hears of each step, as a share of an epoch."""
+        """`advance` is called after each step, with the share of an epoch that it was."""
         self.network = network
         self.loss: nn.Module = _Loss(network)
         if torchrun.world_size() > 1:
             torchrun.process_group()
             self.loss = DistributedDataParallel(self.loss, broadcast_buffers=False, find_unused_parameters=True)
         self.rng, self.advance = np.random.default_rng(seed), advance
-        vectors = [network.table, network.words]
-        others = [weight for weight in network.parameters() if all(weight is not other for other in vectors)]
-        self.optimiser = torch.optim.Adam([{"params": vectors}, {"params": others}], fused=True)
+        matrices = [weight for weight in network.parameters() if weight.dim() == 2]
+        scalars = [weight for weight in network.parameters() if weight.dim() < 2]
+        groups: list[dict[str, Any]] = [
+            {"params": matrices, "weight_decay": WEIGHT_DECAY[network.settings.objective]},
+            {"params": scalars},
+        ]
+        self.optimiser = torch.optim.AdamW(groups, weight_decay=0, fused=True)
 
     def epochs(self, graph: Graph, sampler: Sampler, count: int, decay: bool = False) -> Generator[None, None, None]:
-        """Train, pausing after each epoch. With `fading`, the rate falls to nothing on the way."""
+        """Train for `count` epochs, yielding after each. With `decay`, the learning rate falls linearly to zero."""
         network = self.network
-        network.observe(graph)
-        batch_sampler = BatchSampler(graph, sampler, network.settings, network.table.device)
-        # Drawn now, since how far `ahead` gets before training stops must not change what follows.
-        seeds = self.rng.integers(2**31, size=count if batch_sampler.steps else 0).tolist()
-        rounds = prefetch(chain.from_iterable(map(batch_sampler.epoch, seeds)))
+        network.count_events(graph)
+        batches = BatchSampler(graph, sampler, network.settings, network.item_bias.device)
+        # Drawn now, since how far `prefetch` gets before training stops must not change what follows.
+        seeds = self.rng.integers(2**31, size=count if batches.steps else 0).tolist()
+        rounds = prefetch(chain.from_iterable(map(batches.epoch, seeds)))
         for step, batch in enumerate(chain.from_iterable(rounds)):
-            self.step(batch, network.settings.rate * (1 - decay * step / (count * batch_sampler.steps)))
-            self.advance(1 / batch_sampler.steps)
-            if (step + 1) % batch_sampler.steps == 0:
+            self.step(batch, network.settings.rate * (1 - decay * step / (count * batches.steps)))
+            self.advance(1 / batches.steps)
+            if (step + 1) % batches.steps == 0:
                 yield
 
-    def step(self, batch: TrainingBatch, rate: float) -> None:
+    def step(self, batch: TrainingBatch, learning_rate: float) -> None:
+        """Take one gradient step."""
         self.loss(batch).backward()
         for group, factor in zip(self.optimiser.param_groups, (1, SCALAR_RATE_FACTOR), strict=True):
-            group["lr"] = rate * factor
+            group["lr"] = learning_rate * factor
         self.optimiser.step()
         self.optimiser.zero_grad()

@@ -43,16 +43,22 @@ class Neighbourhood:
         return self.batches(seeds, torch.zeros_like(seeds), 1, edge_filter)[0]
 
     def batches(
-        self, seeds: Tensor, batch: Tensor, count: int, edge_filter: EdgeFilter | None = None
+        self,
+        seeds: Tensor,
+        batch: Tensor,
+        count: int,
+        edge_filter: EdgeFilter | None = None,
+        first_hop: Edges | None = None,
     ) -> list[list[Block]]:
         """Return the `blocks` of `count` mini-batches. `batch` is sorted, and says which each seed belongs to.
 
-        They are cut together, so that a GPU is waited for only once.
+        They are cut together, so that a GPU is waited for only once. `first_hop` takes the place of the
+        seeds' own edges, and then a customer may be a seed several times.
         """
         found: list[list[Block]] = [[] for _ in range(count)]
         nodes = seeds
         for depth, hop in enumerate(self.hops):
-            edges = self.edges(nodes, hop)
+            edges = self.edges(nodes, hop) if depth or first_hop is None else first_hop
             if edge_filter is not None:
                 edges = edge_filter(nodes, edges, depth)
             edge_batch = batch[edges.seed]

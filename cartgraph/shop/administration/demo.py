@@ -13,7 +13,6 @@ from cartgraph.core.runtime.progress import log
 from cartgraph.graphstore import graph_counts, schema
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.loaders.simulated import SimulatedShop, simulate
-from cartgraph.models.registry import DEFAULT_MODEL
 from cartgraph.shop.ingest.pipeline import load_customers, load_events, load_products
 from cartgraph.shop.model_store import ModelStore
 from cartgraph.shop.serving.api import ServingApi
@@ -55,8 +54,7 @@ def demo(
         files = shop.write(folder)
         for kind, load in (("products", load_products), ("customers", load_customers), ("events", load_events)):
             log.info("Loaded %s: %s rows", files[kind].name, f"{load(workspace, files[kind]).stored:,}")
-        # Named, so that the demo shows the blend even where this small shop's backtest prefers a baseline.
-        result = run(workspace, options.pop("model", DEFAULT_MODEL), **options)
+        result = run(workspace, **options)
         log.info("Published %s, because %s.", result.trained.model, result.why)
         bought = _sample_customers(shop, count=3)
         return Demo(workspace.home, folder, bought, workspace.recommend(list(bought), n=5, new_only=True))

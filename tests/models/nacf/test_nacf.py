@@ -1,4 +1,4 @@
-"""`nacf`: its network on blocks, its lessons, and what it learns."""
+"""`nacf`: its network on blocks, its training batches, and what it learns."""
 
 from functools import partial
 
@@ -10,14 +10,14 @@ from torch.utils._pytree import tree_map_only
 
 from cartgraph.core.data.graph import TRIPLE_COLUMNS, Graph
 from cartgraph.core.data.histories import Histories
+from cartgraph.core.data.id_index import Pairs
 from cartgraph.core.errors import ModelError
 from cartgraph.core.model import CandidateFilter, FitOptions
 from cartgraph.core.sampling import Hop
 from cartgraph.core.vocabulary import DAY
-from cartgraph.models.nacf.aggregation import Layer, unit
+from cartgraph.models.nacf.aggregation import Layer, normalise
 from cartgraph.models.nacf.batch_sampler import BatchSampler
-from cartgraph.models.nacf.history_similarity import SHARPNESS
-from cartgraph.models.nacf.model import Nacf
+from cartgraph.models.nacf.model import Nacf, is_sequential
 from cartgraph.models.nacf.network import Network
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.nacf.trainer import Trainer
@@ -26,7 +26,8 @@ from cartgraph.models.sampling.blocks import NODE, PlainBlock, load_dgl
 from cartgraph.models.sampling.memory import MemorySampler
 from cartgraph.models.sampling.neighbourhood import Neighbourhood
 
-SMALL = NacfSettings(dimension=16, epochs=8)
+SMALL = NacfSettings(dimension=16, epochs=8, objective="set")
+NEXT = SMALL.model_copy(update={"objective": "next"})
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 needs_dgl = pytest.mark.skipif(load_dgl() is None, reason="DGL has no build for this Python")
 
@@ -80,9 +81,9 @@ def test_a_purchase_draws_more_attention_than_a_view(model):
 
 
 def test_the_attention_is_learned(model):
-    untrained = Network(tribes(), SMALL).reader.state_dict()
-    moved = {name for name, learned in model.weights.items() if (untrained[name].numpy() != learned).any()}
-    assert moved == {"attention.relation", "attention.recency", "attention.focus"}  # nobody here buys a thing twice
+    untrained = Network(tribes(), SMALL).encoder.state_dict()
+    moved = {name for name, learned in model.encoder_weights.items() if (untrained[name].numpy() != learned).any()}
+    assert moved == untrained.keys() - {"attention.repeats"}  # nobody here buys a thing twice
 
 
 @pytest.mark.parametrize(("hops", "moves"), [(1, False), (2, True), (3, True)])
@@ -91,72 +92,110 @@ def test_a_changed_second_hop_edge_moves_a_score(graph, hops, moves):
     network = Network(graph, settings).eval()
     buyer = graph.events.person[graph.events.product == graph.products.find(["p0"])[0]][0]
     seeds = torch.tensor([graph.first_customer + buyer, graph.products.find(["p20"])[0]])
-    before, after = (network(blocks_of(one, seeds, settings)).prod(0).sum() for one in (graph, tribes("b1")))
+    before, after = (torch.mul(*network(blocks_of(one, seeds, settings), 1)).sum() for one in (graph, tribes("b1")))
     assert (before != after) == moves
 
 
-def lessons_of(graph, settings=SMALL, device="cpu"):
-    batch_sampler = BatchSampler(graph, MemorySampler(graph, device), settings, torch.device(device))
-    return [lesson for round in batch_sampler.epoch(0) for lesson in round]
+def batches_of(graph, settings=SMALL, device="cpu"):
+    sampler = BatchSampler(graph, MemorySampler(graph, device), settings, torch.device(device))
+    return [batch for round in sampler.epoch(0) for batch in round]
 
 
+def examples_of(batch, graph):
+    """Each example's customer, context, targets and masked negatives, as rows of the graph."""
+    block, width = batch.blocks[-1], len(batch.logq_correction)
+    nodes, (source, example) = block.srcdata[NODE], block.edges()
+    count = block.num_dst_nodes() - len(batch.products)
+    assert torch.equal(nodes[count : block.num_dst_nodes()], batch.products)
+    parts = (
+        (example, nodes[source]),
+        (batch.target_example, batch.products[batch.target_column]),
+        (batch.masked_cells // width, batch.products[batch.masked_cells % width]),
+    )
+    for row in range(count):
+        yield int(nodes[row]) - graph.first_customer, *(set(what[who == row].tolist()) for who, what in parts)
+
+
+@pytest.mark.parametrize("objective", ["set", "next"])
 @pytest.mark.parametrize("negatives", [1, 8, 2048])
-@pytest.mark.parametrize("a_round", [32, 1000])
-def test_a_target_is_never_its_own_neighbour_or_its_own_negative(graph, negatives, a_round, monkeypatch):
-    monkeypatch.setattr("cartgraph.models.nacf.batch_sampler.CUSTOMERS_A_ROUND", {"cpu": a_round})
-    pairs, taught = graph.histories.pairs(), set()
-    for lesson in lessons_of(graph, SMALL.model_copy(update={"negatives": negatives})):
-        block, width = lesson.blocks[-1], len(lesson.logq_correction)
-        nodes, (source, person) = block.srcdata[NODE], block.edges()
-        assert torch.equal(nodes[40 : block.num_dst_nodes()], lesson.products)
-        shown, targets, touched = (
-            set(zip((nodes[who] - graph.first_customer).tolist(), what.tolist(), strict=True))
-            for who, what in (
-                (person, nodes[source]),
-                (lesson.person, lesson.products[lesson.place]),
-                (lesson.touched // width, lesson.products[lesson.touched % width]),
-            )
-        )
-        assert not shown & targets
-        assert {who for who, _ in shown} == {who for who, _ in targets}
-        assert touched == {pair for pair in shown | targets if pair[1] in lesson.products[:width]}
-        taught |= shown | targets
-    assert taught == set(zip(pairs.person.tolist(), pairs.product.tolist(), strict=True))
+@pytest.mark.parametrize("per_round", [32, 1000])
+def test_a_target_is_never_in_its_own_context_or_negatives(graph, objective, negatives, per_round, monkeypatch):
+    monkeypatch.setattr("cartgraph.models.nacf.batch_sampler.EXAMPLES_PER_ROUND", {"cpu": per_round})
+    monkeypatch.setattr("cartgraph.models.nacf.batch_sampler.BATCH_SIZES", {objective: (32, 32)})
+    pairs, used = graph.histories.pairs(), set()
+    for batch in batches_of(graph, SMALL.model_copy(update={"negatives": negatives, "objective": objective})):
+        drawn = set(batch.products[: len(batch.logq_correction)].tolist())
+        for customer, context, targets, masked in examples_of(batch, graph):
+            assert context and targets and not context & targets
+            assert masked == (context | targets) & drawn
+            used |= {(customer, product) for product in context | targets}
+    assert used == set(zip(pairs.person.tolist(), pairs.product.tolist(), strict=True))
+
+
+def routes():
+    """Everyone views five neighbouring products of a ring of 12, always in the same direction."""
+    rows = [
+        (f"c{c}", f"p{(c + step) % 12:02}", "view", c * 10**6 + step * 60_000) for c in range(240) for step in range(5)
+    ]
+    return Graph.from_frames(pd.DataFrame(rows, columns=["customer_id", "product_id", "event", "time"]))
+
+
+def test_each_prefix_of_a_history_predicts_the_product_that_follows_it():
+    graph, found = routes(), []
+    for batch in batches_of(graph, NEXT):
+        for customer, context, [target], _ in examples_of(batch, graph):
+            history = graph.events.product[graph.events.person == customer].tolist()
+            assert history[history.index(target) - 1] in context <= set(history[: history.index(target)])
+            found.append((customer, target))
+    assert len(set(found)) == len(found) == 240 * 4
+
+
+def test_it_finds_that_a_log_has_an_order_and_learns_its_direction():
+    model = Nacf(NacfSettings(dimension=16, epochs=20, rate=0.03))
+    model.fit(routes(), FitOptions())
+    assert model.objective == "next"
+    for viewed, following in ((["p03", "p04"], "p05"), (["p08", "p03", "p04", "p09"], "p10")):
+        events = pd.DataFrame({"customer_id": "v", "product_id": viewed, "event": "view"})
+        history = Histories.from_frame(events.assign(time=events.index * 60_000))
+        assert model.top(history, 1, CandidateFilter(excluded=(history.pairs(),))).frame().product_id[0] == following
+
+
+def test_the_lines_of_a_basket_have_no_order():
+    log = pd.DataFrame({"customer_id": "a", "product_id": list("wxyz"), "time": [0, 0, 0, DAY]})
+    assert not is_sequential(Graph.from_frames(log))
+    assert is_sequential(Graph.from_frames(log.assign(time=[0, 1, 2, 2])))
+
+
+def test_an_edges_position_counts_the_later_moments_of_its_own_history():
+    age, destination = torch.tensor([3.0, 0.5, 3.0, 9.0, 2.0, 1.0]), torch.tensor([0, 0, 0, 0, 2, 2])
+    layer = Layer(destination, destination, destination, age, age, starts=torch.tensor([0, 4, 4]))
+    assert layer.position.tolist() == [1, 0, 1, 2, 1, 0]
 
 
 def test_the_loss_and_its_gradient_are_a_plain_sampled_softmaxs(graph):
-    network, lesson = Network(graph, SMALL).eval(), lessons_of(graph, SMALL.model_copy(update={"negatives": 12}))[1]
-    people, products = network(lesson.blocks).split([40, len(lesson.products)])
-    logits = people @ products.T / SMALL.temperature + network.bias(lesson.products)
-    wrong = logits[:, : len(lesson.logq_correction)] + lesson.logq_correction
-    wrong = wrong.flatten().index_fill(0, lesson.touched, -torch.inf).view_as(wrong)
-    rivals = torch.cat([logits[lesson.person, lesson.place, None], wrong[lesson.person]], dim=1)
-    plain, ours = -rivals.log_softmax(1)[:, 0] @ lesson.weights, lesson.loss(network)
+    network, batch = Network(graph, SMALL).eval(), batches_of(graph, SMALL.model_copy(update={"negatives": 12}))[1]
+    people, products = network(batch.blocks, len(batch.products))
+    logits = people @ products.T / SMALL.temperature + network.bias(batch.products)
+    wrong = logits[:, : len(batch.logq_correction)] + batch.logq_correction
+    wrong = wrong.flatten().index_fill(0, batch.masked_cells, -torch.inf).view_as(wrong)
+    rivals = torch.cat([logits[batch.target_example, batch.target_column, None], wrong[batch.target_example]], dim=1)
+    plain, ours = -rivals.log_softmax(1)[:, 0] @ batch.target_weight, batch.loss(network)
     torch.testing.assert_close(ours, plain)
-    torch.testing.assert_close(*(torch.autograd.grad(one, [network.table, network.lean]) for one in (ours, plain)))
+    weights = [network.id_embeddings, network.popularity_weights]
+    torch.testing.assert_close(*(torch.autograd.grad(one, weights) for one in (ours, plain)))
 
 
 def test_unit_vectors_have_the_right_gradient():
-    assert torch.autograd.gradcheck(unit, torch.randn(5, 4, dtype=torch.float64, requires_grad=True))
+    assert torch.autograd.gradcheck(normalise, torch.randn(5, 4, dtype=torch.float64, requires_grad=True))
 
 
-def test_likeness_in_padded_groups_equals_each_pairs_own(model, monkeypatch):
-    monkeypatch.setattr("cartgraph.models.nacf.history_similarity.NUMBERS", {"cpu": 600})
-    rng = np.random.default_rng(0)
-    rows = [(f"v{who}", f"p{p}") for who in range(40) for p in rng.choice(20, rng.integers(13), replace=False)]
-    events = pd.DataFrame(rows, columns=["customer_id", "product_id"])
-    histories = Histories.from_frame(events, [f"v{who}" for who in range(40)]).reindex(model.products)
-    asked = rng.integers(9, size=40)
-    product = rng.integers(22, size=asked.sum())
-    found, layer = torch.stack(model.history_similarity(histories, asked, product), 1), model.layer(histories)
-    weights = model.reader.weights(layer, torch.from_numpy(model.vectors)).numpy()
-    for ours, who, candidate in zip(found.numpy(), np.repeat(np.arange(40), asked), product, strict=True):
-        own, theirs = (column[layer.destination.numpy() == who] for column in (layer.source.numpy(), weights))
-        cosines, expected = model.vectors[own] @ model.vectors[candidate] * (own != candidate), [0] * 4
-        if len(own):
-            steered = np.log(theirs @ np.exp(SHARPNESS * cosines)) / SHARPNESS
-            expected = [theirs @ cosines, cosines.mean(), steered, cosines.max()]
-        np.testing.assert_allclose(ours, expected, atol=1e-5)
+def test_the_attention_that_is_shown_reproduces_the_score(model):
+    history, row = visitor(("p1", "view"), ("p2", "purchase"), ("p5", "cart")), model.products.find(["p4"])[0]
+    pooled = sum(
+        edge.weight * model.vectors[model.products.find([edge.product])[0]] for edge in model.attention(history, "p4")
+    )
+    expected = pooled @ model.vectors[row] / np.linalg.norm(pooled) / SMALL.temperature + model.bias[row]
+    assert model.raw_score(history, Pairs.from_ids(["v"], ["p4"]))[0] == pytest.approx(expected, abs=1e-4)
 
 
 @needs_dgl
@@ -172,11 +211,13 @@ def test_our_blocks_are_dgls_and_our_aggregation_equals_its_message_passing(grap
     block.srcdata["h"], block.edata["a"] = vectors, dgl.nn.functional.edge_softmax(block, logits)
     block.update_all(dgl.function.u_mul_e("h", "a", "m"), dgl.function.sum("m", "v"))
     theirs = vectors[: block.num_dst_nodes()] + block.dstdata["v"] * block.in_degrees()[:, None].sqrt()
-    torch.testing.assert_close(network.fold(block, vectors), theirs)
+    torch.testing.assert_close(network.aggregate(block, vectors), theirs)
 
     sage = dgl.nn.SAGEConv(16, 16, "mean", bias=False)
     layer = Layer.of(block)
-    ours = sage.fc_self(vectors[: block.num_dst_nodes()]) + sage.fc_neigh(layer.mix(vectors, layer.even()))
+    ours = sage.fc_self(vectors[: block.num_dst_nodes()]) + sage.fc_neigh(
+        layer.weighted_sum(vectors, layer.uniform_weights())
+    )
     torch.testing.assert_close(sage(block, vectors), ours)
 
 
@@ -192,12 +233,12 @@ def test_blocks_from_dgls_own_sampler_give_the_same_vectors_and_train_the_networ
         blocks.insert(0, dgl.to_block(dgl.sampling.sample_neighbors(whole, frontier, hop.neighbours), frontier))
         frontier = blocks[0].srcdata[dgl.NID]
     network = Network(graph, SMALL).eval()
-    torch.testing.assert_close(network(blocks), network(blocks_of(graph, seeds)))
+    torch.testing.assert_close(network(blocks, 22), network(blocks_of(graph, seeds), 22))
 
     optimiser, losses = torch.optim.SGD(network.parameters(), 0.1), []
     for _ in range(10):
-        vectors = network(blocks)
-        loss = torch.nn.functional.cross_entropy(7 * vectors[:8] @ vectors[8:].T, torch.arange(8))
+        customers, products = network(blocks, 22)
+        loss = torch.nn.functional.cross_entropy(7 * customers @ products.T, torch.arange(8))
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -220,8 +261,10 @@ def test_an_update_keeps_what_was_learned_though_every_row_has_moved(model):
     history = visitor(("p1", "purchase"), ("p3", "purchase"))
     ranked = newer.top(history, 8, CandidateFilter(excluded=(history.pairs(),))).frame()["product_id"]
     assert set(ranked) == {f"p{p}" for p in range(5, 20, 2)}
-    rows = [one.learned["rows"]["table"].find(["Product:p7"])[0] for one in (model, newer)]
-    before, after = (one.learned["weights"]["table"][row] for one, row in zip((model, newer), rows, strict=True))
+    rows = [one.checkpoint["rows"]["id_embeddings"].find(["Product:p7"])[0] for one in (model, newer)]
+    before, after = (
+        one.checkpoint["weights"]["id_embeddings"][row] for one, row in zip((model, newer), rows, strict=True)
+    )
     assert rows[0] != rows[1] and np.corrcoef(before, after)[0, 1] > 0.95
 
 
@@ -237,14 +280,15 @@ def test_training_stops_early_when_validation_stalls(graph):
     assert 3 < model.epochs < 50
 
 
-def test_a_step_reads_no_value_back_from_its_device(monkeypatch):
+@pytest.mark.parametrize("settings", [SMALL, NEXT])
+def test_a_step_reads_no_value_back_from_its_device(settings, monkeypatch):
     """Tensors on the meta device have shapes alone, so whatever would make a GPU's caller wait fails there."""
     monkeypatch.setattr("cartgraph.models.sampling.blocks.load_dgl", lambda: None)
     graph = tribes(names=True)
-    network, lesson = Network(graph, SMALL).to("meta"), lessons_of(graph)[0]
+    network, batch = Network(graph, settings).to("meta"), batches_of(graph, settings)[0]
     moved = partial(tree_map_only, torch.Tensor, lambda tensor: tensor.to("meta"))
-    blocks = [PlainBlock(**moved(vars(block))) for block in lesson.blocks]
-    TrainingBatch(**moved(vars(lesson)) | {"blocks": blocks}).loss(network).backward()
+    blocks = [PlainBlock(**moved(vars(block))) for block in batch.blocks]
+    TrainingBatch(**moved(vars(batch)) | {"blocks": blocks}).loss(network).backward()
     assert all(weight.grad.shape == weight.shape for weight in network.parameters())
 
 
@@ -252,22 +296,22 @@ def test_a_step_reads_no_value_back_from_its_device(monkeypatch):
 def test_a_step_never_waits_for_the_gpu():
     graph = tribes(names=True)
     trainer = Trainer(Network(graph, SMALL).cuda(), 0)
-    lessons, before = lessons_of(graph, device="cuda"), trainer.network.table.clone()
+    batches, before = batches_of(graph, device="cuda"), trainer.network.id_embeddings.clone()
     torch.cuda.set_sync_debug_mode("error")
     try:
-        for lesson in lessons:
-            trainer.step(lesson, 0.01)
+        for batch in batches:
+            trainer.step(batch, 0.01)
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert not torch.equal(trainer.network.table, before)
+    assert not torch.equal(trainer.network.id_embeddings, before)
 
 
 @needs_gpu
 def test_a_gpu_describes_products_by_their_words_as_the_cpu_does():
     graph = tribes(names=True)
     network, nodes = Network(graph, SMALL).eval(), torch.arange(graph.nodes).flip(0)
-    expected = network.describe(nodes, [])
-    torch.testing.assert_close(network.cuda().describe(nodes.cuda(), []).cpu(), expected)
+    expected = network.embed(nodes, [])
+    torch.testing.assert_close(network.cuda().embed(nodes.cuda(), []).cpu(), expected)
 
 
 @needs_gpu
