@@ -75,6 +75,7 @@ class LazyCommands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Import the named command's module and return the command, or None if there is no such command."""
         gc.set_threshold(20_000)  # imports and loads make millions of objects, and hardly a cycle
         atexit.register(_skip_final_collection)
         if not (entry := COMMANDS.get(cmd_name)):
@@ -85,10 +86,12 @@ class LazyCommands(click.Group):
         return getattr(import_module(f"{__name__}.{module}"), attribute)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the list of commands for `--help` from COMMANDS, without importing any of them."""
         with formatter.section("Commands"):
             formatter.write_dl([(name, entry.summary) for name, entry in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the command. Our errors, missing libraries and file errors are printed without a traceback."""
         try:
             return super().invoke(ctx)
         except CartgraphError as error:

@@ -20,6 +20,7 @@ def explain_missing_library(error: ImportError | OSError) -> str | None:
 
 
 def _remedy(library: str) -> str:
+    """Return advice on installing a system library. The operating system is inferred from the library's file name."""
     if library.startswith("libgomp"):
         return "install OpenMP (`apt install libgomp1` or `dnf install libgomp`)"
     if library.startswith("libomp"):

@@ -1,4 +1,8 @@
-"""The load history: a `CartgraphLoad` node for each load. The facts themselves name the loads that stated them."""
+"""The load history, which lets a load be undone ("taken back") for UNDO_DAYS days.
+
+Each load has a `CartgraphLoad` node and a number, and each stored fact lists the numbers of the loads that gave it. A
+post is a load that came over HTTP. One day's posts of a kind form a group, which the history shows as one line.
+"""
 
 import json
 import time
@@ -23,7 +27,7 @@ UNORDERED_KINDS = ("events", "triples", "aliases")
 
 @dataclass(frozen=True)
 class Horizon:
-    """What the history means for the facts as they are rebuilt."""
+    """The two load numbers that are needed to work out the current facts from what each load gave."""
 
     permanent: int = 0  # the loads up to this number can no longer be taken back
     complete: int | None = None  # the number of the latest complete catalogue
@@ -54,13 +58,15 @@ class LoadSummary(NamedTuple):
 
 
 def draft_load(store: Connection, kind: str, source: str, posted: bool, complete: bool, continues: bool) -> Load:
-    """Number the next load, without writing anything.
+    """Return the next `Load`, with its number, without writing anything. `begin_load` then stores it.
 
-    A post joins the day's group for its kind. With `continues` it also shares the group's latest number, if it can.
+    `kind` is what is loaded, such as "events" or "products", and `source` names the files. `complete` says that the
+    load replaces all earlier ones of its kind. A `posted` load, which came over HTTP, joins the day's group for its
+    kind. With `continues` it also reuses the group's latest number, if the order of loads allows that.
     """
     now = _now()
     day = to_datetime(now).date().isoformat()
-    found = _context(store, kind=kind, day=day)
+    found = _read_history_numbers(store, kind=kind, day=day)
     number, today = found["last"] + 1, found["today"] if posted else None
     horizon = Horizon(found["permanent"], found["complete"])
     if today and continues and not complete and (kind in UNORDERED_KINDS or today[0] == found["last_of_kind"]):
@@ -83,26 +89,27 @@ def begin_load(store: Connection, load: Load) -> bool:
 
 
 def finish_load(store: Connection, load: Load, rows: int) -> None:
-    """Mark a load as whole, and count the rows that it stored."""
+    """Mark a load as finished, and add `rows` to its count of stored rows."""
     store.write(query("history/finish"), number=load.number, rows=rows)
 
 
 def read_horizon(store: Connection) -> Horizon:
-    """Return the horizon of the loads that are whole and are not being taken back."""
-    found = _context(store, finished=True)
+    """Return the current `Horizon`. A complete catalogue counts only if its load finished and is not being undone."""
+    found = _read_history_numbers(store, finished=True)
     return Horizon(found["permanent"], found["complete"])
 
 
 def count_posts(store: Connection) -> int:
-    """Return a counter that rises whenever posted events are written, by which a load notices them."""
+    """Return a counter that rises whenever posted events are written, so that a running load can detect them."""
     return store.read(query("history/posts"))[0]["posts"]
 
 
 def read_loads(store: Connection, limit: int | None = None) -> list[LoadSummary]:
-    """Return the history, newest first."""
+    """Return the newest `limit` lines of the load history, or all of them, newest first."""
     cutoff = _now() - UNDO_DAYS * DAY
 
     def summary(row: Mapping[str, Any]) -> LoadSummary:
+        """Convert one row of the query to a `LoadSummary`, working out its status."""
         status = "permanent" if row["time"] < cutoff else "unfinished" if "loading" in row["states"] else "loaded"
         shown = (row["id"], to_datetime(row["time"] // 1000 * 1000), row["kind"], row["source"], row["rows"])
         return LoadSummary(
@@ -123,12 +130,12 @@ def delete_loads(store: Connection, loads: Collection[int]) -> None:
 
 
 def add_repeats(tx: ManagedTransaction, load: Load, fingerprints: Sequence[int]) -> None:
-    """Note the fingerprints of event records that this load gave, and that the graph had from another already."""
+    """Store the fingerprints (hashes) of event records that this load gave, and that an earlier load had stored."""
     tx.run(query("history/write_repeats"), number=load.number, fingerprints=fingerprints).consume()
 
 
 def read_repeats(store: Connection) -> Iterator[tuple[str, int, list[int]]]:
-    """Yield the id, the load and the fingerprints of each list of repeated event records, earlier loads first."""
+    """Yield each list that `add_repeats` stored, as (list id, load number, fingerprints), earlier loads first."""
     return (tuple(record) for record in store.stream(query("history/repeats")))
 
 
@@ -143,12 +150,15 @@ def encode_rule_file(rules: Sequence[Mapping[str, Any]], complete: bool) -> str:
 
 
 def keep_first_rules(store: Connection, rules: Sequence[Mapping[str, Any]]) -> None:
-    """Enter the rules from before the load history as its permanent start."""
+    """Store the rules that predate the load history as load 0, which cannot be undone."""
     store.write(query("history/first_rules"), rules=[encode_rule_file(rules, complete=True)])
 
 
 def read_rule_files(store: Connection) -> dict[int, list[str]]:
-    """Return the encoded rule files of each standing load, earlier loads first."""
+    """Return the rules that each load gave, as `encode_rule_file` texts by load number, earlier loads first.
+
+    Loads that are being undone are left out.
+    """
     return dict(map(tuple, store.read(query("history/rule_files"))))
 
 
@@ -157,10 +167,18 @@ def set_rule_files(store: Connection, files: Mapping[int, Sequence[str] | None])
     store.write(query("history/set_rule_files"), loads=list(files), rules=list(files.values()))
 
 
-def _context(store: Connection, kind: str = "", day: str = "", finished: bool = False) -> Mapping[str, Any]:
+def _read_history_numbers(
+    store: Connection, kind: str = "", day: str = "", finished: bool = False
+) -> Mapping[str, Any]:
+    """Read the load numbers that `draft_load` and `read_horizon` need.
+
+    They are `last`, `permanent` and `complete`, and for loads of `kind` also `last_of_kind` and `today`. That is the
+    [number, group] of the latest post on `day`. With `finished`, `complete` ignores unfinished loads.
+    """
     cutoff = _now() - UNDO_DAYS * DAY
     return store.read(query("history/context"), kind=kind, day=day, cutoff=cutoff, finished=finished)[0]
 
 
 def _now() -> int:
+    """Return the present time in milliseconds since 1970."""
     return int(time.time() * 1000)

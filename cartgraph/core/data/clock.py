@@ -8,7 +8,7 @@ import numpy as np
 from cartgraph.core.vocabulary import DAY, UNDATED
 
 # Only the latest events are candidates for being outliers: a twentieth of the log, within these bounds.
-FEWEST_SUSPECTS, MOST_SUSPECTS = 10, 1000
+MIN_CANDIDATES, MAX_CANDIDATES = 10, 1000
 # A gap between consecutive events is abnormal when it is over a day, and this many times the longest recent one.
 GAP_FACTOR = 3
 RECENT_EVENTS = 10_000
@@ -23,9 +23,9 @@ def robust_now(times: np.ndarray) -> int:
     day's events.
     """
     dated = times[times != UNDATED]
-    if len(dated) < FEWEST_SUSPECTS:  # too few to tell what is usual
+    if len(dated) < MIN_CANDIDATES:  # too few to tell what is usual
         return int(dated.max(initial=UNDATED))
-    candidates = min(max(len(dated) // 20, min(FEWEST_SUSPECTS, len(dated) // 4)), MOST_SUSPECTS)
+    candidates = min(max(len(dated) // 20, min(MIN_CANDIDATES, len(dated) // 4)), MAX_CANDIDATES)
     # What is usual is read from the later half of the other events, since the earliest may be mistyped too.
     recent = min((len(dated) - candidates) // 2 + 1, RECENT_EVENTS)
     first = len(dated) - candidates - recent
@@ -37,6 +37,6 @@ def robust_now(times: np.ndarray) -> int:
     gaps = np.diff(tail)  # (candidates,): the gap before each
     # The number of events in the day that starts at each candidate.
     next_day = np.searchsorted(tail, tail[1:] + DAY) - np.arange(1, len(tail))  # (candidates,)
-    is_holiday = (gaps <= LONGEST_HOLIDAY) & (next_day > max(usual_day / 2, FEWEST_SUSPECTS))
+    is_holiday = (gaps <= LONGEST_HOLIDAY) & (next_day > max(usual_day / 2, MIN_CANDIDATES))
     abnormal = np.flatnonzero((gaps > max(GAP_FACTOR * longest_usual_gap, DAY)) & ~is_holiday)
     return int(tail[abnormal[0]] if len(abnormal) else tail[-1])

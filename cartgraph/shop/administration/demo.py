@@ -32,7 +32,7 @@ class Demo:
     home: Path
     files: Path  # the folder of the simulated shop's exports
     bought: dict[str, list[str]]  # the sample customers, and the names of what each has bought
-    lists: pd.DataFrame  # what `recommend` suggests to them among products that they have not met
+    lists: pd.DataFrame  # their recommendations, among products that they have no event with
 
 
 def demo(
@@ -43,7 +43,11 @@ def demo(
     shape: str = "boutique",
     **options: Any,
 ) -> Demo:
-    """Simulate a shop, load it and `run(**options)`, in a managed database of its own whatever NEO4J_URI says."""
+    """Simulate a shop, load it, train and publish, and return a few sample recommendations.
+
+    It uses a managed database of its own, whatever NEO4J_URI says. `shape` is "boutique", "grocer" or "marketplace",
+    and `options` are passed to `run`.
+    """
     shop = simulate(events, seed, shape)
     if shop.customers.empty:
         raise InputError(f"Nobody buys anything in {events:,} simulated events; ask for more with --events.")

@@ -59,7 +59,7 @@ def expire(workspace: Workspace) -> int:
     with store.writing("expire events"):
         with spinner("Finding the latest events"):
             # With this many, the clock's result is the same as for the whole log.
-            latest = events.latest_times(store, 2 * clock.RECENT_EVENTS + clock.MOST_SUSPECTS)
+            latest = events.latest_times(store, 2 * clock.RECENT_EVENTS + clock.MAX_CANDIDATES)
         if (now := clock.robust_now(np.array(latest, np.int64))) == UNDATED:
             return 0
         schema.mark(store, expired_at=now)
