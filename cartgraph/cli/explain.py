@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @format_option
 @with_shop
 def command(shop: Shop, customer: str, product: str, paths: int, format: str, **options: Any) -> None:
-    """Show what stands behind a score: paths in the graph, attention weights, and each signal's share."""
+    """Show each signal's share in a score, the attention weights behind it, and related paths in the graph."""
     explanation = shop.explain(customer, product, paths, **given(options))
     if format != "json":
         show(["part", "value", "detail"], _rows(explanation), format)

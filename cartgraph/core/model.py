@@ -86,6 +86,10 @@ class Model(Protocol):
         """Return a unit-length embedding for each of `products`, or None if the model has no embeddings."""
         ...
 
+    def for_history(self, history: Histories, allowed: CandidateFilter = NO_FILTER) -> "Model":
+        """The model whose scores order this one person's list under this filter, which is the one to explain."""
+        ...
+
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
         """Return the attention weights on one person's history when the model scores a product, heaviest first."""
         ...

@@ -146,6 +146,10 @@ class Recommender(ABC, Generic[S]):
     def product_vectors(self) -> np.ndarray | None:
         return None
 
+    def for_history(self, history: Histories, allowed: CandidateFilter = NO_FILTER) -> "Recommender[Any]":
+        """Return the model whose scores order this one person's list under this filter. Most models have one score."""
+        return self
+
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
         return []
 

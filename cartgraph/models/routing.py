@@ -102,7 +102,7 @@ class RoutedModel(Recommender[Any]):
 
     def for_history(self, history: Histories, allowed: CandidateFilter = NO_FILTER) -> Recommender[Any]:
         """Return the model that ranks the `allowed` products for the one person of `history`."""
-        return next(self._groups(history, allowed))[0]
+        return next(self._groups(history, allowed))[0].for_history(history, allowed)
 
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
         return self.for_history(history).attention(history, product)

@@ -1,6 +1,5 @@
 """Top-k selection from a batch's scores, under a mask of the products that a list must not hold."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +41,7 @@ def top_k(scores: Tensor, n: int) -> tuple[Tensor, Tensor]:
 
     Ties go to the first column, so that a shorter list is always the start of a longer one.
     """
-    values, columns = grouped_top_k(scores, n + 1)
+    values, columns = scores.topk(min(n + 1, scores.shape[1]))
     tied = ((values[:, 1:] == values[:, :-1]) & (values[:, 1:] > -torch.inf)).any(1).nonzero()[:, 0]
     if len(tied):
         # Floats order as their bits do once the negative ones are mirrored, which leaves room for the column.
@@ -50,23 +49,3 @@ def top_k(scores: Tensor, n: int) -> tuple[Tensor, Tensor]:
         keys = torch.where(bits < 0, bits ^ 0x7FFFFFFF, bits) * 2**32 - torch.arange(bits.shape[1], device=bits.device)
         columns[tied] = keys.topk(columns.shape[1]).indices
     return values[:, :n], columns[:, :n]
-
-
-def grouped_top_k(scores: Tensor, n: int) -> tuple[Tensor, Tensor]:
-    """Return what `torch.topk` does, but faster on long rows.
-
-    The columns are dealt into groups. A row's `n` highest scores must lie in the `n` groups with the highest maxima,
-    so only those are searched.
-    """
-    width = scores.shape[1]
-    size = math.isqrt(width // max(n, 1))
-    if size < 4:
-        return scores.topk(min(n, width))
-    groups = width // size
-    maxima = scores[:, : size * groups].unflatten(1, (size, groups)).amax(1)  # [rows, groups]
-    chosen = maxima.topk(n, sorted=False).indices  # [rows, n]
-    members = chosen[:, :, None] + groups * torch.arange(size, device=scores.device)  # [rows, n, size]
-    left_over = torch.arange(size * groups, width, device=scores.device).expand(len(scores), -1)
-    columns = torch.cat([members.flatten(1), left_over], dim=1)
-    values, places = scores.gather(1, columns).topk(n)
-    return values, columns.gather(1, places)

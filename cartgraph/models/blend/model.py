@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from cartgraph.core.data.array_ops import find_sorted, rank_in_group
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.data.histories import Histories
 from cartgraph.core.data.id_index import Ids
-from cartgraph.core.model import AttentionWeight, CandidateFilter, FitOptions
+from cartgraph.core.model import NO_FILTER, AttentionWeight, CandidateFilter, FitOptions
 from cartgraph.core.runtime.progress import log, progress, spin_until_first
 from cartgraph.core.vocabulary import NEVER, PURCHASE
 from cartgraph.models.base import Recommender, as_shares
@@ -172,6 +173,14 @@ class Blend(Recommender[BlendSettings]):
 
     def product_vectors(self) -> np.ndarray:
         return self.generators.nacf.product_vectors()
+
+    def for_history(self, history: Histories, allowed: CandidateFilter = NO_FILTER) -> "Blend":
+        """Return a view of this blend that scores with the reranker of this person's request."""
+        [(batch, mask)] = self._masked_batches(history, allowed)
+        [kind] = self._request_kinds(CandidateSet(self.generators, batch), mask)
+        view = copy(self)
+        view.rerankers = self.rerankers.only(RequestKind(kind))
+        return view
 
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
         """Return the weights with which NACF pooled this history for its part of the score."""

@@ -75,6 +75,12 @@ class Rerankers:
         """Return this kind's own reranker, or else a fallback's, or else the heuristic alone."""
         return next(filter(None, map(self._own, (kind, *FALLBACKS.get(kind, ())))), Reranker([]))
 
+    def only(self, kind: RequestKind) -> "Rerankers":
+        """Return rerankers that answer every request as this kind."""
+        rerankers = Rerankers({}, self._seed)
+        rerankers._fitted = dict.fromkeys(RequestKind, self.for_kind(kind))
+        return rerankers
+
     def _own(self, kind: RequestKind) -> Reranker | None:
         if kind not in self._fitted:
             parts = self._training_sets.get(kind)

@@ -18,7 +18,7 @@ from cartgraph.models.blend.generator_models import ContentBased
 from cartgraph.models.blend.history_similarity import POOLINGS, history_similarity
 from cartgraph.models.nacf.model import Nacf
 from cartgraph.models.nearest import largest, rows_of
-from cartgraph.models.selection import Mask, grouped_top_k
+from cartgraph.models.selection import Mask
 from cartgraph.models.sparse import SparseRecommender
 
 # A sparse generator sees only a person's latest events, and its scores count as 0 below their best so many products.
@@ -55,7 +55,7 @@ def score_batch(model: Recommender[Any], batch: Histories, touched: Mask, head: 
 
 def top_keys(scores: Tensor, products: np.ndarray, count: int, mask: Mask) -> np.ndarray:
     """Return the keys of the best allowed candidates. `scores`, [people, products], is overwritten."""
-    values, columns = grouped_top_k(mask.within(products).apply(scores), count)
+    values, columns = mask.within(products).apply(scores).topk(min(count, len(products)))
     person, place = np.nonzero(values.numpy() > -np.inf)
     return person * len(mask.excluded_products) + products[columns.numpy()[person, place]]
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,27 +13,6 @@ from cartgraph.models.sampling.blocks import Block, PlainBlock
 def gather(values: Tensor, rows: Tensor) -> Tensor:
     """Return `values[rows]`, by the one operation whose gradient adds up in the same order in every run."""
     return values.index_select(0, rows)
-
-
-class _Normalise(torch.autograd.Function):
-    """L2 normalisation of rows, with a hand-written gradient."""
-
-    @staticmethod
-    def forward(context: Any, vectors: Tensor) -> Tensor:
-        lengths = torch.linalg.vector_norm(vectors, dim=1, keepdim=True).clamp_(min=1e-12)
-        context.save_for_backward(units := vectors / lengths, lengths)
-        return units
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> Tensor:
-        (units, lengths), [gradient] = context.saved_tensors, gradients
-        along = gradient * units
-        return torch.addcmul(gradient, units, along.sum(1, keepdim=True), value=-1, out=along).div_(lengths)
-
-
-def normalise(vectors: Tensor) -> Tensor:
-    """Scale each row to unit length. torch's `normalize` needs three times as many passes for its gradient."""
-    return _Normalise.apply(vectors)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from torch.linalg import vecdot
 from torch.nn.functional import normalize
 
 from cartgraph.core.vocabulary import EVENT_WEIGHTS
-from cartgraph.models.nacf.aggregation import Layer, gather, normalise
+from cartgraph.models.nacf.aggregation import Layer, gather
 from cartgraph.models.nacf.settings import NacfSettings
 
 # Ages fall into this many buckets, each about three times as long as the last, from minutes to a year.
@@ -73,4 +73,4 @@ class CustomerEncoder(nn.Module):
         pooled = layer.weighted_sum(vectors, weights)
         if latest is not None:
             pooled = torch.addmm(pooled, torch.cat([pooled, latest], dim=1), self.transition, alpha=TRANSITION_SCALE)
-        return normalise(segments + pooled), weights
+        return normalize(segments + pooled), weights

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, normalize
 
 from cartgraph.core.data.graph import Graph
 from cartgraph.core.data.id_index import Ids
 from cartgraph.models.attributes import word_matrix
 from cartgraph.models.interest import interaction_matrix
-from cartgraph.models.nacf.aggregation import Layer, gather, normalise
+from cartgraph.models.nacf.aggregation import Layer, gather
 from cartgraph.models.nacf.encoder import CustomerEncoder
 from cartgraph.models.nacf.settings import NacfSettings
 from cartgraph.models.sampling.blocks import NODE, Block
@@ -131,7 +131,7 @@ class Network(nn.Module):
         vectors = self._input_embeddings(blocks[0].srcdata[NODE] if blocks else nodes)
         for block in blocks:
             vectors = self.aggregate(block, vectors)
-        return normalise(vectors)
+        return normalize(vectors)
 
     def _input_embeddings(self, nodes: Tensor) -> Tensor:
         """Return each node's id embedding plus its words. Training drops parts of the former, or a product's whole."""

@@ -1,4 +1,4 @@
-"""What stands behind one customer's score for one product."""
+"""`explain`: the signals and attention behind one customer's score for one product, and paths between the two."""
 
 from dataclasses import dataclass
 from typing import Unpack
@@ -16,13 +16,12 @@ from cartgraph.graphstore.lists.list_reader import ListRow
 from cartgraph.lists.ranking import PERSONAL, seen_exclusions
 from cartgraph.lists.reasons import reason_of
 from cartgraph.lists.rules import Candidate
-from cartgraph.models.routing import RoutedModel
 from cartgraph.shop.identity.resolve import customer_ids, product_ids
 from cartgraph.shop.serving.api import ServingApi
 from cartgraph.shop.serving.batching import run_blocking
 from cartgraph.shop.serving.requests import PersonOptions
 
-MOST_ATTENDED = 10
+MAX_ATTENTION_ROWS = 10
 # What a reason's code says that two products have between them: a published relationship, or a shared node.
 RELATIONSHIP_OF_CODE = {"bought_with": "BOUGHT_WITH", "viewed_with": "VIEWED_WITH", "similar": "SIMILAR_TO"}
 LABEL_OF_CODE = {"same_brand": "Brand", "same_category": "Category", "same_tag": "Tag", "same_attribute": "Entity"}
@@ -72,17 +71,18 @@ def explain(
         raise InputError(
             f"There is no customer {str(customer)!r}, so no path to show; check the id, or load their events."
         )
-    model, history = published.model, read_histories(store, [person])
-    if isinstance(model, RoutedModel):  # in which another model may rank the products that are new to a customer
-        excluded = seen_exclusions(history, bool(options.get("not_bought")), bool(options.get("new_only")))
-        model = model.for_history(history, CandidateFilter(excluded=excluded))
+    history, publication = read_histories(store, [person]), published.publication
+    # A list without the customer's own products is ordered by another reranker, or even another model.
+    not_bought = bool(options.get("not_bought") or publication.not_bought)
+    excluded = seen_exclusions(history, not_bought, bool(options.get("new_only") or publication.new_only))
+    model = published.model.for_history(history, CandidateFilter(excluded=excluded))
     options.setdefault("live", False)
-    options.setdefault("n", published.publication.list_length)
+    options.setdefault("n", publication.list_length)
     listed = run_blocking(shop.recommend_async(person, **options)).items
     row = next((row for row in listed if row.product_id == id), None)
     shown = row or _unlisted_row(shop, history, id)
     reason, code, through = shown.reason, shown.reason_code, shown.reason_product_id
-    attended = model.attention(history, id)[:MOST_ATTENDED]
+    attended = model.attention(history, id)[:MAX_ATTENTION_ROWS]
     details = list_reader.details(store, [id, *(edge.product for edge in attended)])
     _, found = read_plain(store, query("why"), {"customer": person, "product": id, "n": paths})
     links = [Link(*values) for values in found]

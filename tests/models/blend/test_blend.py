@@ -90,6 +90,15 @@ def test_a_saved_model_ranks_alike_and_its_attributions_add_up_to_its_scores(gro
     assert sum(map(abs, best.values())) == pytest.approx(1)
 
 
+def test_a_list_of_new_products_is_explained_by_the_reranker_that_ordered_it(grocer):
+    graph, model = grocer
+    history = graph.histories.of(Ids(["c0"]))
+    allowed = CandidateFilter(excluded=(history.pairs(),))
+    listed = model.top(history, 5, allowed)
+    np.testing.assert_allclose(model.for_history(history, allowed).raw_score(history, listed), listed.score, atol=1e-4)
+    assert not np.allclose(model.raw_score(history, listed), listed.score, atol=1e-4)
+
+
 def test_a_new_product_gets_into_the_ordinary_lists_of_those_who_like_its_kind():
     """Each customer reads, one by one, books of one of ten series. Series 0 has just had a new one."""
     rng = np.random.default_rng(0)

@@ -15,7 +15,7 @@ from cartgraph.core.errors import ModelError
 from cartgraph.core.model import CandidateFilter, FitOptions
 from cartgraph.core.sampling import Hop
 from cartgraph.core.vocabulary import DAY
-from cartgraph.models.nacf.aggregation import Layer, normalise
+from cartgraph.models.nacf.aggregation import Layer
 from cartgraph.models.nacf.batch_sampler import BatchSampler
 from cartgraph.models.nacf.model import Nacf, is_sequential
 from cartgraph.models.nacf.network import Network
@@ -183,10 +183,6 @@ def test_the_loss_and_its_gradient_are_a_plain_sampled_softmaxs(graph):
     torch.testing.assert_close(ours, plain)
     weights = [network.id_embeddings, network.popularity_weights]
     torch.testing.assert_close(*(torch.autograd.grad(one, weights) for one in (ours, plain)))
-
-
-def test_unit_vectors_have_the_right_gradient():
-    assert torch.autograd.gradcheck(normalise, torch.randn(5, 4, dtype=torch.float64, requires_grad=True))
 
 
 def test_the_attention_that_is_shown_reproduces_the_score(model):
