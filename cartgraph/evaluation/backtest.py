@@ -34,16 +34,21 @@ Scorer = Callable[[LabelledPairs], np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One model to backtest. In a study, `variant` names what was varied, and `reduced` may remove training data."""
+    """One model to backtest, with how it is to be tested.
+
+    In a parameter study, `variant` names the value being tried, such as "hops=2", and `reduced` is an optional function
+    that removes part of the training graph before the model is fitted.
+    """
 
     model: Recommender[Any]
     variant: str = ""
     reduced: Callable[[Graph], Graph] | None = None
     kinds: tuple[str, ...] = (VISITORS, CARTS)  # the kinds of list that it is tried on, besides customers'
-    fitted: bool = False  # it is tested as it is, having seen nothing of what the split keeps back
+    fitted: bool = False  # the model is already fitted, without the held-out events, so is not fitted again
 
     @property
     def label(self) -> str:
+        """The trial's name in results: the model's name, followed by the variant if there is one."""
         return f"{self.model.name} {self.variant}".strip()
 
 
@@ -102,7 +107,7 @@ def _test_customers(
     training: FitOptions,
     options: BacktestOptions,
 ) -> TrialResult:
-    """Fit a trial's model, unless it is fitted, and measure its lists for each group of customers."""
+    """Fit a trial's model unless it is already fitted, and return its lists and metrics for each customer group."""
     model, started = trial.model, time.perf_counter()
     if not trial.fitted:
         model.fit(graph, training)
@@ -127,7 +132,10 @@ def _test_customers(
 
 
 def _resampler(targets: Pairs, options: BacktestOptions, seed: int) -> Callable[[Metrics], dict[str, np.ndarray]]:
-    """Return the bootstrap over these targets' people. It draws no samples if there are too few of them."""
+    """Return a function that bootstraps metrics over the people who have these targets.
+
+    With fewer than MIN_BOOTSTRAP_PEOPLE people, that function returns each metric's value and no resamples.
+    """
     people = len(targets.people)
     times = options.resamples if people >= MIN_BOOTSTRAP_PEOPLE else 0
     return partial(metrics.bootstrap, people=people, times=times, seed=seed)
@@ -141,10 +149,12 @@ def _bootstrap_ndcg(lists: Ranking, targets: Pairs, options: BacktestOptions, se
 
 
 def _rank(model: Recommender[Any], graph: Graph, query_set: QuerySet, n: int) -> Ranking:
+    """Return the model's top `n` allowed products for each customer of the query set."""
     return personal_lists(model, graph.histories.of(query_set.targets.people), n, query_set.allowed)
 
 
 def _score_pairs(model: Recommender[Any], graph: Graph, labelled: LabelledPairs) -> np.ndarray:
+    """Return the model's uncalibrated score for each labelled customer-product pair."""
     return model.raw_score(graph.histories, labelled.pairs)
 
 

@@ -74,10 +74,12 @@ def by_variant(results: Sequence[TrialResult], metric: str, group: Group) -> str
 
 
 def _new_chart(height: float) -> Axes:
+    """Return the axes of a new figure of the standard width and of `height` inches."""
     return Figure((WIDTH_INCHES, height), layout="constrained").subplots()
 
 
 def _data_url(axes: Axes) -> str:
+    """Render the axes' figure as SVG, and return it as a base64 data URL."""
     svg, no_metadata = io.BytesIO(), dict.fromkeys(("Creator", "Date", "Format", "Type"))
     cast(Figure, axes.figure).savefig(svg, format="svg", metadata=no_metadata)
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

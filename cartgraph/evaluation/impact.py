@@ -34,7 +34,10 @@ def compare(control: np.ndarray, bought: np.ndarray, revenue: np.ndarray) -> lis
 
 
 def _compare(measure: str, treated: np.ndarray, control: np.ndarray, enough: bool) -> Comparison:
-    """Estimate the difference of two means, with a 95% t interval."""
+    """Compare the means of the treated and control groups, with a 95% t interval for their difference.
+
+    `enough` says whether both groups have enough buyers for a verdict. Without it the verdict is TOO_SMALL.
+    """
     means = [float(group.mean()) if len(group) else None for group in (treated, control)]
     if min(len(treated), len(control)) < 2:
         return Comparison(measure, means[0], means[1], None, None, None, TOO_SMALL)

@@ -18,7 +18,9 @@ Metrics = Callable[[np.ndarray], dict[str, float]]
 
 
 def list_metrics(lists: Ranking, targets: Pairs, lengths: Sequence[int]) -> Metrics:
-    """NDCG, recall, precision, hit rate and F-measure at each of `lengths`, averaged over `targets.people`.
+    """Return a function from per-person weights to NDCG, recall, precision, hit rate and F-measure.
+
+    Each metric is computed at each of `lengths`, named like "ndcg@10", and averaged over `targets.people`.
 
     Every person has at least one target. A list that is too short counts its missing places as misses.
     """
@@ -39,7 +41,7 @@ def list_metrics(lists: Ranking, targets: Pairs, lengths: Sequence[int]) -> Metr
 
 
 def pair_metrics(person: np.ndarray, real: np.ndarray, scores: np.ndarray, accepted: np.ndarray) -> Metrics:
-    """AUC, accuracy and F1, pooled over all labelled pairs as in the NACF paper.
+    """Return a function from per-person weights to AUC, accuracy and F1, pooled over pairs as in the NACF paper.
 
     Each array has a row per pair: its person, its true label, its score and its predicted label.
     """
@@ -47,6 +49,7 @@ def pair_metrics(person: np.ndarray, real: np.ndarray, scores: np.ndarray, accep
     outcome = 2 * real + accepted  # the cell of the confusion matrix
 
     def measure(weights: np.ndarray) -> dict[str, float]:
+        """Return the three metrics by name, counting each pair with its person's weight."""
         weight = weights[person]
         positives, negatives = (np.bincount(level, weight * side, len(levels)) for side in (real, ~real))
         outranked = np.cumsum(negatives) - negatives / 2  # negatives below each score; a tie counts half

@@ -36,6 +36,6 @@ class BacktestOptions(Section):
     customers: int | None = Field(None, ge=1)  # test a random sample of at most this many
     short_history: int = Field(5, ge=0)  # the most products that a customer with little history has touched
     resamples: int = Field(500, ge=0, le=100_000)
-    # As in publishing: what lists leave out. Such a product is not a target either.
+    # As in publishing, leave out products that the customer bought, or touched at all. They are then not targets.
     not_bought: bool = False
     new_only: bool = False

@@ -39,5 +39,5 @@ def without(pairs: Pairs, others: Pairs) -> Pairs:
 
 
 def as_histories(pairs: Pairs) -> Histories:
-    """Turn each pair into one undated purchase."""
+    """Return histories in which each pair is one undated purchase."""
     return Histories.from_frame(pairs.frame())

@@ -11,7 +11,11 @@ from cartgraph.lists.similarity import CONTENT_ONLY, fit_similarity, product_emb
 
 
 def rank_product_pages(graph: Graph, model: Model, kind: str, pages: Histories, length: int) -> dict[str, Ranking]:
-    """Return the learned lists and the baseline's, by ranker, for people who each have one event: a page's product."""
+    """Rank the lists of product pages with the learned ranker and a baseline, and return them by ranker name.
+
+    `kind` is "together", "also_viewed" or "similar". Each person in `pages` is one test query, whose only event names
+    the product whose page is being shown.
+    """
     known = pages.reindex(graph.products).events
     anchors = np.unique(known.product)
     if kind in PAGE_EVENTS:

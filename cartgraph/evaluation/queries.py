@@ -17,7 +17,11 @@ from cartgraph.models.validation import with_negatives
 
 @dataclass(frozen=True, eq=False)
 class LabelledPairs:
-    """Positive pairs, each with a sampled negative: a product that the person never touches, before or after."""
+    """Person-product pairs with binary labels, for AUC, accuracy and F1.
+
+    `real` is True for a held-out pair and False for a sampled negative, which is a product that the person touches in
+    no part of the split.
+    """
 
     pairs: Pairs
     real: np.ndarray
@@ -25,7 +29,7 @@ class LabelledPairs:
 
 @dataclass(frozen=True, eq=False)
 class QuerySet:
-    """The people to rank for, the products that their lists may hold, and the held-out products to find."""
+    """The test for one customer group: who is ranked for, which products are allowed, and the held-out targets."""
 
     targets: Pairs  # its `people` are the customers who are asked
     allowed: CandidateFilter
@@ -45,7 +49,7 @@ def build_query_sets(split: Split, options: BacktestOptions, seed: int) -> dict[
     train, available = split.train, split.train.catalogue.available
     targets = _sample_people(split.targets, options.customers, seed)
     histories = train.histories.of(targets.people)
-    # A validation pair is known to be real, so a list is not blamed for it.
+    # Validation pairs are true positives outside the test set, so they are excluded rather than counted as misses.
     known = (split.validation.pairs(),) if split.validation else ()
     new_only = options.new_only or not split.repeats
     default_filter = CandidateFilter(
@@ -53,6 +57,7 @@ def build_query_sets(split: Split, options: BacktestOptions, seed: int) -> dict[
     )
 
     def query_set(targets: Pairs, allowed: CandidateFilter, products: Ids = train.products) -> QuerySet:
+        """Build a query set from the targets that `allowed` does not exclude, with negatives from `products`."""
         targets = pairs.compact(reduce(pairs.without, allowed.excluded, targets))
         wants_pairs = options.pairs and len(targets)
         return QuerySet(targets, allowed, _add_negatives(targets, split, products, seed) if wants_pairs else None)
@@ -90,6 +95,7 @@ def _sample_people(targets: Pairs, most: int | None, seed: int) -> Pairs:
 
 
 def _has_no_events(graph: Graph) -> np.ndarray:
+    """Return a mask of the graph's products that have no event."""
     return np.bincount(graph.events.product, minlength=len(graph.products)) == 0
 
 

@@ -44,42 +44,54 @@ class TrialResult:
     samples: dict[Group, dict[str, np.ndarray]]  # by metric, as `Estimate.of` takes them
 
     def estimate(self, metric: str, group: Group = "all") -> Estimate:
+        """Return a metric's value and confidence interval for one group of customers."""
         return Estimate.of(self.samples[group][metric])
 
     def gain(self, other: "TrialResult", metric: str, group: Group = "all") -> Estimate:
-        """The paired difference between this result and another. This one is clearly better when `low` is above 0."""
+        """Return this result's metric minus `other`'s, with a paired bootstrap interval.
+
+        This result is clearly better when `low` is above 0.
+        """
         return Estimate.of(self.samples[group][metric] - other.samples[group][metric])
 
 
 @dataclass(frozen=True, eq=False)
 class KindResult:
-    """The headline metric of everything that was tried on one kind of list. The first is the one under test."""
+    """A comparison of rankers by NDCG on one kind of list, such as carts or "bought together".
+
+    The first ranker in `samples` is the one under test, and the others are its baselines.
+    """
 
     queries: int
     samples: dict[str, np.ndarray]  # by label, as `Estimate.of` takes them
 
     @property
     def tested(self) -> str:
+        """The label of the ranker under test."""
         return next(iter(self.samples))
 
     @property
     def baseline(self) -> str | None:
-        """The label of the best of the others, if there are any."""
+        """The label of the best-scoring baseline, or None if only one ranker was tried."""
         return max(list(self.samples)[1:], key=lambda label: self.samples[label][0], default=None)
 
     def estimate(self, label: str) -> Estimate:
+        """Return the NDCG and confidence interval of the ranker with this label."""
         return Estimate.of(self.samples[label])
 
     @property
     def verdict(self) -> str | None:
-        """Whether the one under test beats the best of the others, by a paired bootstrap."""
+        """How the ranker under test compares with the best baseline, in the words of `verdict_of`.
+
+        It is None if there is no baseline.
+        """
         if self.baseline is None:
             return None
         return verdict_of(Estimate.of(self.samples[self.tested] - self.samples[self.baseline]), "too few to tell")
 
     @property
     def winner(self) -> str:
-        """The label of the one under test, unless another is clearly better."""
+        """The label of the ranker to use: the one under test, unless the best baseline is clearly better."""
         return self.baseline if self.baseline and self.verdict == "worse" else self.tested
 
     def record(self, metric: str) -> dict[str, Any]:
@@ -98,7 +110,10 @@ class KindResult:
 
 
 def verdict_of(gain: Estimate, too_few: str) -> str:
-    """Put a paired difference into words."""
+    """Return "better", "worse" or "no clear difference", by where a difference's interval lies relative to 0.
+
+    If the sample was too small for an interval, return the text `too_few`.
+    """
     if gain.low is None or gain.high is None:
         return too_few
     return "better" if gain.low > 0 else "worse" if gain.high < 0 else "no clear difference"
@@ -122,11 +137,12 @@ class Backtest:
 
     @property
     def has_baseline(self) -> bool:
+        """Whether the best-seller baseline was one of the trials."""
         return BASELINE in self.results
 
     @property
     def distinct_groups(self) -> list[Group]:
-        """The groups, less duplicates: `new` equals `all` when no target is a repeat purchase."""
+        """The customer groups without duplicates: `new` is the same test as `all` when repeats are excluded."""
         first = {query_set: group for group, query_set in reversed(self.query_sets.items())}
         return [group for group in self.query_sets if group in first.values()]
 
@@ -150,7 +166,10 @@ class Backtest:
         return max(self.results.values(), key=lambda result: result.samples[group][self.headline][0])
 
     def verdict(self, result: TrialResult, group: Group = "all") -> str | None:
-        """Say in words whether a result beats the best-seller list, or return None if that was not tried."""
+        """Compare a result with the best-seller baseline, in the words of `verdict_of`.
+
+        Returns None if the baseline was not tried, or is this result.
+        """
         baseline = self.results.get(BASELINE)
         if baseline is None or baseline is result:
             return None
@@ -203,6 +222,7 @@ class Backtest:
         }
 
     def _record(self, result: TrialResult) -> dict[str, Any]:
+        """Return one trial's settings, timings, metrics and gain over the baseline as plain JSON data."""
         record = {
             name: getattr(result, name) for name in ("model", "variant", "settings", "fit_seconds", "rank_seconds")
         }

@@ -21,7 +21,7 @@ TEST_WINDOW, MAX_TEST_SHARE = 28 * DAY, 0.2
 
 
 class NothingToTest(InputError):
-    """A split leaves no training events, or nothing held out to find."""
+    """Raised when a split leaves no training events, or no held-out events to test on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,11 @@ class Split:
 
 
 def make_split(graph: Graph, method: str | None = None, cut: int | None = None, seed: int = 0) -> Split:
-    """Split by the named method. The default is by date, or per customer if the purchases have no distinct times."""
+    """Split a graph into training and test data by `method`, which is "date", "random" or "customer".
+
+    The default is by date, or per customer if the purchases have no distinct times. `cut` is the time of a date split,
+    in milliseconds since the epoch.
+    """
     if not len(graph.events):
         raise NothingToTest("There are no events to test on; load some with `cartgraph load events FILE`.")
     if method not in (None, *METHODS):
@@ -130,7 +134,10 @@ def _of_known_customers(targets: Pairs, train: Graph) -> Pairs:
 
 
 def _hold_out_pairs(description: str, graph: Graph, test: Pairs, validation: Pairs | None = None) -> Split:
-    """Hold out these pairs with all their events, since a view or cart would give the purchase away."""
+    """Return a split that removes the test and validation pairs from training.
+
+    All of a pair's events are removed, since a view or cart event would leak the purchase.
+    """
     everything = graph.histories
     touches = Pairs(everything.people, everything.products, everything.events.person, everything.events.product)
     train = graph.without(test if validation is None else pairs.joined(test, validation))

@@ -19,7 +19,7 @@ from cartgraph.models.registry import make_model
 
 @dataclass(frozen=True)
 class Study:
-    """The values that a study tries, and its default model."""
+    """A parameter study or ablation from a paper: the values to try, and the model to try them on by default."""
 
     model: str  # the paper's own, tried when none is named
     values: Sequence[Any]
@@ -38,6 +38,7 @@ STUDIES = {
 
 
 def find_study(name: str) -> Study:
+    """Return the study of this name, or raise an InputError that lists the valid names."""
     if name not in STUDIES:
         raise InputError(f"There is no study called {name}; choose one of {', '.join(STUDIES)}.")
     return STUDIES[name]
@@ -57,7 +58,8 @@ def study_trials(study: str, model: str, settings: Mapping[str, Any], train: Gra
                 f"{EVENT_NAMES[min(missing)]}; load those events, or choose another study."
             )
         return [
-            Trial(make_model(model, settings), _title(kinds), partial(_keep_event_kinds, kinds)) for kinds in values
+            Trial(make_model(model, settings), _events_variant(kinds), partial(_keep_event_kinds, kinds))
+            for kinds in values
         ]
     field = make_model(model, settings).Settings.model_fields.get(study)
     if field is None:
@@ -66,7 +68,8 @@ def study_trials(study: str, model: str, settings: Mapping[str, Any], train: Gra
     return [Trial(make_model(model, {**settings, study: value}), f"{study}={value}") for value in choices or values]
 
 
-def _title(kinds: Sequence[int]) -> str:
+def _events_variant(kinds: Sequence[int]) -> str:
+    """Return the variant name for a combination of event kinds, such as "events=purchase+view"."""
     return "events=" + "+".join(EVENT_NAMES[kind] for kind in kinds)
 
 
@@ -77,4 +80,5 @@ def _subsample_pairs(share: float, seed: int, graph: Graph) -> Graph:
 
 
 def _keep_event_kinds(kinds: Sequence[int], graph: Graph) -> Graph:
+    """Return the graph with only the events of these kinds."""
     return replace(graph, log=graph.log[np.isin(graph.log.kind, kinds)])

@@ -1,1 +1,1 @@
-"""Scores to filtered, ranked lists with reasons. Nothing here knows of Neo4j."""
+"""Turn scores into filtered, ranked lists with reasons. Nothing in this package uses Neo4j."""

@@ -18,7 +18,7 @@ NAMES_SAMPLED, STOP_WORD_SHARE = 100, 0.9
 
 @dataclass(frozen=True, eq=False)
 class GroupCap:
-    """At most `most` products of one group in a list."""
+    """A diversity cap that allows a list at most `most` products of any one group, such as a category."""
 
     most: int
     group: np.ndarray  # a number for each allowed product; negative where it has no group
@@ -34,16 +34,17 @@ class GroupCap:
 
 
 class NameSignature(NamedTuple):
-    """What two products are compared by, to tell whether they are near-duplicates."""
+    """The words of a product's name and its category, which are compared to detect near-duplicates."""
 
     words: frozenset[str]
     last_word: str
     category: int  # negative for none
 
     def duplicates(self, other: "NameSignature") -> bool:
-        """Whether they share half of the longer name's words, and are not in different categories.
+        """Return whether two products are near-duplicates.
 
-        With no category to go by, a single shared word counts only as the last, which is usually the noun.
+        They must share half of the longer name's words, and not be in different categories. If either has no category,
+        a single shared word counts only when it ends both names, since the last word is usually the noun.
         """
         shared = len(self.words & other.words)
         if not shared or 2 * shared < max(len(self.words), len(other.words)):
@@ -54,7 +55,7 @@ class NameSignature(NamedTuple):
 
 
 class NameSignatures:
-    """Makes the signatures of a catalogue's products. Words that nearly every name has are ignored."""
+    """A factory of `NameSignature`s for a catalogue, which ignores words that nearly every name has."""
 
     def __init__(self, products: Ids, names: np.ndarray, category: np.ndarray) -> None:
         self._products, self._names, self._category = products, names, category
@@ -79,7 +80,11 @@ class NameSignatures:
 
 @dataclass(frozen=True, eq=False)
 class VarietyCap:
-    """Greedy diversification: going down a list, drop each row that would exceed `max_repeats` or `max_similar`."""
+    """Greedy diversification, which goes down a list and drops each row that would exceed a limit.
+
+    `max_repeats` limits the products that the person has bought before, and `max_similar` the near-duplicates of any
+    one product, itself included. None means no limit.
+    """
 
     max_repeats: int | None
     bought: Pairs  # what counts as a repeat
@@ -108,7 +113,10 @@ class VarietyCap:
         return is_in(rows.person << 32 | rows.product, person << 32 | product)
 
     def used_up(self, rows: Pairs) -> Pairs:
-        """Return the past purchases of the people whose `rows` have no room for another repeat."""
+        """Return the past purchases of the people whose `rows` already hold `max_repeats` repeat purchases.
+
+        The caller excludes these pairs when it asks a source for more rows.
+        """
         counts = np.bincount(rows.person[self.repeats(rows)], minlength=len(rows.people))
         person, product = self.bought.known_in(rows.people, rows.products)
         full = counts[person] == self.max_repeats
@@ -116,7 +124,7 @@ class VarietyCap:
 
 
 class _DuplicateCounter:
-    """The products on one list so far, each with how many of its near-duplicates are on the list too."""
+    """Enforces `max_similar` while one list is built, by counting each listed product's near-duplicates."""
 
     def __init__(self, max_similar: int) -> None:
         self._most_duplicates = max_similar - 1

@@ -2,7 +2,8 @@
 
 The model predicts which of an anchor's candidates is in the rest of an order, or is opened next in a visit. It learns
 its weights by predicting the log's last weeks from everything before them. Two rules then hold whatever the weights
-are: a coincidence never outranks a supported partner, and no staple is in more than a small share of the lists.
+are: a pair with few shared baskets never outranks one with enough, and no product is in more than a small share of the
+lists. The anchor is the product whose page it is, and its partners are the products listed there.
 """
 
 from collections.abc import Iterator, Sequence
@@ -92,7 +93,10 @@ def complement_links(
 
 
 def fit_weights(graph: Graph, kind: int, attributes: csr_array) -> np.ndarray:
-    """Return the maximum a posteriori weights of `FEATURES`, for predicting held-out baskets from the others."""
+    """Fit the multinomial logit, and return the maximum a posteriori weight of each of `FEATURES`.
+
+    It learns to predict held-out orders (`kind` is PURCHASE) or visits (VIEW) from the rest of the log.
+    """
     prior = np.array([PRIOR_WEIGHTS[name] for name in FEATURES])
     past, now, held_out = _training_split(graph, kind)
     labels = _label_matrix(held_out, kind)  # [products, products]
@@ -106,6 +110,7 @@ def fit_weights(graph: Graph, kind: int, attributes: csr_array) -> np.ndarray:
     observations = np.bincount(pairs.anchor, observed)[pairs.anchor]  # of each pair's anchor
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the negative log posterior of the weights, and its gradient."""
         predicted, drift = _softmax(features @ weights, pairs.anchor), weights - prior
         loss = PRIOR_PRECISION * drift @ drift / 2 - observed @ np.log(predicted + 1e-30)
         return loss, PRIOR_PRECISION * drift + (observations * predicted - observed) @ features
@@ -130,7 +135,11 @@ def _training_split(graph: Graph, kind: int) -> tuple[Histories, int, Histories]
 
 
 def _label_matrix(held_out: Histories, kind: int) -> csr_array:
-    """Count, for each anchor, the pages opened next or else the rest of its baskets. Large baskets count for less."""
+    """Return the training labels: a [products, products] matrix of weighted counts in the held-out events.
+
+    For views with times, a cell counts how often the column's page was opened right after the row's. Otherwise it
+    counts the baskets that hold both products, and large baskets count for less.
+    """
     if kind == VIEW and (transitions := page_transitions(held_out)).size:
         before, after = held_out.events.product[transitions]
         return csr_array((np.full(len(before), TRANSITION_WEIGHT), (before, after)), (len(held_out.products),) * 2)
@@ -142,6 +151,7 @@ def _label_matrix(held_out: Histories, kind: int) -> csr_array:
 
 
 def _candidate_blocks(statistics: Cooccurrences, anchors: np.ndarray) -> Iterator[CandidatePairs]:
+    """Yield the anchors' candidate pairs a block of anchors at a time, to bound memory."""
     return map(statistics.candidates, np.array_split(anchors, len(anchors) // ANCHORS_PER_BLOCK + 1))
 
 
@@ -152,7 +162,10 @@ def _softmax(logits: np.ndarray, anchor: np.ndarray) -> np.ndarray:
 
 
 def _demote_coincidences(pairs: CandidatePairs, scores: np.ndarray) -> np.ndarray:
-    """Scale each anchor's poorly supported pairs down, just enough to follow all its supported ones."""
+    """Return scores in which pairs with fewer than MIN_SUPPORT shared baskets rank below their anchor's other pairs.
+
+    Their scores are scaled down just enough for that, and keep their order.
+    """
     weak, width = pairs.shared < MIN_SUPPORT, pairs.anchor.max(initial=0) + 1
     lowest_supported, highest_weak = np.full(width, np.inf), np.full(width, 1e-30)
     np.minimum.at(lowest_supported, pairs.anchor[~weak], scores[~weak])
@@ -161,18 +174,19 @@ def _demote_coincidences(pairs: CandidatePairs, scores: np.ndarray) -> np.ndarra
 
 
 def _limit_exposure(links: Links, basket_counts: np.ndarray, length: int) -> Links:
-    """Keep a staple only in the lists of the anchors whose baskets hold it most often.
+    """Return the links with no product in too many of the shown lists, which are the first `length` of each anchor.
 
-    Removing one staple moves the next one up, so this repeats until no product is in too many of the shown lists.
+    A product over the limit stays only in the lists of the anchors whose baskets hold it most often. Removing one
+    product moves the next one up, so this repeats until none is over the limit.
     """
     lists = np.count_nonzero(rank_in_group(links.owner) == 0)
     limit = int(max(MAX_EXPOSURE_SHARE * lists, MAX_EXPOSURE_FACTOR * length))
     while True:
         shown = rank_in_group(links.owner) < length
-        staples = np.bincount(links.target[shown], minlength=len(basket_counts)) > limit
-        if not staples.any():
+        overexposed = np.bincount(links.target[shown], minlength=len(basket_counts)) > limit
+        if not overexposed.any():
             return links
-        rows = np.flatnonzero(staples[links.target])
+        rows = np.flatnonzero(overexposed[links.target])
         affinity = links.shared[rows] / (basket_counts[links.owner[rows]] + SHRINKAGE)
         rows = rows[np.lexsort((-affinity, ~shown[rows], links.target[rows]))]
         kept = np.ones(len(links), bool)

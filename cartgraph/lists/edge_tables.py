@@ -27,7 +27,7 @@ BYTES_PER_ROW = 350  # while the tables are compared and written
 
 
 def require_publishing_memory(graph: Graph, settings: PublishSettings) -> None:
-    """Raise unless this graph's tables would fit in memory."""
+    """Raise an error if the tables of edges to publish for this graph would not fit in memory."""
     people = len(customers_to_publish(graph, graph.products, settings))
     rows = people * min(settings.list_length, len(graph.products))
     rows += 2 * len(graph.products) * min(settings.product_list_length, len(graph.products))
@@ -46,7 +46,11 @@ def customer_table(
     customers: np.ndarray | None = None,
     templates: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Rank the personal lists of `customers`, by default all who get one. `templates` are the shop's for reasons."""
+    """Rank customers' personal lists, and return them as a table with a row for each RECOMMENDED edge.
+
+    `customers` defaults to everyone who gets a stored list. `templates` holds the shop's own wording of reasons, by
+    reason code.
+    """
     request = Request(
         n=settings.list_length,
         not_bought=settings.not_bought,
@@ -65,13 +69,18 @@ def customer_table(
 def product_and_top_list_tables(
     graph: Graph, index: ProductIndex, settings: PublishSettings
 ) -> dict[str, pd.DataFrame]:
-    """Build the tables of product-page lists, and of the top lists of each category and of the whole shop."""
+    """Build the tables of product-page lists, and of the top lists of each category and of the whole shop.
+
+    The tables are returned by the label of the nodes that own the lists: Product, Category and Cartgraph.
+    """
     available = graph.catalogue.available
 
     def table(owners: Ids, links: dict[str, Links]) -> pd.DataFrame:
+        """Return one table of edges from these owners, given their links by relationship type."""
         return pd.concat([links_table(owners, type, rows, graph.products) for type, rows in links.items()])
 
     def overall(scores: np.ndarray) -> Links:
+        """Return the whole shop's top list by `scores`, as the links of a single owner."""
         rows = np.flatnonzero(available & (scores > 0))
         return Links.ranked(0 * rows, rows, scores[rows]).first(max(TOP_LIST_LENGTH, settings.list_length))
 
@@ -97,6 +106,7 @@ def customers_to_publish(graph: Graph, known: Ids, settings: PublishSettings) ->
     wanted = (np.diff(histories.reindex(known).starts) > 0) & ~graph.guest
 
     def never(rows: np.ndarray) -> np.ndarray:
+        """Return a mask of the people who have no event in the mask `rows`."""
         return np.bincount(events.person[rows], minlength=len(histories)) == 0
 
     browser, one_product = (

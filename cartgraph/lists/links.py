@@ -19,7 +19,7 @@ class Links(Columns):
     owner: np.ndarray  # int64
     target: np.ndarray  # int64
     score: np.ndarray  # float32
-    shared: np.ndarray  # int64: for partners, the orders or visits that hold both products
+    shared: np.ndarray  # int64: for co-occurrence links, how many orders or visits hold both products
 
     @classmethod
     def ranked(

@@ -1,4 +1,4 @@
-"""What a publish's stored lists were ranked from, so that a server can tell which of them are still up to date."""
+"""A fingerprint of the data behind the stored lists, by which a server tells which of them are still up to date."""
 
 import hashlib
 from dataclasses import dataclass
@@ -15,16 +15,20 @@ KIND, FORMAT = "basis", 1
 
 @dataclass(frozen=True, eq=False)
 class ListBasis:
-    """A digest of every customer's history, and the products that were off sale. It holds no customer's id."""
+    """A fingerprint of the data that the published lists were ranked from.
+
+    It holds a hash of each customer's history and the products that were off sale, and no customer's id.
+    """
 
     digests: np.ndarray  # int64, sorted
     unavailable: frozenset[str]
 
     @classmethod
     def of(cls, graph: Graph, untouched: np.ndarray, previous: Self | None) -> Self:
-        """Make the basis of a publish from `graph`, which does not rank the customers `untouched` again.
+        """Return the fingerprint for a publish from `graph`.
 
-        Their lists count as up to date only if they were so in the `previous` basis, and nothing is back on sale.
+        `untouched` holds the ids of the customers whose lists this publish does not rank again. Their lists count as up
+        to date only if they were so in the `previous` basis, and no product has come back on sale.
         """
         counts = np.bincount(graph.events.person, minlength=len(graph.customers))
         latest = np.full(len(graph.customers), np.iinfo(np.int64).min)
@@ -38,7 +42,10 @@ class ListBasis:
         return cls(np.sort(digests[current]), unavailable)
 
     def has_history(self, customer: str, events: int, latest: int | None) -> bool:
-        """Whether the customer had this many standing events at the publish, the last of them at `latest`."""
+        """Return whether the customer's stored list was ranked from a history of this size and latest time.
+
+        `events` counts the events that were not refunded, and `latest` is the time of the last event.
+        """
         digest = _digest(customer, events, latest)
         position = int(self.digests.searchsorted(digest))
         return position < len(self.digests) and self.digests.item(position) == digest
@@ -48,7 +55,10 @@ class ListBasis:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        """Open the basis in a publication's folder. One that was published without any matches no customer."""
+        """Read the basis from a publication's folder.
+
+        If the folder has none, return an empty basis, which matches no customer.
+        """
         if not (folder / f"{KIND}.json").exists():
             return cls(np.empty(0, np.int64), frozenset())
         parts = storage.load(folder, KIND, FORMAT)
@@ -56,6 +66,7 @@ class ListBasis:
 
 
 def _digest(customer: str, events: int, latest: int | None) -> int:
+    """Return a signed 64-bit hash of a customer's id, number of events and latest event time."""
     return int.from_bytes(
         hashlib.blake2b(f"{events} {latest} {customer}".encode(), digest_size=8).digest(), signed=True
     )

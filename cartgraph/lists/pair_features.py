@@ -1,7 +1,7 @@
 """Candidate generation and features for ranking the products that go with another product.
 
-The product whose page it is, is the anchor. A basket is one order when ranking "bought together", and the views of one
-visit when ranking "also viewed". A candidate has shared at least one basket with its anchor.
+The anchor is the product whose page is shown. A basket is one order when ranking "bought together", and the views of
+one visit when ranking "also viewed". A candidate has shared at least one basket with its anchor.
 """
 
 from dataclasses import dataclass
@@ -51,7 +51,10 @@ class Cooccurrences:
     """The co-occurrence statistics of one kind of event, from which any anchors' candidates can be drawn."""
 
     def __init__(self, histories: Histories, now: int, kind: int, attributes: csr_array, prices: np.ndarray) -> None:
-        """`attributes` has a unit row per product, and `prices` is NaN where unknown."""
+        """Count co-occurrences in orders (`kind` is PURCHASE) or in visits (VIEW), decayed by their age at `now`.
+
+        `attributes` has a unit row per product, and `prices` is NaN where unknown.
+        """
         self._attributes, self._log_prices = attributes, np.log1p(prices)
         of_kind = histories.where(histories.events.kind == kind)
         baskets = visit_matrix(of_kind)  # [baskets, products]
@@ -86,7 +89,7 @@ class Cooccurrences:
         """Return the candidates of a block of anchors, with their features."""
         containing = self._containing[anchors]
         recent_shared = containing @ self._weighted_baskets  # [anchors, products]
-        chosen = self._choose(anchors, recent_shared)
+        chosen = self._candidate_matrix(anchors, recent_shared)
         row, candidate = rows_of(chosen), chosen.indices
         anchor = anchors[row]
 
@@ -106,10 +109,11 @@ class Cooccurrences:
         ]
         return CandidatePairs(anchor, candidate, shared, np.stack(columns, axis=1, dtype=np.float32))
 
-    def _choose(self, anchors: np.ndarray, recent_shared: csr_array) -> csr_array:
-        """Mark each anchor's candidates with 1: its most frequent partners, and the pages opened next.
+    def _candidate_matrix(self, anchors: np.ndarray, recent_shared: csr_array) -> csr_array:
+        """Return a 0/1 matrix of [anchors, products] that marks each anchor's candidates.
 
-        A partner must beat chance, which is what the pair would have if products were dealt into baskets at random.
+        They are the products that most often share its baskets, and the pages opened next. The former must co-occur
+        with it more than they would if products were put into baskets at random.
         """
         anchor, candidate = anchors[rows_of(recent_shared)], recent_shared.indices
         by_chance = self._companions[anchor] * (self._companions / (self._companions.sum() or 1))[candidate]

@@ -29,7 +29,10 @@ PRIOR_POSITION_SLOPE, POSITION_EVIDENCE, MAX_POSITION_SLOPE = 1.5, 15, 2.5
 
 @dataclass(frozen=True, eq=False)
 class ContentEncoder:
-    """A vocabulary of the tokens of `product_tokens.tokenise`, with each token's weight in each block."""
+    """A weighted bag-of-words encoder, like TF-IDF, that turns products' tokens into sparse content vectors.
+
+    It holds a vocabulary of the tokens of `product_tokens.tokenise`, and each token's weight in each block of columns.
+    """
 
     vocabulary: Ids
     weights: np.ndarray  # float32, [vocabulary, BLOCK_WEIGHTS]
@@ -78,7 +81,7 @@ class ContentEncoder:
         return csr_array((joined.data, token * len(blocks) + block_of, joined.indptr), joined.shape)
 
     def extended(self, other: "ContentEncoder") -> "ContentEncoder":
-        """Return this encoder, followed by the tokens that only `other` has."""
+        """Return an encoder with this one's tokens and weights, followed by those that only `other` has."""
         new = self.vocabulary.rows_of(other.vocabulary) < 0
         return ContentEncoder(
             Ids(np.append(self.vocabulary.values, other.vocabulary[new])),
@@ -88,6 +91,7 @@ class ContentEncoder:
 
 
 def _indicator(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:
+    """Return a sparse matrix with a 1 at each given row and column."""
     return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
 
 
@@ -107,6 +111,7 @@ def _price_gain(present: csr_array, log_prices: np.ndarray) -> np.ndarray:
     spread = (squares - 2 * mean * total + count * mean**2 + variance) / (count + 2)
 
     def log_density(error: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """Return the log density of a Student t with 4 degrees of freedom, up to a constant."""
         return -0.5 * np.log(variance) - 2.5 * np.log1p(error**2 / variance / 4)
 
     gains = (log_density(price - mean, spread) - log_density(price, variance)) * (count > 0)
@@ -131,7 +136,11 @@ def _category_gain(present: csr_array, reliability: np.ndarray) -> np.ndarray:
 
 
 def _position_slope(position: np.ndarray, gain: np.ndarray, counts: np.ndarray) -> float:
-    """Estimate at which end of this catalogue's names the kind of product stands. Positive means the last."""
+    """Return the log of how much more a name's last word should count than its first.
+
+    It is estimated from the correlation between words' positions and their gains, and is negative for a catalogue whose
+    names start with the kind of product.
+    """
     if np.count_nonzero(counts) < 2:
         return PRIOR_POSITION_SLOPE
     (position_variance, covariance), (_, gain_variance) = np.cov(position, gain, aweights=counts)
@@ -140,7 +149,10 @@ def _position_slope(position: np.ndarray, gain: np.ndarray, counts: np.ndarray) 
 
 
 def _reliability(price_gain: np.ndarray, counts: np.ndarray, is_category: np.ndarray) -> np.ndarray:
-    """Rate each category by how well it predicts prices, relative to the catalogue's better categories."""
+    """Return a weight from 0 to 1 for each token, which is 1 for every token that is not a category.
+
+    A category is rated by how well it predicts prices, relative to the catalogue's better categories.
+    """
     reliability = np.ones(len(counts), np.float32)
     if is_category.any():
         gain = np.maximum(price_gain[is_category], 0) + MIN_GAIN

@@ -26,7 +26,7 @@ from cartgraph.lists.sources import StaticRanking
 from cartgraph.models.interest import interaction_matrix
 
 INDEX_FORMAT = 2
-# Partners are kept deeper than they are published, for requests with filters.
+# More "bought together" and "also viewed" links are kept than are published, for requests with filters.
 PARTNER_DEPTH = 50
 TRENDING_DAYS, TRENDING_HALF_LIFE = 28, 7
 # How a reason speaks of an attribute. A price range says too little to be a reason.
@@ -69,9 +69,10 @@ class ProductIndex:
         lost a product. The others keep their links.
         """
         rankers, names = rankers or {}, graph.catalogue.name
-        anchors, kept = (None, {}) if previous is None or stale is None else previous._still_valid(graph, stale)
+        anchors, kept = (None, {}) if previous is None or stale is None else previous._reusable_links(graph, stale)
 
         def partners(page: str, source: str) -> Links:
+            """Rank the links of one kind of product page, keeping the still valid ones of the field `source`."""
             ranker, depth = rankers.get(page, LEARNED), max(PARTNER_DEPTH, length)
             event, embeddings = PAGE_EVENTS[page], product_embeddings(graph, model)
             return complement_links(graph, event, depth, length, [ranker], anchors, kept.get(source), embeddings)[
@@ -106,8 +107,12 @@ class ProductIndex:
             phrases=phrases,
         )
 
-    def _still_valid(self, graph: Graph, stale: np.ndarray) -> tuple[np.ndarray, dict[str, Links]]:
-        """Return the rows of a newer graph's products to rank again, and the others' links in that graph's rows."""
+    def _reusable_links(self, graph: Graph, stale: np.ndarray) -> tuple[np.ndarray, dict[str, Links]]:
+        """Decide which of this index's links can be reused for a newer graph.
+
+        Returns the rows of the products to rank again, which are those in the mask `stale` and those whose published
+        lists hold a product no longer on sale, and the other products' links by source. All rows are the newer graph's.
+        """
         row = graph.products.rows_of(self.products)
         on_sale = np.append(graph.catalogue.available, False)[row]
         stale = np.append(stale, True)  # the last is row -1: a product that is gone
@@ -134,7 +139,10 @@ class ProductIndex:
         }
 
     def fallbacks(self, products: Ids) -> dict[str, StaticRanking]:
-        """The top lists, and then the rest of `products`, which may be newer than this index."""
+        """Return the sources that fill a short list, by name: the top lists, and then all of `products`.
+
+        `products` may include some that are newer than this index.
+        """
         return {**self.top_lists, "catalogue": StaticRanking(products, np.zeros(len(products)))}
 
     @property
@@ -199,9 +207,9 @@ def _trending(graph: Graph) -> np.ndarray:
 
 
 def _attributes(graph: Graph) -> tuple[Links, np.ndarray]:
-    """Link products to the attributes that a reason may name, and phrase each of the graph's entities.
+    """Return links from products to the attributes that a reason may name, and a phrase for each entity.
 
-    Those are the attributes that at least two products share, but at most half of them.
+    A phrase is like "by Acme". An attribute qualifies if at least two products share it, but at most half of them.
     """
     width = len(graph.products)
     phrases = np.full(len(graph.entities), "", object)

@@ -34,22 +34,23 @@ def tokenise(graph: Graph) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True).drop_duplicates(["product", "token"], ignore_index=True)
 
 
-def _table(product: np.ndarray, token: object, position: np.ndarray | float = 0.0) -> pd.DataFrame:
+def _token_table(product: np.ndarray, token: object, position: np.ndarray | float = 0.0) -> pd.DataFrame:
+    """Return a token table with the columns `product`, `token` and `position`."""
     return pd.DataFrame({"product": product, "token": pd.array(token, "string[pyarrow]"), "position": position})
 
 
 def _words(texts: np.ndarray, most: int) -> pd.DataFrame:
-    """Split texts into lower-case words without digits, and drop the plural s."""
+    """Return a token table of the first `most` words of each text, in lower case, without digits or a plural s."""
     lower = pc.utf8_lower(pc.utf8_normalize(pa.array(texts, pa.large_string()), "NFKC"))
     lists = pc.split_pattern_regex(pc.replace_substring_regex(lower, UNSPACED, r" \1 "), r"[^\pL\pM]+", max_splits=most)
     words, product = pc.list_flatten(lists), pc.list_parent_indices(lists).to_numpy()
     kept = (rank_in_group(product) < most) & (pc.utf8_length(words).to_numpy() > 0)
     words, product = pc.replace_substring_regex(words.filter(kept), r"^(...+)s$", r"\1"), product[kept]
-    return _table(product, words, (rank_in_group(product) + 0.5) / np.bincount(product)[product] - 0.5)
+    return _token_table(product, words, (rank_in_group(product) + 0.5) / np.bincount(product)[product] - 0.5)
 
 
 def _word_pairs(words: pd.DataFrame) -> pd.DataFrame:
-    """Join neighbouring words, since a "cake stand" is neither a cake nor any other stand."""
+    """Return the bigrams of neighbouring words, since a "cake stand" is neither a cake nor any other stand."""
     following = words.groupby("product")[["token", "position"]].shift(-1)
     position = (words["position"] + following["position"]) / 2
     return words.assign(token=words["token"] + " " + following["token"], position=position).dropna()
@@ -64,7 +65,7 @@ def _word_endings(words: pd.DataFrame) -> pd.DataFrame:
 def _categories(graph: Graph) -> pd.DataFrame:
     """Each product's categories, and all the categories above them."""
     product, category = category_ancestors(graph).nonzero()
-    return _table(product, graph.labelled["Category"][1][category])
+    return _token_table(product, graph.labelled["Category"][1][category])
 
 
 def _attributes(graph: Graph) -> pd.DataFrame:
@@ -75,4 +76,4 @@ def _attributes(graph: Graph) -> pd.DataFrame:
     for label in ("Category", "PriceRange"):  # which count in other ways
         first, ids = graph.labelled[label]
         kept &= (node < first) | (node >= first + len(ids))
-    return _table(product[kept], np.append(graph.products.values, graph.entities.values)[node[kept]])
+    return _token_table(product[kept], np.append(graph.products.values, graph.entities.values)[node[kept]])

@@ -19,7 +19,7 @@ from cartgraph.lists.caps import GroupCap, VarietyCap
 from cartgraph.lists.sources import PersonalSource, RestrictedToPairs, Scorer, Source
 
 PERSONAL = "personal"  # the source of the rows that the model chose
-DEEPER = 4  # by how many times a source is asked for more rows, when a cap has left a list short
+DEEPER = 4  # when a cap leaves a list short, its source is asked again for this many times as many rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +62,10 @@ def personal_lists(
     variety: VarietyCap | None = None,
     among: Pairs | None = None,
 ) -> Lists:
-    """Rank with the model. Any `fallbacks` fill short lists, and answer for people of whom it knows nothing.
+    """Return each person's top `n` allowed products by the model, within the diversity caps `cap` and `variety`.
 
-    `among` restricts each person to their own candidates.
+    The `fallbacks` fill short lists in order, and answer for people with no product that the model knows. `among`
+    restricts each person to their own candidates.
     """
     scorers: dict[str, Scorer] = dict(fallbacks or {})
     if model is not None:
@@ -83,7 +84,11 @@ def fill(
     cap: GroupCap | None = None,
     variety: VarietyCap | None = None,
 ) -> Lists:
-    """Choose up to `n` of `products` for each person. A source is asked only about those whose lists are short."""
+    """Return up to `n` of `products` for each person, taken from the `sources` in order until the list is full.
+
+    A source is asked only about the people whose lists are still short. Pairs in `excluded` are never listed, and `cap`
+    and `variety` drop the rows that would make a list too uniform.
+    """
     people = histories.people
     n = min(n, len(products) if cap is None else cap.longest_list)
     nothing = np.empty(0, np.int64)

@@ -32,7 +32,7 @@ TOP_PLACES, TOP_SHARE = 100, 0.1
 
 @dataclass(frozen=True, eq=False)
 class Reasons(Columns):
-    """A reason for each row of some lists."""
+    """The explanation shown beside each row of some lists, as a code, a text template and a related product."""
 
     code: np.ndarray  # str: a key of DEFAULT_TEMPLATES
     template: np.ndarray  # str: the English wording, which may be more exact than the code's default
@@ -42,19 +42,24 @@ class Reasons(Columns):
     def plain(cls, code: np.ndarray, product: str | None = None) -> Self:
         """Make reasons with their codes' default wording. Those that refer to a product refer to `product`."""
         template = [DEFAULT_TEMPLATES[one] for one in code]
-        return cls(code, _objects(template), _objects([product if PRODUCT in one else None for one in template]))
+        return cls(
+            code, _object_array(template), _object_array([product if PRODUCT in one else None for one in template])
+        )
 
     def texts(self, listed: np.ndarray, index: ProductIndex, templates: Mapping[str, str]) -> np.ndarray:
         """Render the reasons of the products `listed`, with the index's names and the shop's own `templates`."""
         about = np.where(self.product.astype(bool), self.product, listed)
         rows = index.products.find(about)
         names = np.where(rows < 0, about, index.names[rows])
-        return _objects(list(map(render, map(templates.get, self.code, self.template), names)))
+        return _object_array(list(map(render, map(templates.get, self.code, self.template), names)))
 
 
 @dataclass(frozen=True, eq=False)
 class _Interactions(Columns):
-    """Each person's distinct products, with their strongest kind of event, from the weakest and oldest up."""
+    """Each person's distinct products, each with its strongest kind of event: view, cart or purchase.
+
+    A person's rows run from the weakest and oldest interaction to the strongest and newest.
+    """
 
     person: np.ndarray
     product: np.ndarray
@@ -62,6 +67,7 @@ class _Interactions(Columns):
 
     @classmethod
     def of(cls, histories: Histories) -> "_Interactions":
+        """Reduce histories to the strongest, and then latest, event of each person and product."""
         events = histories.events
         strongest_first = np.lexsort((events.time, events.kind, events.person))[::-1]
         _, first = np.unique(_key(events.person, events.product)[strongest_first], return_index=True)
@@ -76,15 +82,19 @@ Finder = Callable[[np.ndarray, np.ndarray, _Interactions, ProductIndex], Found]
 
 
 def find_reasons(lists: Lists, histories: Histories, index: ProductIndex) -> Reasons:
-    """Find each row's reason. A row from a top list has that as its reason, and any other the first that is true."""
+    """Return a reason for each row of the lists.
+
+    A row that came from a top list has that as its reason. Any other gets the first that applies of: the person's own
+    event, a link to a product in their history, a shared attribute, and the product's popularity.
+    """
     fallback = np.isin(lists.source, ("trending", "best_seller", "catalogue"))
     reasons = Reasons.plain(np.where(fallback, lists.source, "catalogue"))
     product = index.products.rows_of(lists.products)[lists.product]
     interactions = _Interactions.of(histories.reindex(index.products))
     # Published links come before deeper ones, because `explain` can show their edges.
-    published = [partial(_linked, source, links) for source, links in index.published.items()]
-    deeper = [partial(_linked, source, getattr(index, source)) for source in ("bought_with", "viewed_with")]
-    finders: list[Finder] = [_own_event, *published, _shared_attribute, *deeper, _popularity]
+    published = [partial(_explain_by_link, source, links) for source, links in index.published.items()]
+    deeper = [partial(_explain_by_link, source, getattr(index, source)) for source in ("bought_with", "viewed_with")]
+    finders: list[Finder] = [_explain_by_own_event, *published, _explain_by_attribute, *deeper, _explain_by_popularity]
     unexplained = np.flatnonzero(~fallback & (product >= 0))
     for finder in finders:
         if not len(unexplained):
@@ -101,13 +111,13 @@ def find_reasons(lists: Lists, histories: Histories, index: ProductIndex) -> Rea
 def reason_of(history: Histories, product: str, index: ProductIndex) -> Reasons:
     """Find the one reason that a product would have on one person's list."""
     first = np.zeros(1, np.int64)
-    row = Lists(history.people, Ids([product]), first, first, np.zeros(1), _objects([PERSONAL]))
+    row = Lists(history.people, Ids([product]), first, first, np.zeros(1), _object_array([PERSONAL]))
     return find_reasons(row, history, index)
 
 
 def reason_for(history: Histories, product: str, index: ProductIndex) -> str:
-    """Return the English text of `reason_of`."""
-    return reason_of(history, product, index).texts(_objects([product]), index, {})[0]
+    """Return, as English text, the reason that a product would have on one person's list."""
+    return reason_of(history, product, index).texts(_object_array([product]), index, {})[0]
 
 
 def times_bought(lists: Lists, histories: Histories) -> np.ndarray:
@@ -118,16 +128,21 @@ def times_bought(lists: Lists, histories: Histories) -> np.ndarray:
     return np.searchsorted(bought, keys, "right") - np.searchsorted(bought, keys)
 
 
-def _own_event(person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex) -> Found:
+def _explain_by_own_event(
+    person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex
+) -> Found:
     """Explain the products that the person has viewed, carted or bought themselves."""
     rows, found = _join(_key(person, product), _key(interactions.person, interactions.product))
     return rows, Reasons.plain(OWN_EVENT_CODES[interactions.kind[found]])
 
 
-def _linked(
+def _explain_by_link(
     source: str, links: Links, person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex
 ) -> Found:
-    """Explain a product by its strongest link, in either direction, with a product of the person's history."""
+    """Explain a product by its strongest link, in either direction, with a product of the person's history.
+
+    `source` is "bought_with", "viewed_with" or "similar", and becomes the reason's code.
+    """
     # Links from the history to the listed product.
     outgoing, origin = links.of(interactions.product)
     keys = _key(interactions.person[origin], outgoing.target)
@@ -144,12 +159,12 @@ def _linked(
     rows, first = np.unique(row[strongest_first], return_index=True)
     best = strongest_first[first]
 
-    wordings = _objects([DEFAULT_TEMPLATES[source], f"often {DEFAULT_TEMPLATES[source]}"])
+    wordings = _object_array([DEFAULT_TEMPLATES[source], f"often {DEFAULT_TEMPLATES[source]}"])
     template = wordings[(matched.shared[best] >= OFTEN).astype(int)]
-    return rows, _about(np.full(len(rows), source, object), template, interactions[interaction[best]], index)
+    return rows, _reasons_citing(np.full(len(rows), source, object), template, interactions[interaction[best]], index)
 
 
-def _shared_attribute(
+def _explain_by_attribute(
     person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex
 ) -> Found:
     """Explain a product by the rarest attribute that it shares with a product of the person's history."""
@@ -159,11 +174,13 @@ def _shared_attribute(
     shared, found = _join(_key(person[row], of_listed.target), keys)
     rows, rarest = np.unique(row[shared], return_index=True)
     phrases = index.phrases[of_listed.target[shared[rarest]]]
-    code = _objects([ATTRIBUTE_CODES.get(phrase.partition(" ")[0], "same_attribute") for phrase in phrases])
-    return rows, _about(code, phrases + f", like {PRODUCT}", interactions[interaction[found[rarest]]], index)
+    code = _object_array([ATTRIBUTE_CODES.get(phrase.partition(" ")[0], "same_attribute") for phrase in phrases])
+    return rows, _reasons_citing(code, phrases + f", like {PRODUCT}", interactions[interaction[found[rarest]]], index)
 
 
-def _popularity(person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex) -> Found:
+def _explain_by_popularity(
+    person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex
+) -> Found:
     """Explain every product, by how popular it is with other shoppers."""
     code = np.full(len(product), "catalogue", object)
     code[index.popularity[product] > 0] = "viewed_by_others"
@@ -174,12 +191,14 @@ def _popularity(person: np.ndarray, product: np.ndarray, interactions: _Interact
     return np.arange(len(product)), Reasons.plain(code)
 
 
-def _about(code: np.ndarray, template: np.ndarray, interactions: _Interactions, index: ProductIndex) -> Reasons:
+def _reasons_citing(
+    code: np.ndarray, template: np.ndarray, interactions: _Interactions, index: ProductIndex
+) -> Reasons:
     """Make reasons that refer to these interactions' products, and say what the person did with them."""
     return Reasons(code, template + CLAUSES[interactions.kind], index.products[interactions.product])
 
 
-def _objects(values: list[Any]) -> np.ndarray:
+def _object_array(values: list[Any]) -> np.ndarray:
     return np.array(values, object)
 
 

@@ -20,7 +20,7 @@ from cartgraph.lists.ranking import Lists, fill, personal_lists, purchases, seen
 from cartgraph.lists.reasons import Reasons, find_reasons, times_bought
 from cartgraph.lists.sources import Scorer, Source
 
-# What bounds a batch's memory: its rows, the links of its people's products, and how deep a cap may have to look.
+# Limits on a batch's memory: its output rows, its people's events, and people times products under a category cap.
 ROWS_A_BATCH, EVENTS_A_BATCH, CAPPED_CELLS = 2**14, 2**16, 2**23
 # The sources whose reason's code is not their own name.
 SOURCE_CODES = {"buy_again": "bought_before", "recently_viewed": "viewed_before"}
@@ -48,6 +48,7 @@ class Recommendations(Columns):
 
     @classmethod
     def empty(cls) -> Self:
+        """Return a table with no rows, whose columns have the right types."""
         kinds = (object, np.int64, object, float, object, object, object, object, np.int64)
         return cls(*(np.empty(0, kind) for kind in kinds))
 
@@ -72,11 +73,11 @@ def for_people(
     """
     fallbacks = index.fallbacks(products)
     if not control:
-        return _for_group(model, {**(sources or {}), **fallbacks}, index, histories, products, request)
+        return _rank_in_batches(model, {**(sources or {}), **fallbacks}, index, histories, products, request)
     held_out = control.rows_of(histories.people) >= 0
     treated, untreated = (histories.of(Ids(histories.people[rows])) for rows in (~held_out, held_out))
     del fallbacks["trending"]
-    plain = _for_group(None, fallbacks, index, untreated, products, request)
+    plain = _rank_in_batches(None, fallbacks, index, untreated, products, request)
     plain = replace(plain, source=np.full(len(plain), CONTROL, object))
     return Recommendations.joined([for_people(model, index, treated, products, request, sources=sources), plain])
 
@@ -87,7 +88,7 @@ def allowed_for(histories: Histories, products: Ids, request: Request) -> Candid
     return CandidateFilter(products, (*seen_exclusions(histories, request.not_bought, request.new_only), *given))
 
 
-def _for_group(
+def _rank_in_batches(
     model: Model | None,
     fallbacks: Mapping[str, Scorer],
     index: ProductIndex,
@@ -95,13 +96,14 @@ def _for_group(
     products: Ids,
     request: Request,
 ) -> Recommendations:
-    """Rank and explain the lists of people who share their sources, in batches of bounded memory."""
-    cap, variety = index.cap(products, request.caps.per_category), _variety(index, products, request.caps)
+    """Return lists with reasons for people who all use the same model and fallbacks, in batches to bound memory."""
+    cap, variety = index.cap(products, request.caps.per_category), _variety_cap_factory(index, products, request.caps)
     size = 1 + min(ROWS_A_BATCH // request.n, EVENTS_A_BATCH * len(histories) // (len(histories.events) + 1))
     if cap is not None:
         size = min(size, 1 + CAPPED_CELLS // (len(products) + 1))
 
     def rank_batch(batch: Histories) -> Recommendations:
+        """Return the lists of one batch of people, with their reasons."""
         allowed = allowed_for(batch, products, request)
         lists = personal_lists(
             model, batch, request.n, allowed, fallbacks, cap=cap, variety=variety(batch), among=request.only_pairs
@@ -127,12 +129,14 @@ def from_sources(
     request: Request,
     anchor: str | None = None,
 ) -> Recommendations:
-    """Make one list that needs no model, such as a product's alternatives. Each row's reason is its source.
+    """Return one list that needs no model, such as a product's alternatives, filled from `sources` in order.
+
+    Each row's reason is the name of its source.
 
     `anchor` is the product that the list is about. `history` is the one person's, and matters only to the caps.
     """
     cap = index.cap(products, request.caps.per_category)
-    variety = _variety(index, products, request.caps)(history)
+    variety = _variety_cap_factory(index, products, request.caps)(history)
     first = np.zeros(1, np.int64)
     itself = () if anchor is None else (Pairs(history.people, Ids([anchor]), first, first),)
     lists = fill(sources, history, request.n, products, itself, cap, variety)
@@ -140,7 +144,7 @@ def from_sources(
     return Recommendations.of(lists, Reasons.plain(codes, anchor), np.zeros(len(lists), np.int64))
 
 
-def _variety(index: ProductIndex, products: Ids, caps: Caps) -> Callable[[Histories], VarietyCap | None]:
+def _variety_cap_factory(index: ProductIndex, products: Ids, caps: Caps) -> Callable[[Histories], VarietyCap | None]:
     """Return a function that makes the cap on repeats and near-duplicates for a batch of people, if one is set."""
     if caps.max_repeats is None and caps.max_similar is None:
         return lambda _: None

@@ -18,7 +18,7 @@ DEFAULT_KINDS = {
 
 
 class Candidate(NamedTuple):
-    """A ranked product, before it has its place on a list and its current details."""
+    """A ranked product with its reason, before rules give it a final position and its details are looked up."""
 
     product: str
     score: float
@@ -30,7 +30,11 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PlacementRules:
-    """The pins, pairs and boosts that hold on one placement now."""
+    """The merchandising rules now in force on one placement, which is a named list on a page of the shop.
+
+    A pin puts a product first, a pair puts one first when another product is the list's subject, and a boost moves a
+    product up or down.
+    """
 
     pins: Sequence[str] = ()  # in order
     pairs: dict[str, list[tuple[int, str]]] = field(default_factory=dict)  # each product's (place, partner)
@@ -38,7 +42,10 @@ class PlacementRules:
 
     @classmethod
     def select(cls, rules: Iterable[AppliedRule], placement: str, kind: str) -> Self:
-        """Pick the rules for a placement, whose list is of `kind`, from all those in force, which are in order."""
+        """Return those of the active `rules` that apply to a placement, keeping their order.
+
+        `kind` is the placement's kind of list, such as "cart". It decides for the rules that name no placement.
+        """
         pins, pairs, boosts = [], defaultdict(list), dict[str, float]()
         for place, rule in enumerate(rules):
             if placement in rule.placements if rule.placements else kind in DEFAULT_KINDS.get(rule.action, ()):
@@ -54,17 +61,18 @@ class PlacementRules:
     def arrange(
         self, candidates: Sequence[Candidate], reach: int, anchors: Iterable[str], allows: Callable[[str], bool]
     ) -> Iterator[Candidate]:
-        """Yield a list's rows: the pins, the partners of `anchors`, and then the candidates, with their boosts.
+        """Yield a list's rows in final order: pinned products, products paired with `anchors`, and then the candidates.
 
-        A product comes once, and only if `allows` it.
+        `anchors` are the products that the list is about. Boosts reorder the first `reach` candidates. A product is
+        yielded at most once, and only if `allows` returns True for it.
         """
         listed: set[str] = set()
-        for row in chain(self._placed(anchors), self._boosted(candidates, reach)):
+        for row in chain(self._pinned_and_paired(anchors), self._boosted(candidates, reach)):
             if row.product not in listed and allows(row.product):
                 listed.add(row.product)
                 yield row
 
-    def _placed(self, anchors: Iterable[str]) -> Iterator[Candidate]:
+    def _pinned_and_paired(self, anchors: Iterable[str]) -> Iterator[Candidate]:
         """Yield the rows that lead a list: the pins, and then the partners of `anchors`, by their rules' order."""
         for product in self.pins:
             yield Candidate(product, 0.0, "pin_rule", "pinned", DEFAULT_TEMPLATES["pinned"], None)

@@ -45,7 +45,7 @@ class ProductSimilarity:
         return ProductSimilarity(*(column[rows] for column in vars(self).values()))
 
     def content_only(self) -> "ProductSimilarity":
-        """Return the baseline that has no embeddings."""
+        """Return a copy without the embeddings, which is the baseline that backtests compare with."""
         return replace(self, embeddings=self.embeddings[:, :0])
 
     def extended(self, content: csr_array, prices: np.ndarray) -> "ProductSimilarity":
@@ -65,13 +65,16 @@ class ProductSimilarity:
         return self[np.array([product])]._scores(self, overlap[None])[0]
 
     def links(self, available: np.ndarray, most: int, owners: np.ndarray | None = None) -> Links:
-        """Find the `most` best available alternatives of each of `owners`, by default of every product."""
+        """Find the `most` best available alternatives of each of `owners`, by default of every product.
+
+        The search is exact for a small catalogue. A large one is partitioned in two ways and searched within each part.
+        """
         wanted = np.ones(len(available), bool) if owners is None else np.isin(np.arange(len(available)), owners)
         described = np.flatnonzero(self.embeddings.any(axis=1) | (np.diff(self.content.indptr) > 0))
         group_size = max(MAX_PAIRS // max(int(wanted[described].sum()), 1), MIN_GROUP_SIZE)
         groups = [described]
         if len(described) > group_size:
-            # Each way of grouping parts some neighbours that the other keeps together.
+            # Each partition separates some neighbours that the other keeps together, so both are searched.
             size, rng = group_size // 2, np.random.default_rng(0)
             groups = [*self._groups_by_token(described, size), *self._groups_by_projection(described, size, rng)]
         found: list[tuple[np.ndarray, ...]] = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
@@ -113,7 +116,7 @@ class ProductSimilarity:
         return np.array_split(rows[np.lexsort((self.log_prices[rows], token))], len(rows) // size + 1)
 
     def _groups_by_projection(self, rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """Halve the products along their first principal component, until no part has more than `size`."""
+        """Yield groups of at most `size` products, by halving recursively along the first principal component."""
         if len(rows) <= size:
             yield rows
             return

@@ -34,20 +34,21 @@ class PersonalSource:
     model: Model
 
     def top(self, histories: Histories, n: int, allowed: CandidateFilter) -> Ranking:
-        known = self._known(histories)
+        known = self._has_known_product(histories)
         return self.model.top(histories if known.all() else histories.of(Ids(histories.people[known])), n, allowed)
 
     def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
-        known = self._known(histories.of(candidates.people))[candidates.person]
+        known = self._has_known_product(histories.of(candidates.people))[candidates.person]
         return np.where(known, self.model.score(histories, candidates), -np.inf)
 
-    def _known(self, histories: Histories) -> np.ndarray:
+    def _has_known_product(self, histories: Histories) -> np.ndarray:
+        """Return a mask of the people whose history has a product that the model knows."""
         return np.diff(histories.reindex(self.model.products).starts) > 0
 
 
 @dataclass(frozen=True, eq=False)
 class StaticRanking:
-    """The same products, best first, for everyone."""
+    """A source that offers everyone the same products in the same order, such as the best sellers."""
 
     products: Ids
     scores: np.ndarray
@@ -59,6 +60,7 @@ class StaticRanking:
         return cls(Ids(products[rows]), scores[rows])
 
     def top(self, histories: Histories, n: int, allowed: CandidateFilter) -> Ranking:
+        """Return each person's first `n` allowed products."""
         rows, people = np.flatnonzero(_product_mask(self.products, allowed)), histories.people
         excluded = _excluded_keys(people, self.products, allowed)
         # Looking as many places further as a person has exclusions is enough to leave n.
@@ -69,13 +71,17 @@ class StaticRanking:
         return _first(Ranking(people, self.products, person, product, self.scores[product]), n, excluded)
 
     def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
+        """Return the score of each pair's product, or minus infinity if it is not in this ranking."""
         rows = self.products.rows_of(candidates.products)[candidates.product]
         return np.append(self.scores.astype(float), -np.inf)[rows]
 
 
 @dataclass(frozen=True, eq=False)
 class PrecomputedSource:
-    """Each person's own ranking, made earlier. A call that its `depth` rows cannot answer goes to `beyond`."""
+    """A source that answers from a ranking made earlier, of up to `depth` rows for each person.
+
+    If a call needs more rows, or its filter removes some, it is passed to the source `beyond`, if there is one.
+    """
 
     ranking: Ranking
     depth: int = 0
@@ -94,6 +100,7 @@ class PrecomputedSource:
         return found
 
     def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
+        """Return each pair's precomputed score, or minus infinity if it is not in the ranking."""
         ranking = self.ranking
         keys = ranking.person << 32 | ranking.product
         order = np.argsort(keys)
@@ -105,7 +112,7 @@ class PrecomputedSource:
 
 @dataclass(frozen=True, eq=False)
 class RestrictedToPairs:
-    """Another source, restricted to each person's own candidates."""
+    """A source that ranks only each person's own `candidates`, by the scores of another source."""
 
     scorer: Scorer
     candidates: Pairs
@@ -127,6 +134,7 @@ def first_allowed(ranking: Ranking, n: int, allowed: CandidateFilter) -> Ranking
 
 
 def _product_mask(products: Ids, allowed: CandidateFilter) -> np.ndarray:
+    """Return a mask of the `products` that the filter allows, ignoring its per-person exclusions."""
     return np.ones(len(products), bool) if allowed.products is None else allowed.products.rows_of(products) >= 0
 
 
