@@ -23,6 +23,7 @@ def test_every_column_is_mapped_or_listed_as_ignored(dry):
         (LINES.format("state", "Shipped", "Cancelled by customer"), "paid", [True, False]),
         (LINES.format("Returned", "No", "Yes"), "paid", [True, False]),
         (LINES.format("qty,Refunded Qty", "3,1", "2,2"), "quantity - refunded, paid", [(2, True), (2, False)]),
+        (LINES.format("qty_refunded,qty_canceled", "0,0", "0,1"), "paid", [True, False]),
         (LINES.format("status,payment_status,item-status", "new,failed,", "new,paid,cancelled"), "status", [0, 2]),
         (LINES.format("Ship Date,Sale Date", "2024-05-09,2024-05-01", ","), "utc", ["2024-05-01 00:00", None]),
         (LINES.format("order_date,order_time", "2024-05-01,9:30 PM", ","), "utc", ["2024-05-01 21:30", None]),

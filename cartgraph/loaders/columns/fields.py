@@ -26,7 +26,7 @@ FIELDS: dict[str, dict[str, str | None]] = {
     "events": {
         "customer_id": _CUSTOMER,
         "email": _EMAIL,
-        "visitor_id": f"{_VISITOR}; ip ip_address",
+        "visitor_id": f"{_VISITOR}; device_id; ip ip_address",
         "product_id": _PRODUCT,
         "event": """event_type event_name action behavior behaviour behavior_type interaction interaction_type
             activity feedback_type action_type; type""",
@@ -39,7 +39,7 @@ FIELDS: dict[str, dict[str, str | None]] = {
         "price": "unit_price item_price product_price price_each item_cost line_item_price",
         "quantity": "qty units item_quantity quantity_ordered qty_ordered",
         "refunded_quantity": "qty_refunded quantity_refunded returned_quantity quantity_returned",
-        "name": f"{_NAME}; title description; item product",
+        "name": f"{_NAME}; title description item_description; item product",
         "brand": _BRAND,
         "category": _CATEGORY,
         "sku": f"{_SKU}; variant_id",
@@ -148,12 +148,13 @@ TRANSLATED = {
     "published": "aktiv veröffentlicht actif publié activo publicado attivo pubblicato ativo actief",
 }
 # Other words of English column names. With the usual names, they tell an English header from one that is not.
-_OTHER_ENGLISH = """dow hour minute position seq sequence step times visits fulfillment fulfilment index promotion row
-    unnamed address age amount author barcode billing campaign channel city class code color colour comment condition
-    cost count country coupon created currency device discount featured first flag gender genre group has height is
-    label last length level market material medium method mode model month new note number page payment phone position
-    postal profit rank rate rating referrer region revenue review sales score season segment seller ship shipping size
-    source split state store style subtotal supplier tax total unit updated value week weight width year zip"""
+_OTHER_ENGLISH = """overall stars dow hour minute position seq sequence step times visits fulfillment fulfilment index
+    promotion row unnamed address age amount author barcode billing campaign channel city class code color colour
+    comment condition cost count country coupon created currency device discount featured first flag gender genre group
+    has height is label last length level market material medium method mode model month new note number page payment
+    phone position postal profit rank rate rating referrer region revenue review sales score season segment seller ship
+    shipping size source split state store style subtotal supplier tax total unit updated value week weight width year
+    zip"""
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def infer_event_fields(mapping: ColumnMapping, has_default_event: bool) -> None:
 def infer_product_fields(mapping: ColumnMapping) -> None:
     """Complete the mapping of a catalogue."""
     # With no sale price beside it, `on_sale` may mean "for sale" as well as "reduced".
-    if "sale_applies" in mapping.by_usual_name and "sale_price" not in mapping.sources:
+    if "sale_applies" in mapping.guessed and "sale_price" not in mapping.sources:
         on_sale = mapping.sources.pop("sale_applies").columns
         if mapping.is_open("available", "published"):
             mapping.ask("published", on_sale, "may say what is for sale")
@@ -74,9 +74,9 @@ def infer_product_fields(mapping: ColumnMapping) -> None:
         hidden := _columns(mapping, lambda name, values: _named(name, HIDDEN) and values.is_flag)
     ):
         mapping.use("hidden", *hidden)
-    if mapping.is_open("published") or "published" in mapping.by_usual_name:
+    if mapping.is_open("published") or "published" in mapping.guessed:
         _infer_visibility(mapping)
-    price = mapping.sources["price"].columns[0] if "price" in mapping.by_usual_name else None
+    price = mapping.sources["price"].columns[0] if "price" in mapping.guessed else None
     if mapping.is_open("price") or (price and not mapping.raw.profile(price).counts):
         prices = _columns(mapping, lambda name, values: words_of(name)[:1] == ["price"] and values.mostly(NUMBER))
         if len(prices) == 1:
@@ -101,7 +101,7 @@ def _infer_time(mapping: ColumnMapping) -> None:
         mapping.use("time", *filter(None, parts))
         return
     # A column of small numbers that is called `time` gives way to one that holds dates.
-    is_counter = len(named) == 1 and raw.profile(named[0]).mostly(r"\d{1,4}") and "time" in mapping.by_usual_name
+    is_counter = len(named) == 1 and raw.profile(named[0]).mostly(r"\d{1,4}") and "time" in mapping.guessed
     if named and not (is_counter and dates):
         chosen = named
     else:
@@ -118,7 +118,8 @@ def _choose_time(mapping: ColumnMapping, dates: list[str], epochs: list[str]) ->
     """Return the one column that is certainly the events' time, or else ask about the likeliest."""
     found = list(dict.fromkeys([*dates, *epochs]))
     likely = [name for name in found if not _named(name, OTHER_TIME)]
-    likely = [name for name in likely if _named(name, EVENT_TIME)] or likely
+    for preferred in (EVENT_TIME, "utc|gmt"):
+        likely = [name for name in likely if _named(name, preferred)] or likely
     if len(likely) == 1 and (_named(likely[0], TIME) or (likely[0] in dates and _varies_by_row(mapping, likely[0]))):
         return likely
     by_name = _columns(mapping, lambda name, _: _named(name, "date|datetime|time|timestamp|tstamp"))
@@ -156,7 +157,7 @@ def _infer_status(mapping: ColumnMapping) -> None:
 
     if not mapping.is_open("status"):
         # One line of an order that was shipped may have been cancelled.
-        for name in _columns(mapping, is_status) if "status" in mapping.by_usual_name else ():
+        for name in _columns(mapping, is_status) if "status" in mapping.guessed else ():
             meanings = set(map(vocabulary.order_status, mapping.raw.profile(name).counts))
             if "cancelled" in meanings and None not in meanings:
                 mapping.add("status", name)
@@ -211,6 +212,9 @@ def _infer_cancellations(mapping: ColumnMapping) -> None:
             continue
         if mapping.is_open(field):
             mapping.use(field, name)
+            mapping.guessed.add(field)
+        elif field in mapping.guessed and field != "cancelled_at":
+            mapping.add(field, name)
 
 
 def _infer_quantity(mapping: ColumnMapping) -> None:

@@ -47,7 +47,7 @@ class ColumnMapping:
     layout: Layout | None = None
     sources: dict[str, FieldSource] = field(default_factory=dict)
     absent: set[str] = field(default_factory=set)  # fields that the user or the layout says the source has none of
-    by_usual_name: set[str] = field(default_factory=set)  # fields that only a column's usual name settled
+    guessed: set[str] = field(default_factory=set)  # fields that we mapped, and not the user or a layout
     rivals: dict[str, list[str]] = field(default_factory=dict)  # columns whose names suit one field equally well
     not_found: dict[str, str] = field(default_factory=dict)  # field -> a message that its named column is missing
     questions: list[str] = field(default_factory=list)  # what must be answered before the source can be loaded
@@ -72,6 +72,8 @@ class ColumnMapping:
         cells = [self.raw.cell(column) for column in columns]
         if len(cells) == 1:
             sql = cells[0]
+        elif name == "refunded_quantity":
+            sql = " + ".join(f"abs(coalesce(number({cell}, '.'), 0))" for cell in cells)
         elif name == "time" and len(cells) == 2:
             sql = f"regexp_replace({cells[0]}, '[T ]00:00(:00)?$', '') || coalesce(' ' || {cells[1]}, '')"
         else:
@@ -81,7 +83,7 @@ class ColumnMapping:
         self.rivals.pop(name, None)
 
     def add(self, name: str, *columns: str) -> None:
-        """Take a combined field from these columns too."""
+        """Take a field from these columns too."""
         self.use(name, *(self.sources[name].columns if name in self.sources else ()), *columns)
 
     def ask(self, name: str, columns: Sequence[str], doubt: str, otherwise: str = "") -> None:
@@ -163,7 +165,7 @@ def _map_by_usual_name(mapping: ColumnMapping, name: str) -> None:
         found = found[:1]
     if len(found) == 1 or (found and name in COMBINED_FIELDS):
         mapping.use(name, *found)
-        mapping.by_usual_name.add(name)
+        mapping.guessed.add(name)
     elif found:
         mapping.rivals[name] = found
 

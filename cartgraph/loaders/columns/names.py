@@ -8,7 +8,7 @@ from functools import lru_cache
 # A unit or a type after a name, as in `Price (USD)` and `item_id:token`.
 ANNOTATION = re.compile(r"\s*[(\[][^)\]]*[)\]]\s*$|:\w+$")
 # JSON objects that only wrap a record's own fields, as in `properties.product_id`.
-WRAPPER = re.compile(r"^((properties|data|attributes|payload|params|fields|node|product|item)\.)+", re.IGNORECASE)
+WRAPPER = re.compile(r"^((\w*properties|data|attributes|payload|params|fields|node|product|item)\.)+", re.IGNORECASE)
 
 
 @lru_cache(maxsize=2**14)

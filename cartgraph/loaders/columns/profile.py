@@ -59,4 +59,5 @@ class ColumnProfile:
     def is_count(self) -> bool:
         """Whether it holds small whole numbers of which 1 is the commonest, as a column of quantities does."""
         ones = sum(count for value, count in self.counts.items() if re.fullmatch(r"1([.,]0+)?", value))
-        return len(self.counts) > 1 and ones >= max(self.counts.values()) and self.mostly(r"-?\d{1,3}([.,]0+)?")
+        is_commonest = ones == max(self.counts.values(), default=0) and list(self.counts.values()).count(ones) == 1
+        return len(self.counts) > 1 and is_commonest and self.mostly(r"-?\d{1,3}([.,]0+)?")

@@ -27,6 +27,7 @@ SMALL_NUMBER = r"\d{1,8}([.,]\d+)?"
 COMPACT_DAY = r"(19|20)\d\d[01]\d[0-3]\d"
 # Small numbers that are probably dates, and the format that reads each kind.
 SHORT_DATES = {
+    r"(19|20)\d\d": "%Y",
     r"(19|20)\d\d(0[1-9]|1[012])": "%Y%m",
     r"[0-3]\d(0[1-9]|1[012])[0-3]\d": "%y%m%d",
     r"[0-3]?\d(0[1-9]|1[012])20\d\d": "%d%m%Y",
@@ -281,9 +282,10 @@ class ValueParser:
         formats = [format for pattern, format in SHORT_DATES.items() if self._all(field, pattern, unstated)]
         column = " + ".join(self.source.mapping[field])
         if formats or {"day", "date", "week", "month", "year"} & set(words_of(column)):
+            as_dates = f"--time-format {formats[0]} if they are such dates, or " if formats else ""
             raise InputError(
-                f"In {self.source.name}, the times in {column} are numbers that could be read several ways; give their "
-                f"format, as in --time-format {(formats or ['%Y'])[0]}, or --time-format %s if they only give an order."
+                f"In {self.source.name}, the times in {column} are small numbers; "
+                f"pass {as_dates}--time-format %s if they only put the rows in order."
             )
         self.source.notes.append("The times are small numbers, and are read as seconds since 1970 to keep their order.")
         return True

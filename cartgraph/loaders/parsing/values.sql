@@ -35,7 +35,8 @@ CREATE MACRO decimal_mark(figure) AS
 CREATE MACRO number(text, mark) AS
     CASE WHEN text = '1' THEN 1.0::DOUBLE
     WHEN regexp_full_match(text, '-?\d{1,15}(\.\d\d?)?|-?\d(\.\d+)?[eE][-+]?\d\d?') THEN text::DOUBLE
-    WHEN strlen(text) <= 40 THEN list_transform([bare_number(translate(text, '０１２３４５６７８９．，', '0123456789.,'))],
+    WHEN strlen(text) <= 40 THEN list_transform(
+        [bare_number(translate(text, '０１２３４５６７８９．，', '0123456789.,'))],
         lambda f: try_cast(
         CASE replace(coalesce(decimal_mark(f), '.'), '?', mark)
         WHEN '.' THEN replace(f, ',', '') WHEN ',' THEN replace(replace(f, '.', ''), ',', '.') END AS DOUBLE))[1] END;
@@ -76,7 +77,8 @@ CREATE MACRO parse_time(text, day_first, counter := false) AS
         OR (regexp_full_match(text, '20\d\d[01]\d[0-3]\d[0-2]\d') AND try_cast(text AS BIGINT) > epoch(now()) + 86400)
     THEN milliseconds(try_strptime(rpad(text, 14, '0'), '%Y%m%d%H%M%S')::TIMESTAMPTZ)
     WHEN NOT counter AND regexp_full_match(text, '\d{1,8}([.,]\d+)?') THEN NULL
-    WHEN regexp_full_match(text, '\d+([.,]\d+)?|\d\.\d{9,}[eE]\+?\d\d?') THEN since_1970(replace(text, ',', '.')::DOUBLE)
+    WHEN regexp_full_match(text, '\d+([.,]\d+)?|\d\.\d{9,}[eE]\+?\d\d?')
+    THEN since_1970(replace(text, ',', '.')::DOUBLE)
     WHEN strlen(text) <= 90 THEN milliseconds(try_cast(as_iso(text, day_first) AS TIMESTAMPTZ)) END;
 
 CREATE MACRO parse_any_time(text, day_first) AS coalesce(parse_time(text, day_first), parse_time(text, NOT day_first));
@@ -89,9 +91,10 @@ CREATE MACRO in_force(start, stop, day_first) AS
 -- A name that becomes a node. Accents and spaces that only look alike would make two nodes of one.
 CREATE MACRO label(text) AS replace(nfc_normalize(text), chr(160), ' ');
 
--- The distinct items of a cell: a JSON list, or text with separators.
+-- The distinct items of a cell: a JSON list of texts or of objects with names, or text with separators.
 CREATE MACRO items(text, separators) AS list_sort(list_distinct(list_transform(
-    CASE WHEN text ^@ '[' AND json_valid(text) THEN from_json(text, '["VARCHAR"]')
+    CASE WHEN text ^@ '[' AND json_valid(text) THEN
+        list_transform(json_extract(text, '$[*]'), lambda item: coalesce(item ->> '$.name', item ->> '$'))
     ELSE regexp_split_to_array(text, separators) END,
     lambda item: nullif(trim(label(item)), ''))));
 
@@ -132,4 +135,5 @@ CREATE MACRO longest(texts) AS list_reduce(texts, lambda a, b: if(strlen(a) > st
 
 -- The first of a cell's links, which are a JSON list, or follow one another with a separator.
 CREATE MACRO first_link(text) AS
-    coalesce(json_extract_string(json_list(text), '$[0]'), regexp_replace(text, '\s*[,;|\s]\s*https?://.*', '', 's'));
+    coalesce(json_list(text) ->> '$[0].src', json_list(text) ->> '$[0].url', json_list(text) ->> '$[0]',
+        regexp_replace(text, '\s*[,;|\s]\s*https?://.*', '', 's'));
