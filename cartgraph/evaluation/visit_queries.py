@@ -116,5 +116,5 @@ def _sample(queries: VisitQueries, most: int, rng: np.random.Generator) -> Visit
     """
     chosen = rng.permutation(len(queries.given)) < most
     targets = pairs.compact(pairs.take(queries.targets, chosen[queries.targets.person]))
-    strangers = Ids(f"\nquery {number}" for number in range(len(targets.people)))
-    return VisitQueries(replace(queries.given.of(targets.people), people=strangers), replace(targets, people=strangers))
+    query_ids = Ids(f"\nquery {number}" for number in range(len(targets.people)))
+    return VisitQueries(replace(queries.given.of(targets.people), people=query_ids), replace(targets, people=query_ids))

@@ -163,7 +163,7 @@ class ServingApi(AttributionApi):
         follow_aliases: bool = True,
         **options: Unpack[PersonOptions],
     ) -> Page:
-        """As `page`."""
+        """The coroutine version of `page`, for callers in an event loop."""
         from cartgraph.shop.serving.page import PageContext, fill_page
 
         context = PageContext(customer, events, product, cart, follow_aliases)
@@ -196,13 +196,13 @@ class ServingApi(AttributionApi):
         weight: float = DEFAULT_WEIGHT,
         follow_aliases: bool = True,
     ) -> ListAnswer:
-        """As `rerank`."""
+        """The coroutine version of `rerank`, which returns a `ListAnswer` instead of a DataFrame."""
         from cartgraph.shop.serving.rerank import rerank
 
         return await rerank(self.service, products, customer, events, weight, follow_aliases)
 
     def rule_rows(self) -> Rows:
-        """As `rules`, but return the columns and rows."""
+        """Return the table of merchandising rules that `rules` gives, as columns and rows instead of a DataFrame."""
         from cartgraph.shop.ingest.rules import COLUMNS, rule_rows
 
         return COLUMNS, rule_rows(self)
@@ -246,6 +246,7 @@ class ServingApi(AttributionApi):
 
 
 def _frame(table: Rows) -> pd.DataFrame:
+    """Turn columns and rows into a DataFrame, importing pandas only now."""
     import pandas as pd
 
     columns, rows = table

@@ -10,7 +10,7 @@ from cartgraph.shop.serving.catalogue import CatalogueCache, Pool, PoolKey
 from cartgraph.shop.serving.jobs import Job, Ranked
 from cartgraph.shop.serving.service import Snapshot
 
-DEEPER = 4  # by how many times a ranking is lengthened when its list runs short
+DEEPER = 4  # when a list runs short, it is ranked again with this many times as many candidates
 TOP_LIST_SOURCES = frozenset({"trending", "best_seller", "catalogue"})
 # How many of a list's first rows are reordered for the shopper, and how much their preferences count in that.
 PERSONALISED_ROWS, PERSONAL_WEIGHT = 24, 0.5
@@ -18,7 +18,7 @@ PERSONALISED_ROWS, PERSONAL_WEIGHT = 24, 0.5
 
 @dataclass(frozen=True, eq=False)
 class Scope:
-    """Which products a placement may show, and the rules that hold on it."""
+    """The candidate pool, blocked products and merchandising rules that apply to one placement."""
 
     pool: Pool
     blocked: frozenset[str]
@@ -26,7 +26,7 @@ class Scope:
 
     @classmethod
     async def of(cls, catalogue: CatalogueCache, placement: str, kind: str, filters: Filters, caps: Caps) -> "Scope":
-        """Look up the scope of a placement, whose list is of `kind`."""
+        """Return the scope of the named placement, whose list is of `kind`, such as "for_you", under these filters."""
         in_force = await catalogue.rules()
         rules = in_force.of_placement(placement, kind)
         # A boost divides the rank that a row has before blocks, as in a stored list, which was ranked without them.
@@ -36,7 +36,10 @@ class Scope:
 
 @dataclass(eq=False)
 class ListPlan:
-    """One list in the making. Its ranking is only ever extended, so the rows that it has yielded keep their order."""
+    """A list under construction: its next ranking job, the candidates ranked so far, and what it must leave out.
+
+    Candidates are only ever appended, so the rows that it has already yielded keep their order.
+    """
 
     job: Job
     scope: Scope
@@ -50,7 +53,10 @@ class ListPlan:
     exhausted: bool = False  # a deeper ranking would add nothing
 
     def extend(self, ranked: Ranked) -> None:
-        """Add the result of `job`, and make `job` the one to run if that turns out too short."""
+        """Append the candidates that running `job` gave, and set `job` to the next one to run if more are needed.
+
+        The next job ranks deeper, or else drops the soft caps. If neither is possible, the plan is marked `exhausted`.
+        """
         job, new = self.job, ranked.candidates
         if self.candidates:
             known = {candidate.product for candidate in self.candidates}
@@ -67,17 +73,18 @@ class ListPlan:
             self.exhausted = True
 
     def rows(self) -> Iterator[Candidate]:
-        """Yield the list, under the rules, as far as it is ranked."""
+        """Yield the list's rows from the candidates ranked so far, personalised and with the rules applied."""
         candidates = _personalised(self.candidates, self.preferences) if self.preferences else self.candidates
         return self.scope.rules.arrange(candidates, self.reach, self.anchors, self._allows)
 
     def _allows(self, product: str) -> bool:
+        """Return whether the product is in the candidate pool, and is neither blocked nor excluded from this list."""
         in_scope = product in self.scope.pool.members and product not in self.scope.blocked
         return in_scope and product not in self.left_out and (self.only is None or product in self.only)
 
 
 async def extend(snapshot: Snapshot, plans: Sequence[ListPlan]) -> None:
-    """Run each plan's next job, all in one batch."""
+    """Run each plan's next ranking job, all in one batch, and add the results to the plans."""
     results = await snapshot.rankings.rank([(plan.job, plan.scope.pool) for plan in plans])
     for plan, ranked in zip(plans, results, strict=True):
         plan.extend(ranked)
@@ -95,7 +102,7 @@ async def first_rows(snapshot: Snapshot, plans: Sequence[ListPlan], n: int) -> l
 
 
 def fused_order(given: Sequence[str], preferred: Mapping[str, int], weight: float) -> list[int]:
-    """Borda rank fusion: return the positions of `given`, by a weighted mean of two ranks.
+    """Borda rank fusion: return the indices of `given`, sorted by a weighted mean of two ranks.
 
     One is the position itself. The other is the rank among `given` by `preferred`, where a lower number is better and
     a missing product comes last. A `weight` of 0 keeps the given order, and 1 takes the preferred one.

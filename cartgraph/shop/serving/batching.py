@@ -19,7 +19,11 @@ _blocking = ContextVar("blocking", default=False)
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, V]) -> V:
-    """Run a coroutine that awaits nothing but this module's functions. It works inside a running loop too."""
+    """Run a serving coroutine to completion in this thread, with no event loop, and return its result.
+
+    The coroutine may await only this module's functions, which then run synchronously. This also works when called
+    inside a running loop.
+    """
     token = _blocking.set(True)
     try:
         coroutine.send(None)
@@ -41,12 +45,17 @@ async def in_thread(function: Callable[..., V], *arguments: Any) -> V:
 
 
 class Batcher(Generic[K, V]):
-    """Calls `fetch` once for the keys of all who are waiting. One call runs at a time, and whoever arrives during it
-    waits for the next, so every caller gets values that were read after it asked."""
+    """Coalesces concurrent requests for keys into one call of the blocking function `fetch`.
+
+    One call runs at a time. A caller who arrives during it waits for the next, so every caller gets values that were
+    read after it asked.
+    """
 
     def __init__(self, fetch: Callable[[list[K]], Mapping[K, V]], linger: float = 0) -> None:
-        """Under load, wait `linger` seconds between two calls. Clients that have just been answered then join the next
-        batch, and do not make one of their own."""
+        """`fetch` takes a list of keys and returns their values. Under load, calls are `linger` seconds apart.
+
+        The pause lets clients that have just been answered join the next batch, instead of starting one of their own.
+        """
         self._fetch, self._linger = fetch, linger
         self._waiting: dict[asyncio.AbstractEventLoop, list[tuple[Sequence[K], asyncio.Future[Mapping[K, V]]]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # a loop keeps only weak references to its tasks
@@ -99,10 +108,12 @@ class SharedCache(Generic[K, V]):
         return found, list(missing)
 
     def update(self, values: Mapping[K, V]) -> None:
+        """Store these values, evicting the least recently used ones if the cache is full."""
         with self._lock:
             self._entries.update(values)
 
     def copy(self) -> dict[K, V]:
+        """Return the cache's present entries as a plain dict."""
         with self._lock:
             return dict(self._entries)
 
@@ -117,9 +128,11 @@ class CachedLoader(SharedCache[K, V]):
         self._fetch, self._batcher = fetch, Batcher(self.blocking)
 
     async def one(self, key: K) -> V:
+        """Return one key's value, fetching it if it is not cached."""
         return (await self.many((key,)))[key]
 
     async def many(self, keys: Iterable[K]) -> dict[K, V]:
+        """Return the values by key, fetching those that are not cached in a batch shared with other callers."""
         found, missing = self.lookup(keys)
         if missing:
             fetched = await self._batcher.load(missing)
@@ -127,7 +140,7 @@ class CachedLoader(SharedCache[K, V]):
         return found
 
     def blocking(self, keys: Iterable[K]) -> dict[K, V]:
-        """As `many`, for code that is in a thread already."""
+        """Return the values by key, fetching the missing ones synchronously, for code that is already in a thread."""
         found, missing = self.lookup(keys)
         if missing:
             self.update(fetched := self._fetch(missing))

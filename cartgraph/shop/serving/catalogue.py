@@ -42,20 +42,21 @@ class Pool:
 
     @cached_property
     def ids(self) -> "Ids":
+        """The members as a sorted id index, which is what models take."""
         from cartgraph.core.data.id_index import Ids
 
         return Ids(sorted(self.members))
 
 
 class PoolKey(NamedTuple):
-    """Which candidate pool is wanted."""
+    """The cache key of a candidate pool: the request's filters, and whether blocked products are kept."""
 
     filters: Filters
     with_blocked: bool  # keep blocked products in the pool
 
 
 class StoredListKey(NamedTuple):
-    """Which stored list is wanted."""
+    """The cache key of a stored list: its owner, its length, and the customer's state if that may have changed."""
 
     owner: ListOwner
     n: int
@@ -64,7 +65,7 @@ class StoredListKey(NamedTuple):
 
 
 class RulesInForce:
-    """The merchandising rules that hold now."""
+    """The merchandising rules that are active now: the `blocked` products, and the other rules by placement."""
 
     def __init__(self, applied: Sequence[AppliedRule]) -> None:
         self.blocked = frozenset(rule.product for rule in applied if rule.action == "block")
@@ -76,7 +77,10 @@ class RulesInForce:
 
 
 class CatalogueCache:
-    """What serving knows of the catalogue for as long as `state`, the stock and the settings stay the same."""
+    """Read-through caches of product details, ids, rules, candidate pools and stored lists.
+
+    They are valid for as long as `state`, the stock and the settings stay the same.
+    """
 
     def __init__(
         self,
@@ -86,6 +90,7 @@ class CatalogueCache:
         published: PublishedLists,
         before: "CatalogueCache | None",
     ) -> None:
+        """Start empty caches, reusing what is still valid of the candidate pools of `before`, the previous cache."""
         self.store, self.settings, self.state, self.unavailable = (
             workspace.store,
             workspace.settings,
@@ -110,16 +115,18 @@ class CatalogueCache:
                 self._available = before._available if before.unavailable == unavailable else None
 
     async def rules(self) -> RulesInForce:
+        """Return the merchandising rules that are active now."""
         return await self._rules.one(None)
 
     async def rows(self, lists: Sequence[Sequence[Candidate]], first_rank: int = 1) -> list[list[ListRow]]:
-        """Give each candidate its rank, its product's current details and the text of its reason."""
+        """Turn lists of candidates into the rows that are served, with ranks, product details and reason texts."""
         details = await self.details.many(_named_products(lists))
-        return [self._finished(candidates, details, first_rank) for candidates in lists]
+        return [self._to_rows(candidates, details, first_rank) for candidates in lists]
 
-    def _finished(
+    def _to_rows(
         self, candidates: Iterable[Candidate], details: Mapping[str, ProductDetails | None], first_rank: int = 1
     ) -> list[ListRow]:
+        """Turn one list of candidates into rows, given their products' details. A product with none is skipped."""
         rows: list[ListRow] = []
         templates = self.settings.reasons
         for product, score, source, code, template, about in candidates:
@@ -131,15 +138,22 @@ class CatalogueCache:
         return rows
 
     def _read_details(self, ids: list[str]) -> dict[str, ProductDetails | None]:
+        """Read products' details from Neo4j, by id. An unknown id maps to None."""
         found = list_reader.details(self.store, ids)
         return dict.fromkeys(ids) | {id: one._replace(url=self._url(id, one.url)) for id, one in found.items()}
 
     def _url(self, product: str, stored: str | None) -> str | None:
-        """Fall back on the settings' template, whose URLs the graph has only after the next load or publish."""
+        """Return the product's stored URL, or else one made from the `product_url` template, or else None.
+
+        The graph has a new template's URLs only after the next load or publish.
+        """
         return stored or (self.settings.load.url_of(product) if self.settings.load.product_url else None)
 
     def _resolve_products(self, ids: list[str]) -> dict[str, str | None]:
-        """Find the product that each id means, if any. As in a load, an alias, a variant or a SKU means its product."""
+        """Map each id to its product's id, or to None.
+
+        As in a load, an alias, a variant or a SKU resolves to its product.
+        """
         found = {id: id if details else None for id, details in self.details.blocking(ids).items()}
         unknown = [id for id in ids if not found[id]]
         return found | self._resolver.find_any(unknown) if unknown else found
@@ -151,14 +165,17 @@ class CatalogueCache:
         return ProductResolver(self.store)
 
     def _read_spellings(self, labels: list[str]) -> dict[str, dict[str, list[str]]]:
-        """For categories, brands or tags: the ids that each normalised id or name stands for."""
+        """For each label (Category, Brand or Tag), return a map from a normalised id or name to the nodes' ids."""
         return {label: by_spelling(list_reader.names(self.store, label)) for label in labels}
 
     def _read_pools(self, keys: list[PoolKey]) -> dict[PoolKey, Pool]:
-        return {key: self._pool(key) for key in keys}
+        return {key: self._read_pool(key) for key in keys}
 
-    def _pool(self, key: PoolKey) -> Pool:
-        """Read a pool. It keeps the generation that it had before the last change, unless it has gained products."""
+    def _read_pool(self, key: PoolKey) -> Pool:
+        """Read a candidate pool from Neo4j.
+
+        It keeps the `generation` that it had in the previous cache, unless it has gained products.
+        """
         if key.filters:
             members = frozenset(list_reader.qualifying(self.store, key.filters))
         else:
@@ -171,14 +188,17 @@ class CatalogueCache:
         return earlier if len(members) == len(earlier.members) else Pool(members, earlier.generation)
 
     def _read_stored_lists(self, keys: list[StoredListKey]) -> dict[StoredListKey, list[ListRow] | None]:
-        """Make the stored lists. One that runs short is None, because a live one can be longer."""
+        """Return the stored list for each key, or None if it is too short, since a live list can be longer."""
         found = self._from_edges([key for key in keys if key.changed is None])
         for n in {key.n for key in keys if key.changed}:
             found |= self._from_query([key for key in keys if key.changed and key.n == n], n)
         return found
 
     def _from_edges(self, keys: list[StoredListKey]) -> dict[StoredListKey, list[ListRow] | None]:
-        """Apply stock and rules to published edges, as the list queries do."""
+        """Build stored lists in memory from the cached published edges, applying stock and rules as the queries do.
+
+        A list with fewer than its key's `n` rows is returned as None.
+        """
         if not keys:
             return {}
         published, in_force = (
@@ -187,6 +207,7 @@ class CatalogueCache:
         )
 
         def first_rows(owner: ListOwner, n: int) -> list[Candidate]:
+            """Return the owner's first `n` candidates that are on sale and not blocked, with the rules applied."""
             candidates, anchors = published[owner], [owner.id]
             if owner.kind == "for_you":  # whose ranks, which boosts divide, count only what is on sale
                 candidates, anchors = [row for row in candidates if row.product not in self.unavailable], []
@@ -200,18 +221,24 @@ class CatalogueCache:
 
         lists = [first_rows(key.owner, key.n) for key in keys]
         details = self.details.blocking(_named_products(lists))
-        finished = (self._finished(candidates, details) for candidates in lists)
+        finished = (self._to_rows(candidates, details) for candidates in lists)
         return {key: rows if len(rows) == key.n else None for key, rows in zip(keys, finished, strict=True)}
 
     def _from_query(self, keys: list[StoredListKey], n: int) -> dict[StoredListKey, list[ListRow] | None]:
-        """Run for_you.cypher for customers."""
+        """Read customers' stored lists of length `n` by running for_you.cypher.
+
+        A list that is shorter than the stock allows is returned as None.
+        """
         lists = dict(list_reader.stored_lists(self.store, list({key.owner.id for key in keys}), n))
         possible = list_reader.in_stock(self.store, n) if any(len(rows) < n for rows in lists.values()) else n
         lists = self._with_current_settings({id: rows for id, rows in lists.items() if len(rows) >= possible})
         return {key: lists.get(key.owner.id) for key in keys}
 
     def _with_current_settings(self, lists: dict[str, list[ListRow]]) -> dict[str, list[ListRow]]:
-        """Apply the reasons' templates and the URLs' template, which the graph has as of the last publish."""
+        """Return the lists with reasons and URLs rendered from the current settings' templates.
+
+        The graph has them only as they were at the last publish.
+        """
         templates = self.settings.reasons
         if not templates and not self.settings.load.product_url:
             return lists
@@ -219,6 +246,7 @@ class CatalogueCache:
         details = self.details.blocking(named if templates else ())
 
         def current(row: ListRow) -> ListRow:
+            """Return the row with its reason and URL rendered again."""
             if row.reason_code in templates:
                 name = _name(row.reason_product_id or row.product_id, details)
                 row = row._replace(reason=render(templates[row.reason_code], name))

@@ -1,4 +1,4 @@
-"""`explain`: the signals and attention behind one customer's score for one product, and paths between the two."""
+"""Explain one customer's score for one product: its reason, graph paths, attention weights and signals."""
 
 from dataclasses import dataclass
 from typing import Unpack
@@ -29,7 +29,7 @@ LABEL_OF_CODE = {"same_brand": "Brand", "same_category": "Category", "same_tag":
 
 @dataclass(frozen=True)
 class Link:
-    """A path from the customer to the product. Weights compare only within a kind."""
+    """A path in the graph from the customer to the product. Weights are comparable only between paths of one kind."""
 
     kind: str  # own, bought_with, viewed_with, similar_to, attribute, unpublished, or a loaded predicate
     weight: float
@@ -48,6 +48,8 @@ class Attention:
 
 @dataclass(frozen=True)
 class Explanation:
+    """The result of `Shop.explain`: a customer's score and rank for a product, and the evidence for them."""
+
     customer_id: str
     product_id: str
     name: str | None
@@ -56,8 +58,8 @@ class Explanation:
     rank: int | None  # its place in the list that `recommend` gives with the same options, if it is there
     reason: str
     paths: list[Link]  # the first is the reason's own, if the reason names another product
-    attention: list[Attention]  # the heaviest of the customer's events, if the model attends
-    shares: dict[str, float]  # each signal's share in the score; a drag is negative
+    attention: list[Attention]  # the heaviest of the customer's events, if the model has attention
+    shares: dict[str, float]  # each signal's share in the score; negative if it lowers the score
 
 
 def explain(
@@ -112,7 +114,10 @@ def _unlisted_row(shop: ServingApi, history: Histories, product: str) -> ListRow
 
 
 def _reason_link(store: Store, customer: str, through: str, product: Node, code: str) -> Link | None:
-    """Find the path that a reason describes, by way of the product `through`. It need not be among the best paths."""
+    """Return the graph path that a reason describes, from the customer via the product `through`, or None.
+
+    `code` is the reason's code. The path need not be among the highest-weighted ones.
+    """
     parameters = {"customer": customer, "through": through, "product": product.id}
     links = [Link(*values) for values in read_plain(store, query("browse/reason_paths"), parameters)[1]]
     if label := LABEL_OF_CODE.get(code):

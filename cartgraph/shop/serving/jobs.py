@@ -46,7 +46,10 @@ class Shopper(NamedTuple):
 
 
 class PersonalJob(NamedTuple):
-    """Rank the best `depth` products for a shopper with the model."""
+    """A request for the model to rank the best `depth` products for a shopper.
+
+    With `with_preferences`, the result also has a longer ranking, which is used to reorder a page's other lists.
+    """
 
     shopper: Shopper
     depth: int
@@ -57,7 +60,7 @@ class PersonalJob(NamedTuple):
 
 
 class SourceJob(NamedTuple):
-    """Take `depth` products from the sources of one kind of list."""
+    """A request for `depth` products of a list that needs no model, such as "similar" or "trending"."""
 
     kind: str  # a key of OWN_SOURCES
     depth: int
@@ -71,7 +74,7 @@ Job = PersonalJob | SourceJob
 
 
 class Ranked(NamedTuple):
-    """The result of a job."""
+    """The result of a ranking job: its candidates, the best first, before merchandising rules are applied."""
 
     candidates: list[Candidate]
     preferences: tuple[str, ...] = ()  # a longer ranking by the model, with no caps or reasons

@@ -29,6 +29,7 @@ def wide_rows(rows: Iterable[tuple[Any, ...]], n: int) -> Iterator[list[Any]]:
 
 
 def _cells(row: ListRow) -> tuple[Any, ...]:
+    """Return one product's cells, in the order of `FIELDS`."""
     # A template prints the cell as it is, and a price of 2.5 would look wrong.
     price = None if row.price is None else f"{row.price:.2f}".removesuffix(".00")
     return row.product_id, row.name or row.product_id, price, row.url, row.image, row.reason, row.source

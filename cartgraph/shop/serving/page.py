@@ -41,7 +41,7 @@ BUILT_IN = {kind: Placement(list=kind) for kind in LIST_KINDS}
 
 @dataclass(frozen=True)
 class PlacementList:
-    """What one placement shows."""
+    """The list shown in one placement, which is a named slot on a page such as "similar"."""
 
     placement: str
     recommendation_id: str  # sent back with a view, it makes that a click on this placement
@@ -51,7 +51,7 @@ class PlacementList:
 
 @dataclass(frozen=True)
 class Page:
-    """The lists of a page, in the order asked for, and the ids that were passed over."""
+    """The lists of a page, in the order asked for, and the ids in the request that were unknown and so ignored."""
 
     lists: list[PlacementList]
     unknown: Unknown
@@ -71,7 +71,7 @@ class Page:
 
 @dataclass(frozen=True)
 class PageContext:
-    """What the caller knows of the page and its shopper, as typed."""
+    """The page's shopper, product and cart, with ids as the caller gave them and not yet resolved."""
 
     customer: str | int | None = None
     events: "EventsLike | None" = None
@@ -81,8 +81,8 @@ class PageContext:
 
 
 @dataclass(frozen=True)
-class _Visit:
-    """A `PageContext`, resolved."""
+class _ResolvedContext:
+    """A `PageContext` whose ids have been resolved to the graph's customer and products."""
 
     shopper: Shopper  # whose events end with the cart and a view of the page's product
     product: str | None
@@ -98,13 +98,19 @@ async def fill_page(
     options: Mapping[str, Any],
     record_showing: Callable[[str, bool], str],
 ) -> Page:
-    """Fill the named placements. `options` override theirs, and `record_showing` issues a list's recommendation id."""
+    """Return the lists of the named placements, from row `offset` on, with no product in two of them.
+
+    `options` override each placement's own. `record_showing` takes a placement's name and whether it has any rows, and
+    returns the list's recommendation id.
+    """
     snapshot, unknown = await service.snapshot(), Unknown()
     placements = _placements(snapshot, as_list(names))
     if not 0 <= offset <= MAX_OFFSET:
         raise InputError(f"A page cannot start at {offset:,}; give an offset from 0 to {MAX_OFFSET:,}.")
-    visit = await _resolve(snapshot, context, unknown)
-    requests = {name: await _request(snapshot, name, one, options, unknown) for name, one in placements.items()}
+    visit = await _resolve_context(snapshot, context, unknown)
+    requests = {
+        name: await _placement_request(snapshot, name, one, options, unknown) for name, one in placements.items()
+    }
     needs_activity = any(_needs_activity(placements[name].list, request) for name, request in requests.items())
     [activity] = await snapshot.activities([visit.shopper]) if needs_activity else [Activity((), (), frozenset())]
     plans = {name: await _plan(snapshot, name, placements[name], requests[name], visit, activity) for name in requests}
@@ -120,7 +126,9 @@ async def fill_page(
     for plan in reordered if visit.personal else ():
         plan.preferences = results[-1].preferences
 
-    chosen = await _deal(snapshot, list(plans.values()), [request.n for request in requests.values()], offset)
+    chosen = await _allocate_round_robin(
+        snapshot, list(plans.values()), [request.n for request in requests.values()], offset
+    )
     lists = []
     for (name, placement), rows in zip(
         placements.items(), await snapshot.catalogue.rows(chosen, offset + 1), strict=True
@@ -130,7 +138,10 @@ async def fill_page(
 
 
 def count_fallbacks(kind: str, rows: Sequence[ListRow]) -> int:
-    """Count the rows that come from a top list, unless that is what the list is."""
+    """Count the rows that a top list supplied to fill up a short list of this `kind`.
+
+    A top list's own rows, such as trending products in the trending list, do not count.
+    """
     fallbacks = TOP_LIST_SOURCES.difference(OWN_SOURCES.get(kind, ()))
     return sum(row.source in fallbacks for row in rows)
 
@@ -148,8 +159,8 @@ def _placements(snapshot: Snapshot, names: Sequence[str]) -> dict[str, Placement
     return {name: known[name] for name in names}
 
 
-async def _resolve(snapshot: Snapshot, context: PageContext, unknown: Unknown) -> _Visit:
-    """Resolve the context's ids, and add those that mean nothing to `unknown`."""
+async def _resolve_context(snapshot: Snapshot, context: PageContext, unknown: Unknown) -> _ResolvedContext:
+    """Resolve the context's ids to those in the graph, and add the ones that match nothing to `unknown`."""
     customer = None
     if context.customer is not None:
         [customer] = await snapshot.customers([context.customer], context.follow_aliases)
@@ -161,13 +172,16 @@ async def _resolve(snapshot: Snapshot, context: PageContext, unknown: Unknown) -
     cart = await known_products(snapshot, context.cart, unknown)
     on_page = [Event(id, CART) for id in cart] + ([Event(product, VIEW)] if product else [])
     personal = not customer.control if customer else bool(events or (cart and product))
-    return _Visit(Shopper(customer, tuple(dict.fromkeys([*events, *on_page]))), product, cart, personal)
+    return _ResolvedContext(Shopper(customer, tuple(dict.fromkeys([*events, *on_page]))), product, cart, personal)
 
 
-async def _request(
+async def _placement_request(
     snapshot: Snapshot, name: str, placement: Placement, options: Mapping[str, Any], unknown: Unknown
 ) -> Request:
-    """Combine the caller's options, the placement's and, for a personal list, those of the last publish."""
+    """Return one placement's request: the caller's options over the placement's own.
+
+    A personal list takes the options that are still unset from the last publish.
+    """
     own = {key: getattr(placement, key) for key in placement.model_fields_set - {"list", "fill"}}
     merged = own | {key: value for key, value in options.items() if value is not None}
     if "where" in own and "where" in options:
@@ -194,9 +208,9 @@ def _needs_activity(kind: str, request: Request) -> bool:
 
 
 async def _plan(
-    snapshot: Snapshot, name: str, placement: Placement, request: Request, visit: _Visit, activity: Activity
+    snapshot: Snapshot, name: str, placement: Placement, request: Request, visit: _ResolvedContext, activity: Activity
 ) -> ListPlan:
-    """Say how one placement's list is ranked, and what it leaves out."""
+    """Return the plan for one placement's list: its first ranking job, its rules and the products to leave out."""
     kind, caps = placement.list, request.caps
     scope = await Scope.of(snapshot.catalogue, name, kind, request.filters, caps)
     on_page = (*visit.cart, visit.product) if visit.product else visit.cart
@@ -221,18 +235,21 @@ async def _plan(
     return plan
 
 
-def _preference_job(visit: _Visit, plans: Sequence[ListPlan], reordered: ListPlan) -> tuple[Job, Pool]:
-    """Return the job that ranks for the shopper. One that the page runs anyway costs nothing more."""
+def _preference_job(visit: _ResolvedContext, plans: Sequence[ListPlan], reordered: ListPlan) -> tuple[Job, Pool]:
+    """Return the job and pool whose result gives the shopper's preferences, for reordering the other lists.
+
+    If the page already runs such a job, that one is returned, since it costs nothing more.
+    """
     for plan in plans:
         if isinstance(plan.job, PersonalJob) and plan.job.with_preferences:
             return plan.job, plan.scope.pool
     return PersonalJob(visit.shopper, DEPTH, with_preferences=True), reordered.scope.pool
 
 
-async def _deal(
+async def _allocate_round_robin(
     snapshot: Snapshot, plans: Sequence[ListPlan], lengths: Sequence[int], offset: int
 ) -> list[list[Candidate]]:
-    """Return each list's rows from `offset` on, with no product in two lists.
+    """Share products out round-robin, and return each list's rows from `offset` on, with no product in two lists.
 
     The lists take turns, each taking its next n products that no list has yet. The turns are the same whatever the
     offset, so paging neither repeats nor skips.

@@ -21,7 +21,7 @@ EDGES = {
 
 
 class ListOwner(NamedTuple):
-    """A kind of list, and the customer or product that has it."""
+    """The key of one published list: its kind, and the id of the customer or product that it belongs to."""
 
     kind: str  # a key of EDGES
     id: str
@@ -36,7 +36,10 @@ def published_lists(workspace: Workspace) -> PublishedLists:
 
 
 def _read(workspace: Workspace, owners: list[ListOwner]) -> dict[ListOwner, list[Candidate]]:
-    """Read each owner's edges. Ids are interned, since thousands of lists hold the same best sellers."""
+    """Read each owner's published edges from Neo4j as candidates.
+
+    Ids are interned, since thousands of lists hold the same best sellers.
+    """
     ids = defaultdict(list)
     for kind, id in owners:
         ids[kind].append(id)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class PublishedModel:
-    """The files of one publication."""
+    """Lazy access to the saved files of one publish: the model, the product index and the list basis."""
 
     def __init__(self, home: Path, publication: Publication) -> None:
         self._models, self.publication = ModelStore(home), publication
@@ -44,12 +44,13 @@ class PublishedModel:
 
     @cached_property
     def basis(self) -> "ListBasis":
-        """What the stored lists were ranked from."""
+        """The fingerprint of the data behind the stored lists, which tells whether one is still up to date."""
         from cartgraph.lists.list_basis import ListBasis
 
         return ListBasis.load(self._folder())
 
     def _folder(self) -> Path:
+        """Return the folder of the publication's index and basis, or raise a `ModelError` if it is missing."""
         name = self.publication.evidence
         folder = self._models.folder / self._models.record(self.publication.model_version).version
         if not (folder / name).exists():

@@ -42,7 +42,7 @@ CUSTOMERS_PER_PAGE = 8192
 
 @dataclass(frozen=True)
 class ListAnswer:
-    """One list, with the ids that were passed over in making it."""
+    """One list's rows, with the ids in the request that were unknown and so ignored."""
 
     items: list[ListRow]
     stored: bool  # it was read from the published edges, and not scored
@@ -73,7 +73,7 @@ async def one_list(
         [state] = await snapshot.customers([customer], follow_aliases)
         if not state.exists:
             unknown.add("customers", customer)
-            state = NOBODY  # so that all strangers share one cached list
+            state = NOBODY  # so that all unknown customers share one cached list
         shopper = Shopper(state)
         if request.plain and snapshot.is_unchanged(state) and ("live" in options or not snapshot.restocked):
             key = StoredListKey(ListOwner("for_you", state.id), request.n)
@@ -104,7 +104,10 @@ async def personal_lists(
 
 
 def _has_stored_answer(customer: list_reader.CustomerState) -> bool:
-    """Whether for_you.cypher can answer as well as the model. It cannot for a customer who has no list yet."""
+    """Return whether for_you.cypher can answer for this customer as well as the model could.
+
+    It cannot for a known customer who has no stored list yet.
+    """
     return (
         not customer.exists or customer.version is not None or customer.control or customer.id.startswith(GUEST_PREFIX)
     )
@@ -127,7 +130,7 @@ def with_published_settings(request: Request, publication: Publication) -> Reque
 async def _live_lists(
     snapshot: Snapshot, shoppers: Sequence[Shopper], request: Request, kind: str
 ) -> list[list[ListRow]]:
-    """Rank for each shopper with the model, from their events as they stand, and apply the rules."""
+    """Return each shopper's rows, ranked by the model from their current events, with the rules applied."""
     catalogue = snapshot.catalogue
     request = with_published_settings(request, catalogue.publication)
     scope = await Scope.of(catalogue, kind, kind, request.filters, request.caps)
@@ -185,16 +188,22 @@ def recommendation_table(
 def _paged_rows(
     service: ServingService, people: Sequence[tuple[str, Shopper | str]], request: Request, kind: str
 ) -> Iterator[tuple[Any, ...]]:
-    """Yield rows of `COLUMNS`. Each person is a name as typed, with a shopper or a customer's id."""
+    """Return an iterator of rows of `COLUMNS`, computed a page of people at a time.
+
+    Each of `people` is the id that the caller gave, paired with a `Shopper` or a customer's id. The first page is
+    computed at once, so that errors are raised before any row is returned.
+    """
     only, excluded = _by_person(request.only_pairs), _by_person(request.excluded_pairs)
     advance = progress_lines("Listing customers", len(people))  # a bar would be drawn over the rows
 
     def with_own_filters(shopper: Shopper) -> Shopper:
+        """Return the shopper with the `only` and `exclude` products that the request gives for them alone."""
         name = shopper.customer.id if shopper.customer else shopper.name or "cart"
         own = None if request.only_pairs is None else only.get(name, ())
         return shopper._replace(only=own, excluded=excluded.get(name, ()))
 
     async def page(first: int) -> list[tuple[Any, ...]]:
+        """Return the rows of the page of people that starts at index `first`."""
         snapshot, some = await service.snapshot(), people[first : first + CUSTOMERS_PER_PAGE]
         states = iter(await snapshot.customers([one for _, one in some if isinstance(one, str)]))
         shoppers = [with_own_filters(Shopper(next(states)) if isinstance(one, str) else one) for _, one in some]
@@ -210,6 +219,7 @@ def _paged_rows(
 
 
 def _by_person(pairs: "Pairs | None") -> dict[str, tuple[str, ...]]:
+    """Group pairs into each person's products, by the person's id."""
     found = defaultdict(list)
     if pairs is not None:
         for person, product in zip(pairs.people[pairs.person], pairs.products[pairs.product], strict=True):
@@ -218,7 +228,10 @@ def _by_person(pairs: "Pairs | None") -> dict[str, tuple[str, ...]]:
 
 
 def _customers(snapshot: Snapshot, given: "Table | OneOrMany | None") -> dict[str, str]:
-    """Return each customer's id by the form that the caller used. None means every customer."""
+    """Return a map from each id as the caller gave it to the id to look up.
+
+    If `given` is None, it has every customer.
+    """
     if given is None:
         return {id: id for id in list_reader.customers(snapshot.catalogue.store)}
     if not is_table(given):

@@ -29,9 +29,9 @@ from cartgraph.shop.serving.service import ServingService, Snapshot
 async def related_lists(
     service: ServingService, kind: str, products: "Table | OneOrMany", options: Mapping[str, Any], strict: bool
 ) -> dict[str, ListAnswer]:
-    """Make the list of one `kind` for each product, by its id as typed.
+    """Return each product's "similar" or "together" list, as `kind` says, keyed by its id as the caller gave it.
 
-    An unknown product is an error if `strict`, and otherwise has an empty list that names it.
+    An unknown product is an error if `strict`. Otherwise it gets an empty list, whose `unknown` names it.
     """
     snapshot = await service.snapshot()
     request = await parse_options(snapshot, options)
@@ -61,7 +61,10 @@ async def related_lists(
 async def _live_lists(
     snapshot: Snapshot, kind: str, anchors: Sequence[str], request: Request
 ) -> dict[str, list[ListRow]]:
-    """Rank from the product index, which goes deeper than the edges, and apply the rules."""
+    """Return each anchor product's rows, ranked from the product index, with the rules applied.
+
+    The index holds more links than are published as edges.
+    """
     scope = await Scope.of(snapshot.catalogue, kind, kind, request.filters, request.caps)
     index = await in_thread(getattr, snapshot.rankings.published, "index")
     depth = max(request.n, index.length)

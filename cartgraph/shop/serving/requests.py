@@ -36,7 +36,7 @@ ATTRIBUTE_FILTERS = {"category": "categories", "brand": "brands", "tag": "tags"}
 
 
 class ListOptions(TypedDict, total=False):
-    """What every list takes. docs/lists.md describes them."""
+    """The keyword options that every list accepts: length, filters and caps. docs/lists.md describes them."""
 
     n: int
     category: OneOrMany | None
@@ -54,7 +54,7 @@ class ListOptions(TypedDict, total=False):
 
 
 class PersonOptions(ListOptions, total=False):
-    """What a list for a person takes besides."""
+    """The options of a personal list: `ListOptions`, and two that leave out the person's own products."""
 
     not_bought: bool
     new_only: bool
@@ -64,18 +64,19 @@ FILTER_OPTIONS = frozenset(Filters.__dataclass_fields__)
 
 
 class Unknown(dict[str, list[str]]):
-    """The ids that a request named and that were passed over, by their kind."""
+    """The ids in a request that matched nothing and were ignored, by kind, such as "products" or "customers"."""
 
     def __init__(self) -> None:
         super().__init__(products=[], customers=[], categories=[])
 
     def add(self, kind: str, typed: object) -> None:
+        """Record an unknown id of this kind as text, unless it is recorded already."""
         if str(typed) not in self.setdefault(kind, []):
             self[kind].append(str(typed))
 
 
 async def parse_options(snapshot: "Snapshot", options: Mapping[str, Any], unknown: Unknown | None = None) -> Request:
-    """Check `PersonOptions`, and resolve the ids and names in them.
+    """Validate `PersonOptions`, resolve the ids and names in them, and return them as a `Request`.
 
     An unknown category, brand or tag is an error, unless there is an `unknown` to add it to.
     """
@@ -119,7 +120,10 @@ async def resolve_products(snapshot: "Snapshot", typed: Iterable[object]) -> lis
 
 
 async def unknown_id_error(snapshot: "Snapshot", label: str, typed: str, choices: int) -> InputError:
-    """Make the error for an id that no node has. It suggests the nearest, unless a server would have many to search."""
+    """Return the error for an id that no node of this `label` has, suggesting the nearest names.
+
+    `choices` is the number of such nodes. If there are many, a server skips the search for suggestions.
+    """
     if not is_blocking() and choices > MAX_SEARCHED:
         return InputError(f"There is no {label.lower()} {typed!r}; check its spelling, or load it.")
     names = await in_thread(list_reader.names, snapshot.catalogue.store, label)
@@ -137,9 +141,10 @@ async def known_products(snapshot: "Snapshot", given: OneOrMany | None, unknown:
 
 
 async def parse_events(snapshot: "Snapshot", given: "EventsLike | None", unknown: Unknown) -> tuple[Event, ...]:
-    """Parse the events of one session, and order them by time.
+    """Parse the events that came with a request, and return them in order of time.
 
-    Equal ones are one, and unknown products are passed over. A `remove_from_cart` cancels earlier cart events.
+    Duplicates are dropped, and unknown products are added to `unknown` and skipped. A `remove_from_cart` cancels that
+    product's earlier cart events.
     """
     if is_table(given):
         given = await in_thread(_event_records, snapshot, given)
@@ -181,6 +186,7 @@ async def typed_products(snapshot: "Snapshot", given: "Table | OneOrMany") -> li
 
 
 def _time(given: datetime | str | None) -> int:
+    """Parse an event's time to milliseconds since the epoch, or return UNDATED if it has none."""
     return UNDATED if not given else milliseconds(given, "The time")
 
 
@@ -201,7 +207,11 @@ def is_table(given: Any) -> bool:
 async def _attributes(
     snapshot: "Snapshot", option: str, given: OneOrMany | None, unknown: Unknown | None
 ) -> tuple[str, ...] | None:
-    """Resolve categories, brands or tags. A name stands for every node that has it, in whatever case."""
+    """Resolve the names given for `option` ("category", "brand" or "tag") to node ids, or None if there are none.
+
+    A name matches every node that has it, ignoring case. One that matches nothing is added to `unknown`, or is an error
+    if that is None.
+    """
     typed, label = stored_ids(as_list(given)), option.title()
     spellings = await snapshot.catalogue.spellings.one(label) if typed else {}
     found: list[str] = []
@@ -216,7 +226,10 @@ async def _attributes(
 
 
 async def _column_values(snapshot: "Snapshot", given: Any) -> tuple[tuple[str, ...], ...] | None:
-    """Resolve `where` to each column's tags. A value that no product has matches nothing: it may be a new market."""
+    """Resolve the `where` filter to a tuple of allowed tag ids for each column, or None if it is empty.
+
+    An unknown column is an error. A value that no product has just matches nothing, since it may be a new market.
+    """
     if not (wanted := where_values(given)):
         return None
     spellings, groups = await snapshot.catalogue.spellings.one("Tag"), []
@@ -245,9 +258,9 @@ def where_values(given: Any) -> dict[str, list[str]]:
 
 
 async def _selection(snapshot: "Snapshot", given: Any) -> "tuple[tuple[str, ...] | None, Pairs | None]":
-    """Parse `only` or `exclude` to products for everyone and, from tables that name customers, to pairs.
+    """Parse `only` or `exclude`, and return the products for everyone and the customer-product pairs.
 
-    Text is a path, unless it is in a list.
+    Either may be None. Pairs come from tables that name customers. A lone string is a path, and one in a list is an id.
     """
     if given is None:
         return None, None

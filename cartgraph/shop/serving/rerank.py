@@ -32,7 +32,7 @@ async def rerank(
 ) -> ListAnswer:
     """Order `products` by a weighted mean of their given rank and the model's. Ids come back as they were given.
 
-    Unavailable, blocked and unknown ones go last, with no details, and say which they are in `source`. A shopper of
+    Unavailable, blocked and unknown ids go last, with no details, and say which they are in `source`. A shopper of
     whom the model knows nothing, or who is in the control group, gets the given order.
     """
     snapshot, unknown = await service.snapshot(), Unknown()
@@ -47,18 +47,18 @@ async def rerank(
         if not state.exists:
             unknown.add("customers", customer)
     shopper = Shopper(state, await parse_events(snapshot, events, unknown))
-    meant = dict(zip(typed, await resolve_products(snapshot, typed), strict=True))
+    product_of = dict(zip(typed, await resolve_products(snapshot, typed), strict=True))
     pool, blocked = await catalogue.pools.one(PoolKey(NO_FILTERS, False)), (await catalogue.rules()).blocked
 
-    on_sale = {id: product for id, product in meant.items() if product and product in pool.members}
-    scored = await _scored(snapshot, shopper._replace(only=tuple(sorted(set(on_sale.values())))))
+    on_sale = {id: product for id, product in product_of.items() if product and product in pool.members}
+    scored = await _score_candidates(snapshot, shopper._replace(only=tuple(sorted(set(on_sale.values())))))
     preferred, given = {product: rank for rank, product in enumerate(scored)}, list(on_sale)
     order = [given[at] for at in fused_order(list(on_sale.values()), preferred, weight)]
     details = await catalogue.details.many(on_sale.values())
 
     items = []
     for rank, id in enumerate([*order, *(id for id in typed if id not in on_sale)], 1):
-        product = meant[id]
+        product = product_of[id]
         if product in scored:
             items.append(scored[product]._replace(rank=rank, product_id=id))
             continue
@@ -72,8 +72,11 @@ async def rerank(
     return ListAnswer(items, False, unknown)
 
 
-async def _scored(snapshot: Snapshot, shopper: Shopper) -> dict[str, ListRow]:
-    """Return the rows that the model gives the shopper's own candidates, the best first."""
+async def _score_candidates(snapshot: Snapshot, shopper: Shopper) -> dict[str, ListRow]:
+    """Score the products in `shopper.only` with the model, and return their rows by product id, the best first.
+
+    It is empty for a shopper whom the model does not know, or who is in the control group.
+    """
     if not shopper.only or (shopper.customer and shopper.customer.control):
         return {}
     pool = await snapshot.catalogue.pools.one(PoolKey(NO_FILTERS, False))

@@ -49,7 +49,10 @@ def run_jobs(
 
 
 def _named_batches(shoppers: Sequence[Shopper]) -> list[dict[str, Shopper]]:
-    """Name the shoppers. A model knows a customer by their id, so a second job for one goes in another batch."""
+    """Divide the shoppers into batches, each a map from a unique name to a shopper.
+
+    A customer's name must be their id, by which the model knows them, so a second job for one goes in another batch.
+    """
     batches: list[dict[str, Shopper]] = [{}]
     for number, shopper in enumerate(shoppers):
         name = shopper.customer.id if shopper.customer else shopper.name or ANONYMOUS.format(number)
@@ -95,6 +98,7 @@ def _request(options: PersonalJob, shoppers: Mapping[str, Shopper]) -> Request:
 
 
 def _pairs(products: Mapping[str, Sequence[str]]) -> Pairs:
+    """Flatten each person's products into `Pairs`."""
     people = chain.from_iterable(repeat(name, len(theirs)) for name, theirs in products.items())
     return Pairs.from_ids(list(people), list(chain.from_iterable(products.values())))
 
@@ -139,7 +143,10 @@ def _given_histories(people: Ids, events: Sequence[Sequence[Event]]) -> Historie
 
 
 def _stored_sources(store: Store, index: ProductIndex, histories: Histories) -> dict[str, Scorer]:
-    """Stand in for a model that cannot score: each customer's stored list, and then the lists of their products."""
+    """Return the sources that replace a model that cannot score, by name.
+
+    They are each customer's stored list, and then the products linked to those in their history.
+    """
     stored = list_reader.result_edges(store, "Customer", "RECOMMENDED", list(histories.people))
     edges = [(owner, product, score) for owner in sorted(stored) for product, score, *_ in stored[owner]]
     owners, products, scores = list(zip(*edges, strict=True)) or [()] * 3

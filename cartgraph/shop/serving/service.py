@@ -29,7 +29,7 @@ from cartgraph.shop.serving.published_model import PublishedModel
 from cartgraph.shop.workspace import Workspace
 
 CUSTOMERS_KEPT, CANDIDATES_KEPT, ACTIVITY_ROWS_KEPT = 50_000, 700_000, 200_000
-# A request for more customers than this is an export, which is not worth their fingerprints.
+# A request for more customers than this is a bulk export, so their histories' fingerprints are not read.
 MAX_FINGERPRINTS = 200
 # Stock that is set with Cypher, and not by a load, is found by reading the unavailable products after every write.
 # When there are more than this many, they are read at most once in so many seconds.
@@ -41,7 +41,7 @@ NOBODY = CustomerState("")
 
 
 class Activity(NamedTuple):
-    """The products that a shopper has met."""
+    """The products that a shopper has bought, viewed or carted."""
 
     bought: tuple[str, ...]  # the most often bought first
     viewed: tuple[str, ...]  # the latest first
@@ -57,7 +57,7 @@ class Activity(NamedTuple):
 
 
 class RankingCache:
-    """Runs jobs on one published model, concurrent ones in one batch, and remembers their results."""
+    """A cache of ranking results for one published model, which scores concurrent misses in one batch."""
 
     def __init__(self, workspace: Workspace, publication: Publication) -> None:
         self._workspace, self.published = workspace, PublishedModel(workspace.home, publication)
@@ -68,13 +68,13 @@ class RankingCache:
 
     async def rank(self, jobs: Sequence[tuple[Job, Pool]]) -> list[Ranked]:
         """Return the result of each job within its pool."""
-        results = self._remembered(jobs)
+        results = self._cached(jobs)
         if missing := [job for job in jobs if job not in results]:
             results.update(await self._batcher.load(missing))
         return [results[job] for job in jobs]
 
-    def _remembered(self, jobs: Sequence[tuple[Job, Pool]]) -> dict[tuple[Job, Pool], Ranked]:
-        """Return the results that are in the cache, and hold no product that has left the pool since."""
+    def _cached(self, jobs: Sequence[tuple[Job, Pool]]) -> dict[tuple[Job, Pool], Ranked]:
+        """Return the cached results of these jobs, except any that hold a product that has since left the pool."""
         found, _ = self._results.lookup([(job, pool.generation) for job, pool in jobs])
         results = {}
         for job, pool in jobs:
@@ -83,16 +83,17 @@ class RankingCache:
         return results
 
     def _run(self, jobs: list[tuple[Job, Pool]]) -> dict[tuple[Job, Pool], Ranked]:
+        """Run the jobs that are not cached, cache their results, and return the results of all."""
         from cartgraph.shop.serving.scoring import run_jobs  # imports torch
 
-        results = self._remembered(jobs)  # the batch before may have had the same job
+        results = self._cached(jobs)  # the batch before may have had the same job
         computed = run_jobs(self._workspace.store, self.published, [job for job in jobs if job not in results])
         self._results.update({(job, pool.generation): (job, result) for (job, pool), result in computed.items()})
         return results | computed
 
 
 class Snapshot:
-    """The shop as of one transaction. A request takes one snapshot, and reads everything through it."""
+    """A cached view of the shop as of one Neo4j transaction. A request reads everything through one snapshot."""
 
     def __init__(
         self, workspace: Workspace, transaction: Hashable, catalogue: CatalogueCache, rankings: RankingCache
@@ -105,16 +106,20 @@ class Snapshot:
         )
 
     async def customers(self, typed: Iterable[object], follow_aliases: bool = True) -> list[CustomerState]:
-        """Return the state of the customer whom each id means. An alias that is not followed means nobody."""
+        """Return the state of the customer that each id refers to.
+
+        If `follow_aliases` is False, an id that is only an alias gives NOBODY, the state of an unknown customer.
+        """
         ids = stored_ids(typed, self._key)
         states = await self._states.many(ids)
         return [states[id] if follow_aliases or states[id].id == id else NOBODY for id in ids]
 
     async def activities(self, shoppers: Sequence[Shopper]) -> list[Activity]:
-        """Return what each shopper has met, in the graph and in the events of their request."""
+        """Return each shopper's `Activity`, from their events in the graph and those in their request."""
         stored = await self._activity.many(one.customer.id for one in shoppers if one.customer and one.customer.exists)
 
         def rows(shopper: Shopper) -> list[Sequence]:
+            """Return the shopper's rows of a product, a kind of event and a count, the latest first."""
             given = [(event.product, event.kind, 1) for event in reversed(shopper.events)]
             return [*given, *(stored.get(shopper.customer.id, ()) if shopper.customer else ())]
 
@@ -153,13 +158,16 @@ class Snapshot:
 
 
 class ServingService:
-    """Keeps a `Snapshot` current. Threads and event loops may share it."""
+    """The owner of a shop's serving caches, which hands out an up-to-date `Snapshot` for each request.
+
+    Threads and event loops may share it.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._lock = workspace, threading.Lock()
         self._snapshot: Snapshot | None = None
         self._stock_read = 0.0  # when, on the monotonic clock
-        self._checks = Batcher[None, Snapshot](lambda _: {None: self._check()})
+        self._checks = Batcher[None, Snapshot](lambda _: {None: self._refresh_snapshot()})
 
     async def snapshot(self) -> Snapshot:
         """Return a snapshot that has every write acknowledged so far. Concurrent callers share one check."""
@@ -169,8 +177,8 @@ class ServingService:
         """Return the model that is published now."""
         return run_blocking(self.snapshot()).rankings.published
 
-    def _check(self) -> Snapshot:
-        """Ask Neo4j whether anything was written, and replace the caches that may be out of date."""
+    def _refresh_snapshot(self) -> Snapshot:
+        """Return the current snapshot, after asking Neo4j for any write and replacing the caches that may be stale."""
         with self._lock:
             workspace, old = self._workspace, self._snapshot
             position = changes.read_position(workspace.store)
@@ -192,7 +200,11 @@ class ServingService:
             return self._snapshot
 
     def _unavailable(self, unchanged: CatalogueCache | None) -> frozenset[str]:
-        """Read the products that are off sale, unless they are many, were read lately and no load has changed any."""
+        """Return the ids of the products that are off sale.
+
+        `unchanged` is the current cache if no load has changed the catalogue. Its set is reused if it is large and was
+        read in the last STOCK_SECONDS; otherwise the set is read from Neo4j.
+        """
         recent = time.monotonic() - self._stock_read < STOCK_SECONDS
         if unchanged and recent and len(unchanged.unavailable) > FEW_UNAVAILABLE:
             return unchanged.unavailable

@@ -36,7 +36,7 @@ DEFAULT_MODELS = (DEFAULT_MODEL, "ease", "tifu-knn", "co-occurrence", "buy-again
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """What `Shop.evaluate` returns."""
+    """The result of `Shop.evaluate`: a table of metrics, the path of the HTML report and the whole backtest."""
 
     table: pd.DataFrame  # a row for each group of targets and model
     report: Path  # the HTML page
@@ -63,7 +63,10 @@ def evaluate(
     seed: int = 0,
     snapshot: Location | None = None,
 ) -> Evaluation:
-    """The implementation of `Shop.evaluate`, which describes the options. All are validated before any training."""
+    """Backtest models on one split, write the HTML and JSON reports, and return the results.
+
+    `Shop.evaluate` describes the options. All are validated before any training.
+    """
     job = TrainingJob(workspace, sampler, device=device, seed=seed, snapshot=snapshot)
     defaults = [find_study(study).model] if study else DEFAULT_MODELS
     chosen = _model_settings(job, ([models] if isinstance(models, str) else list(models)) or defaults, settings or {})
@@ -132,6 +135,7 @@ def _given_split(job: TrainingJob, whole: Graph, test: Location | pd.DataFrame) 
     graph = job.studied(whole)
 
     def read(source: Location | pd.DataFrame) -> Histories:
+        """Read held-out events, without the customers whose training events the subsample dropped."""
         given = Histories.from_frame(read_events(job.workspace, source))
         had, has = (np.diff(one.histories.of(given.people).starts) for one in (whole, graph))
         return given.of(Ids(given.people[had == has]))

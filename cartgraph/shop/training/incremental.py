@@ -1,7 +1,7 @@
-"""The incremental night: read only the customers whose events changed, and rank only the lists that are stale.
+"""The incremental nightly run: read only the customers whose events changed, and rank only the lists that are stale.
 
 After each `run`, the graph that it published from is kept in the home's cache. The next run compares with it. The
-cache belongs to one publication, so anything else that publishes, such as a rollback or a restore, makes it void.
+cache belongs to one publication, so anything else that publishes, such as a rollback or a restore, invalidates it.
 """
 
 import math
@@ -36,7 +36,7 @@ MAX_CATALOGUE_CHANGE = 0.05  # if a larger share of the products is new or back 
 
 @dataclass(frozen=True, eq=False)
 class _LastRun:
-    """What the last run read and published."""
+    """The cache that the previous run left: the graph that it read, and what it published from it."""
 
     graph: Graph
     stamps: np.ndarray  # a number for each of the graph's customers, which changes when their events do
@@ -47,7 +47,11 @@ class _LastRun:
 
 
 class IncrementalNight:
-    """Reads the graph for one run, decides which lists to rank again, and leaves the cache for the next run."""
+    """The incremental state of one `run`.
+
+    It reads the graph with the help of the previous run's cache, decides which lists to rank again, and saves the cache
+    for the next run.
+    """
 
     def __init__(self, workspace: Workspace, use_cache: bool) -> None:
         self._workspace = workspace
@@ -77,7 +81,11 @@ class IncrementalNight:
         return graph_reader.read_graph(store, list(self._changed), _event_table(old, unchanged))
 
     def refresh(self, graph: Graph) -> PartialRefresh | None:
-        """Return the customers and products whose lists to rank again, or None for all of them."""
+        """Return the customers and products whose lists to rank again, or None for all of them.
+
+        They are those that changed, and a rotating share of the others, so that each list is ranked every
+        ROTATION_DAYS.
+        """
         last = self._last
         if last is None or last.settings != _list_settings(self._workspace):
             return None
@@ -91,7 +99,7 @@ class IncrementalNight:
         self._rotation = (last.rotation + min(share, 1)) % 1
 
         def due(ids: Ids) -> np.ndarray:
-            """Which ids are next in the rotation. Each has a fixed place in it, from its hash."""
+            """Return a mask of the ids whose turn it is in the rotation. An id's hash fixes its place there."""
             place = pd.util.hash_array(ids.values, hash_key="list rotation 01", categorize=False) / 2**64
             return (place - last.rotation) % 1 <= max(share, MIN_ROTATED / len(ids))
 
@@ -100,7 +108,7 @@ class IncrementalNight:
         return PartialRefresh(Ids(graph.customers[customers]), due(graph.products) | changed_products, last.index)
 
     def save(self, graph: Graph) -> None:
-        """Keep the graph that has just been published from. Call it under the writers' lock."""
+        """Cache the graph that was just published from, for the next run. Call it under the writers' lock."""
         workspace = self._workspace
         shutil.rmtree(workspace.home / CACHE_FOLDER, ignore_errors=True)
         if graph_counts.count(workspace.store, "Forgotten") != self._forgotten:
@@ -114,7 +122,10 @@ class IncrementalNight:
             log.warning("The next run will read the whole graph, since it could not be cached: %s", error)
 
     def _stamps_of(self, customers: Ids) -> np.ndarray:
-        """Return these customers' stamps. One who did not exist when they were read gets an impossible one."""
+        """Return these customers' stamps, which are numbers that change whenever their events do.
+
+        A customer who did not exist when the stamps were read gets a value that matches no real stamp.
+        """
         return self._stamps.reindex(customers.values, fill_value=np.iinfo(np.int64).min).to_numpy(np.int64)
 
 
@@ -132,6 +143,7 @@ def _open_cache(workspace: Workspace) -> _LastRun | None:
 
 
 def _list_settings(workspace: Workspace) -> dict[str, Any]:
+    """Return the settings that shape stored lists, as JSON data, to compare between runs."""
     return workspace.settings.model_dump(mode="json", include={"publish", "reasons"})
 
 

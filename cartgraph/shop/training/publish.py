@@ -66,7 +66,7 @@ class PartialRefresh:
 def publish(
     workspace: Workspace, model: str | os.PathLike[str] | None = None, *, rollback: bool = False
 ) -> PublishResult:
-    """The implementation of `Shop.publish`."""
+    """Rank and write every list with a saved model, and return the counts. `Shop.publish` describes the options."""
     if rollback and model is not None:
         raise InputError("--rollback chooses the model itself; leave out one or the other.")
     model_store, store = ModelStore(workspace.home), workspace.store
@@ -112,7 +112,7 @@ def publish_model(
     changes = {}
     if torchrun.is_leader():
         with workspace.store.writing("publish"):
-            changes = _write(workspace, trained, graph, index, tables, customers[untouched])
+            changes = _write_publication(workspace, trained, graph, index, tables, customers[untouched])
             if on_published:
                 on_published()
     return PublishResult(
@@ -126,7 +126,7 @@ def publish_model(
     )
 
 
-def _write(
+def _write_publication(
     workspace: Workspace,
     trained: ModelRecord,
     graph: Graph,
@@ -134,7 +134,11 @@ def _write(
     tables: dict[str, pd.DataFrame],
     untouched: np.ndarray,
 ) -> dict[str, Change]:
-    """Save the product index, replace the lists, and delete old indexes and models. The caller holds the lock."""
+    """Save the product index, replace the lists in the graph, and delete old indexes and models.
+
+    `untouched` holds the ids of the customers whose lists stay as they are. Returns the changes made, by node label.
+    The caller holds the writers' lock.
+    """
     settings, store, model_store = workspace.settings.publish, workspace.store, ModelStore(workspace.home)
     rules = category_rules(graph, make_model("rules", workspace.settings.models.get("rules")).settings)
     folder = model_store.folder / trained.version / f"evidence-{time.time_ns()}"

@@ -16,7 +16,7 @@ SMOOTHING = 0.01
 
 
 def lift(backtest: Backtest, label: str) -> Estimate:
-    """Return a trial's headline metric as a multiple of the best-seller list's."""
+    """Return a trial's lift: its NDCG divided by the best-seller list's, with a bootstrap interval."""
     ours, theirs = (backtest.results[name].samples["all"][backtest.headline] for name in (label, BASELINE))
     return Estimate.of((ours + SMOOTHING) / (theirs + SMOOTHING))
 
@@ -53,4 +53,5 @@ def check_size(graph: Graph, published: ModelRecord, expired: int) -> None:
 
 
 def _refuse(cause: str) -> NoReturn:
+    """Raise `NotPublished` with this cause, and with advice on what to do."""
     raise NotPublished(f"{cause}, so the old lists stay; check the latest loads, or publish anyway with `run --force`.")

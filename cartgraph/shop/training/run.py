@@ -44,7 +44,7 @@ class RunResult:
 
     trained: ModelRecord
     published: PublishResult
-    why: str  # this model and not another
+    why: str  # why this model was published: a clause that follows "because"
     ran_at: str  # when the run began: ISO 8601, UTC
     action: Action  # what was done to the model
     new_events: int | None  # after an update: how many events it took in
@@ -72,7 +72,7 @@ def run(
     force: bool = False,
     **options: Unpack[TrainOptions],
 ) -> RunResult:
-    """The implementation of `Shop.run`."""
+    """Update or refit the model, publish it, and return what was done. `Shop.run` describes the options."""
     ran_at = datetime.now(UTC).isoformat(timespec="seconds")
     job = TrainingJob(workspace, **options)
     wanted = job.make(model or DEFAULT_MODEL)
@@ -126,7 +126,11 @@ def _refit(
     recipe: dict[str, Any],
     last: ModelRecord | None,
 ) -> _Trained:
-    """Select a model by a backtest, and fit it on everything. Refuse if its lift is clearly below that of `last`."""
+    """Select a model by a backtest, fit it on all the data and save it.
+
+    `recipe` holds the training options to record. Raises `NotPublished` if the model's lift over best sellers is
+    clearly below that of `last`.
+    """
     record = {"recipe": recipe, "tested": {"events": len(graph.events), "until": graph.now}, **_counts(graph, state)}
     try:
         with spinner("Splitting off a test set"):
@@ -154,7 +158,11 @@ def _refit(
 
 
 def _update(job: TrainingJob, graph: Graph, state: ShopState, last: ModelRecord) -> _Trained | None:
-    """Return the published model, caught up with the graph, or None if it is time to fit a new one."""
+    """Update the published model with the new events and return it, or return None if it should be refitted.
+
+    It is refitted when the log has grown, aged or been rewritten too much, or when its lift on the new events has
+    fallen.
+    """
     model_store = ModelStore(job.workspace.home)
     if last.fingerprint == graph.fingerprint:
         return _Trained(last, model_store.open(last.version), "unchanged", "nothing has changed since it was trained")
@@ -169,7 +177,7 @@ def _update(job: TrainingJob, graph: Graph, state: ShopState, last: ModelRecord)
 
     new_events = len(graph.events) - old_events - (last.events - last.events_until)
     model, why, scores = model_store.open(last.version), f"it was updated with {new_events:,} new events", {}
-    # The model has never seen the new events, so they are a fair test of it, and it of them.
+    # The model has never seen the new events, so they are a fair test set, and a fall shows bad data or a stale model.
     with suppress(NothingToTest):
         trials = [Trial(model, fitted=True), *make_trials({BASELINE} - {model.name})]
         result = run_backtest(job, at_date(job.studied(graph), last.until + 1), trials)

@@ -29,7 +29,11 @@ class Selection:
 
 
 def select_model(job: TrainingJob, split: Split, wanted: Recommender[Any], named: bool) -> Selection:
-    """Backtest `wanted` beside the baselines. If the user `named` it, they replace only the product pages' rankers."""
+    """Backtest the model `wanted` against the baselines, and choose the best ranker for each kind of list.
+
+    A baseline is chosen only where it clearly wins. `named` says that the user asked for this model by name, in which
+    case baselines can replace only the product pages' rankers.
+    """
     settings = job.workspace.settings.models
     baselines = [Trial(make_model(name, settings.get(name)), kinds=kinds) for name, kinds in BASELINES.items()]
     trials = [Trial(wanted), *(trial for trial in baselines if trial.label != wanted.name)]

@@ -27,7 +27,7 @@ SAMPLE_MEMORY_SHARE = 0.7  # of what is free once the graph is read
 
 
 class TrainOptions(TypedDict, total=False):
-    """What `train` and `run` share. docs/models.md describes them."""
+    """The keyword options that `train` and `run` share. docs/models.md describes them."""
 
     sampler: str | None
     hops: int | None
@@ -90,10 +90,15 @@ class TrainingJob:
 
     @property
     def _most_events(self) -> int | None:
+        """The `[train] events` setting: the most events to train on, or None for no limit."""
         return self.workspace.settings.train.events
 
     def graph(self, *models: Recommender[Any], read: Callable[[], Graph] | None = None) -> Graph:
-        """Read the whole graph, or get it from `read`, and choose a sample if these models could not fit on it all."""
+        """Return the whole graph, from the snapshot folder, from the function `read` or else from Neo4j.
+
+        If these models could not be fitted on all of it in the free memory, this also sets the sample size for
+        `studied`.
+        """
         if self.snapshot:
             graph = Graph.load(Path(self.snapshot))
         else:
@@ -111,7 +116,10 @@ class TrainingJob:
         return graph
 
     def _require_memory(self, models: Sequence[Recommender[Any]], events: int, unread: int = 0) -> None:
-        """Refuse if even the smallest allowed sample would not fit, beside `unread` bytes of graph still to read."""
+        """Raise if training on even the smallest allowed sample would not fit in memory.
+
+        `unread` is how many bytes the graph will take, if it is still to be read.
+        """
         each = sum(model.bytes_an_event for model in models)
         events = min(events, self._most_events or MIN_AUTOMATIC_SAMPLE)
         about = "at least " if unread and events != self._most_events else ""  # an edge may hold several
@@ -128,7 +136,10 @@ class TrainingJob:
     def fit(
         self, model: Recommender[Any], graph: Graph, learn: Callable[[Graph, FitOptions], None], **record: Any
     ) -> ModelRecord:
-        """Call `learn`, which is the model's `fit`, `refit` or `update`, and save it with more of its `record`."""
+        """Train the model on the graph's training sample, save it, and return its record.
+
+        `learn` is the model's `fit`, `refit` or `update` method. `record` holds further fields for the saved record.
+        """
         started, training = time.monotonic(), replace(self.training, calibrate=True)
         sampler = (self.sampler or ("memory" if self.snapshot else "cypher")) if model.samples else None
         device = choose_device(self.device).type if model.samples else "cpu"
