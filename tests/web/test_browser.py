@@ -137,8 +137,11 @@ def test_a_ringed_node_gives_more_neighbours_and_collapses_and_its_link_has_the_
 
     page.visit(view="Brand", id="Leaf", hops=1)
     steps = page.evaluate("history.length")
+    page.evaluate("const later = setTimeout; setTimeout = (call, ms) => later(call, ms < 1000 ? ms : 0); null")
+    page.delay({"api/neighbourhood": 100})  # which, with long waits cut to nothing, counts as slow
     page.click_node("Brand:Leaf")
     expect(page.locator("#card")).to_contain_text("no more neighbours")
+    expect(page.locator("#error")).to_be_hidden()
     assert page.evaluate("history.length") == steps
 
 

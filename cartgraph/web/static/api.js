@@ -22,7 +22,7 @@ export function createClient({ signal, onSlow = () => {} } = {}) {
   async function send(path, options) {
     const token = sessionStorage.getItem("token");
     const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-    const timer = setTimeout(onSlow, SLOW_MS);
+    const timer = setTimeout(() => signal?.aborted || onSlow(), SLOW_MS);
     const response = await fetch(`api/${path}`, { ...options, headers, signal })
       .catch(() => {
         signal?.throwIfAborted();

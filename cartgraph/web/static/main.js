@@ -7,8 +7,9 @@
 //   graph                     what to draw, if anything, as graph/stage.js describes
 //   corrections               changes to the route, such as the stored form of an id
 
+import { hideError, showError } from "./alert.js";
 import { SLOW_MESSAGE, createClient } from "./api.js";
-import { byId, el, fill, preservingFocus, preservingState, withCode } from "./dom.js";
+import { byId, el, fill, preservingFocus, preservingState } from "./dom.js";
 import { withExpansions } from "./graph/expansion.js";
 import { Stage } from "./graph/stage.js";
 import { correctRoute, currentRoute, startRouter, subjectOf } from "./router.js";
@@ -31,7 +32,7 @@ const VIEWS = new Map([
   ...["Category", "Brand", "Tag", "PriceRange"].map((kind) => [kind, productGroupView]),
 ]);
 
-const stage = new Stage(showError);
+const stage = new Stage();
 let latestRender = new AbortController();
 let shownSubject = null;
 
@@ -50,7 +51,7 @@ async function render() {
     const graph = view.graph && (await withExpansions(context, view.graph));
     signal.throwIfAborted();
     correctRoute(view.corrections);
-    byId("error").hidden = true;
+    hideError();
     byId("simulated").hidden = !shop.simulated;
     show({ ...view, graph }, relations);
   } catch (error) {
@@ -82,13 +83,6 @@ function show(view, relations) {
 function showCartCount() {
   const count = storedCart().length;
   fill(byId("cart"), "Cart", count > 0 && el("span.badge", {}, count));
-}
-
-/** Shows an error above the page, with a button that calls `retry` if that is given. */
-function showError(error, retry) {
-  const button = retry && el("button", { onclick: retry, "data-key": "retry" }, "Try again");
-  preservingFocus(() => fill(byId("error"), el("p", {}, withCode(error.message)), button));
-  byId("error").hidden = false;
 }
 
 async function copyLink({ target }) {

@@ -9,6 +9,7 @@
 //   canSample, sample         whether NACF's sample is on offer, and the API's answer if this is that sample
 //   highlight                 an explanation's `edges`, and the keys of its nodes in `columns`
 
+import { hideError, showError } from "../alert.js";
 import { SLOW_MESSAGE, createClient } from "../api.js";
 import { byId, el, fill, preservingFocus } from "../dom.js";
 import { counted, number } from "../format.js";
@@ -29,18 +30,16 @@ const pictureOf = (route) => link({ subject: subjectOf(route), why: route.why, i
 
 export class Stage {
   #canvas;
-  #onError;
   #shown = null; // {graph, route, relations}
 
-  constructor(onError) {
-    this.#onError = onError;
+  constructor() {
     this.#canvas = new Canvas(byId("graph"), {
       onSelect: () => this.#showSelection(),
-      onExpand: (key) => this.#expand(key).catch(onError),
+      onExpand: (key) => this.#expand(key).catch(showError),
     });
     byId("fit").onclick = () => this.#canvas.fit();
     byId("jump").onclick = () => byId("stage").scrollIntoView();
-    byId("export").onclick = () => this.#save().catch(onError);
+    byId("export").onclick = () => this.#save().catch(showError);
     // In a narrow window the picture is part of a long page, so gestures scroll the page until the user asks.
     const captureGestures = (captures) => {
       this.#canvas.capturesGestures = captures;
@@ -68,8 +67,13 @@ export class Stage {
   async #expand(key) {
     const { graph, route, relations } = this.#shown;
     if (!graph.isExpandable) return;
-    const { get } = createClient({ onSlow: () => this.#onError(new Error(SLOW_MESSAGE)) });
-    const hasMore = await canExpand({ route, get, relations }, graph, key);
+    let wasSlow = false;
+    const onSlow = () => {
+      wasSlow = true;
+      showError(new Error(SLOW_MESSAGE));
+    };
+    const hasMore = await canExpand({ route, relations, get: createClient({ onSlow }).get }, graph, key);
+    if (wasSlow) hideError();
     if (pictureOf(currentRoute()) !== pictureOf(route)) return;
     if (hasMore) updateRoute({ open: [...currentRoute().open, key] });
     else if (this.#canvas.selected === key) {
