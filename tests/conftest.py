@@ -22,6 +22,14 @@ page_cache_mb = 64
 java_options = ["-XX:TieredStopAtLevel=1", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]
 """
 
+# Each of these files restarts the shared server, which then spends half a minute planning every query again.
+RESTARTING_FILES = ["test_load.py", "test_backup.py", "test_server.py", "test_serve.py"]
+
+
+def pytest_collection_modifyitems(items):
+    """Run the files that restart the server last, so that the others find it warm."""
+    items.sort(key=lambda item: RESTARTING_FILES.index(item.path.name) if item.path.name in RESTARTING_FILES else -1)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_outside_settings():
