@@ -38,7 +38,7 @@ def test_the_first_write_claims_the_database_with_one_node(store):
     for _ in range(2):
         with store.writing("test"):
             pass
-    assert nodes(store) == [(["Cartgraph"], {"id": "shop", "format": 1})]
+    assert nodes(store) == [(["Cartgraph"], {"id": "shop", "format": schema.FORMAT})]
 
 
 @pytest.mark.parametrize("label", LABELS)
@@ -65,7 +65,7 @@ def test_clearing_the_shop_leaves_other_peoples_nodes(store):
     with store.writing("test"):
         store.write("MATCH (s:Cartgraph) SET s.model = 'old' CREATE (s)-[:TRENDING]->(:Product {id: 'p'})")
         schema.clear(store)
-    assert nodes(store) == [(["Cartgraph"], {"id": "shop", "format": 1}), *[(["Invoice"], {"n": 1})] * 2]
+    assert nodes(store) == [(["Cartgraph"], {"id": "shop", "format": schema.FORMAT}), *[(["Invoice"], {"n": 1})] * 2]
     assert [row[0] for row in store.read("MATCH ()-[r]->() RETURN type(r)")] == ["NEXT"]
 
 
