@@ -1,7 +1,7 @@
 """What an earlier release stored still opens, and what a later one stores is refused.
 
-The folder `1` holds format 1: a backup with its graph, a blend and its evidence; a snapshot; and the lists that they
-gave. Never write it again. For a new format, `python -m tests.formats.test_samples FOLDER` adds another.
+Each numbered folder holds that format: a backup with its graph and a blend; a snapshot; and the lists that they gave.
+Never write a released one again. For a new format, `python -m tests.formats.test_samples FOLDER` adds another.
 """
 
 import json
@@ -63,6 +63,9 @@ def write_sample(folder):
         try:
             shop.load_products(tables.products)
             shop.load_events(tables.events, simulate(900, products=40).events)
+            shop.load_events(tables.events[:100])
+            shop.load_customers(tables.customers)
+            shop.load_triples(pd.DataFrame({"subject": ["P3", "clay"], "predicate": "made of", "object": "earth"}))
             shop.load_aliases(pd.DataFrame({"alias": ["an alias", "C4"], "id": "C3"}))
             shop.load_rules(pd.DataFrame({"action": ["pin", "block"], "target": ["P1", "P2"]}))
             shop.forget("C5")
