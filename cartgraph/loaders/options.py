@@ -1,4 +1,4 @@
-"""What a user can say about a file that the file does not say itself."""
+"""The options by which a user says how to read a file, where the file itself does not show it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -67,7 +67,7 @@ class LoadOptions:
         return {name: value for name, value in values.items() if value != getattr(defaults, name)}
 
     def over(self, defaults: Self) -> Self:
-        """Return these options, with a layout's filling whatever they leave unsaid."""
+        """Return these options merged over `defaults`, such as a layout's, which fill in those that were not given."""
         given = self.given()
         for name in ("map", "event_map", "status_map"):
             given[name] = {**getattr(defaults, name), **getattr(self, name)}

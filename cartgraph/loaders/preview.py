@@ -26,7 +26,10 @@ SHOWN = {
 
 
 def preview(spool: Spool, sources: Sequence[StagedSource], report: LoadReport) -> LoadReport:
-    """Complete a dry run's report. The graph is not asked, so products are judged by these files alone."""
+    """Return a dry run's report with sample rows, fees and notes added.
+
+    The graph is not read, so products are judged by these files alone.
+    """
     products: list[Product] = []
     if report.kind == "events":
         products = [Product(mention.id).with_mention(mention) for mention in events.mentions(spool)]
@@ -48,6 +51,7 @@ def preview(spool: Spool, sources: Sequence[StagedSource], report: LoadReport) -
 
 
 def _events(spool: Spool) -> list[dict[str, Any]]:
+    """Return the first few parsed events, as they would be stored."""
     rows = spool.table(f"""
         SELECT customer_id, product_id, {list(KINDS)}[kind + 1] AS event, nullif(time, {UNDATED}) AS time,
             session AS session_id, quantity, nullif(price, {UNKNOWN_PRICE}) AS price
@@ -56,6 +60,7 @@ def _events(spool: Spool) -> list[dict[str, Any]]:
 
 
 def _product(product: Product, spool: Spool) -> dict[str, Any]:
+    """Return a product's main fields, as they would be stored."""
     described = {name: product.get(name) for name in ("name", "category", "brand", "tags", "price")}
     described["tags"] = product.links(spool.settings)["TAGGED"] or None
     return {"product_id": product.id, **described, "available": product.properties(spool.settings)["available"]}

@@ -41,14 +41,17 @@ def read_sources(spool: Spool, kind: str, sources: Sequence[Source], options: Lo
 
 
 def _without_side_files(sources: Sequence[Source]) -> list[Source]:
-    """Leave out a file that another of the sources reads for itself."""
+    """Return the sources without any file that another source's layout already reads as its companion."""
     layouts = [layout_by_name(path_of(source)) for source in sources]
     beside = {layout.beside for layout in layouts if layout}
     return [source for source, layout in zip(sources, layouts, strict=True) if not (layout and layout.file in beside)]
 
 
 def _stage_each(spool: Spool, kind: str, sources: Sequence[Source], options: LoadOptions) -> Iterator[StagedSource]:
-    """Define `fields` for each source in turn. Files of order lines come last, after any file of their headers."""
+    """Stage each source in turn, yielding it while the view `fields` holds its rows.
+
+    Files of order lines come last, after any file of their order headers.
+    """
     spec, alone = FieldSpec.all_of(kind, spool.settings.keep_columns), len(sources) == 1
     headers, order_lines = list[MappedSource](), list[MappedSource]()
     for number, source in enumerate(sources):
@@ -65,6 +68,7 @@ def _stage_each(spool: Spool, kind: str, sources: Sequence[Source], options: Loa
             spool.run(f"ALTER TABLE raw RENAME TO waiting_{number}")
 
     def resumed(mapped: MappedSource) -> MappedSource:
+        """Make a source that was set aside the table `raw` again, and return it."""
         spool.run(f"DROP TABLE IF EXISTS raw; ALTER TABLE waiting_{mapped.number} RENAME TO raw")
         return mapped
 

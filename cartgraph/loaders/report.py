@@ -42,7 +42,7 @@ class FileReport:
 
 @dataclass(frozen=True)
 class LoadReport:
-    """Every row that was read was either stored or skipped."""
+    """The result of a load, with its counts and notes. Every row that was read is either stored or skipped."""
 
     kind: str
     files: list[FileReport]
@@ -79,6 +79,7 @@ def tally(spool: Spool, kind: str, sources: Sequence[StagedSource]) -> LoadRepor
 
 
 def _file_report(source: StagedSource) -> FileReport:
+    """Return the report of one source's layout, mapped columns and ignored columns."""
     layout = source.layout.name if source.layout else "order headers" if source.is_order_headers else "plain columns"
     mapping = {name: " + ".join(columns) or "(the layout)" for name, columns in source.mapping.items()}
     used = {column for columns in source.mapping.values() for column in columns}
@@ -87,7 +88,10 @@ def _file_report(source: StagedSource) -> FileReport:
 
 
 def write_skipped(spool: Spool, report: LoadReport, folder: Path) -> Path | None:
-    """List the skipped rows. Their text is left out, since it may hold names and addresses."""
+    """Write the skipped rows' files, lines and reasons to a CSV file, and return its path, or None if there are none.
+
+    Whole rows are left out, since they may hold names and addresses. Only the latest KEPT_FILES such files are kept.
+    """
     if not report.skipped:
         return None
     folder.mkdir(parents=True, exist_ok=True)

@@ -37,11 +37,13 @@ class ModelRecord:
     until: int = UNDATED  # the time of the latest event
     fingerprint: str = ""  # the graph's
     # The rest are from `run`.
-    recipe: dict[str, Any] = field(default_factory=dict)  # what was asked for
+    recipe: dict[str, Any] = field(
+        default_factory=dict
+    )  # the training options, by which the next run tells if they changed
     backtest: dict[str, Any] = field(default_factory=dict)  # model name -> metric name -> value
-    lift: dict[str, Any] = field(default_factory=dict)  # over best sellers in it: value, low and high
+    lift: dict[str, Any] = field(default_factory=dict)  # over best sellers in that backtest: value, low and high
     tested: dict[str, int] = field(default_factory=dict)  # `events` and `until` at the time of that backtest
-    kinds: dict[str, Any] = field(default_factory=dict)  # kind of list -> its outcome in it, and what is `published`
+    kinds: dict[str, Any] = field(default_factory=dict)  # kind of list -> its backtest outcome and `published` ranker
     events_until: int = 0  # the events up to `until`, which leaves out any with a mistyped, later date
     unloads: int = 0  # the shop's state's counters when the graph was read
     expired_events: int = 0
@@ -71,19 +73,22 @@ class ModelStore:
         return trained
 
     def prune(self, newest: int, published: Collection[str]) -> None:
-        """Delete every model but the newest and the `published`."""
+        """Delete every saved model except the `newest` so many and the versions in `published`."""
         for version in set(self.versions()[:-newest]).difference(published):
             shutil.rmtree((self.folder / version).rename(self.folder / f".{version}"))
         self.drop_drafts(older_than=3600)  # a younger one may still be being written
 
     def drop_drafts(self, older_than: float) -> None:
-        """Delete the half-written folders that killed jobs left."""
+        """Delete the half-written model folders that killed jobs left over `older_than` seconds ago."""
         for draft in self.folder.glob(".[0-9]*"):
             if time.time() - draft.stat().st_mtime >= older_than:
                 shutil.rmtree(draft, ignore_errors=True)
 
     def anonymise(self, version: str, among: Callable[[list[str]], Collection[str]]) -> None:
-        """Take the customers that `among` picks out of a model's ids."""
+        """Remove some customers' ids from a saved model.
+
+        `among` is a function that takes the model's customer ids, and returns those to remove.
+        """
         from cartgraph.core.data import storage
 
         storage.anonymise(self.folder / version, "model", CUSTOMER_ID_PARTS, among)
@@ -93,6 +98,7 @@ class ModelStore:
         return sorted(path.parent.name for path in self.folder.glob("[0-9]*/record.json"))
 
     def record(self, version: str) -> ModelRecord:
+        """Read a saved model's record, or raise a `ModelError` if this home has no such version."""
         try:
             return ModelRecord(**json.loads((self.folder / version / "record.json").read_text(encoding="utf-8")))
         except FileNotFoundError:
@@ -101,12 +107,13 @@ class ModelStore:
             ) from None
 
     def latest(self) -> ModelRecord:
-        """The model trained last, which `score` and `publish` take."""
+        """Return the record of the model trained last, which `score` and `publish` use. Raise if there is none."""
         if not (versions := self.versions()):
             raise ModelError("No model has been trained yet; run `cartgraph run` or `cartgraph train`.")
         return self.record(versions[-1])
 
     def open(self, version: str) -> "Recommender[Any]":
+        """Load and return the saved model of this version."""
         from cartgraph.models.registry import load_model
 
         return load_model(self.folder / self.record(version).version)

@@ -87,6 +87,7 @@ class Workspace:
         return store
 
     def _migrate(self, store: "Store") -> None:
+        """Upgrade the graph to the current format. The store calls this under the writers' lock."""
         from cartgraph.core.ids import key_of
         from cartgraph.shop.ingest.migration import migrate
 

@@ -120,11 +120,11 @@ REQUIRED = {
 }
 # The ids that say whose event a row is, in order of preference.
 PERSON_FIELDS = ("customer_id", "email", "visitor_id")
-# Fields that change no list, or only stand in for another. Of two columns that suit one, the first will do.
+# Fields that change no list, or only substitute for another. If two columns match one, the first is taken.
 MINOR_FIELDS = ("description", "warehouse", "gift_card", "sale_starts", "sale_ends", "email", "visitor_id")
 # The fields that all lines of one order share.
 ORDER_FIELDS = (*PERSON_FIELDS, "session_id", "time", "timezone", "status", "cancelled", "cancelled_at")
-# Fields that may come from several columns at once. The least favourable value of a row stands.
+# Fields that may come from several columns at once. A row takes the least favourable of their values.
 COMBINED_FIELDS = ("status", "cancelled", "published", "hidden")
 
 # The last tier of an event's or a product's field: German, French, Spanish, Italian, Portuguese and Dutch.
@@ -159,7 +159,7 @@ _OTHER_ENGLISH = """overall stars dow hour minute position seq sequence step tim
 
 @dataclass(frozen=True)
 class FieldSpec:
-    """What a source should hold: one kind of file, and which of that kind's fields."""
+    """The schema expected of a source: its kind of file, such as "events", and its required and optional fields."""
 
     kind: str
     required: Sequence[str]
@@ -167,7 +167,10 @@ class FieldSpec:
 
     @classmethod
     def all_of(cls, kind: str, kept_columns: Sequence[str] = ()) -> "FieldSpec":
-        """Every field of a kind. A catalogue also has a field for each column that the shop chose to keep."""
+        """Return the spec with every field of a kind of file.
+
+        For "products", it also has a field for each of `kept_columns`, which the shop chose to keep as tags.
+        """
         kept = [kept_field(column) for column in kept_columns if kind == "products"]
         return cls(kind, REQUIRED[kind], [*(field for field in FIELDS[kind] if field not in REQUIRED[kind]), *kept])
 
@@ -201,5 +204,6 @@ def is_english(column: str) -> bool:
 
 @cache
 def _english_words() -> frozenset[str]:
+    """Return the English words of all the column names that we know, normalized."""
     names = " ".join(f"{field} {others or ''}" for fields in FIELDS.values() for field, others in fields.items())
     return frozenset([*words_of(f"{names} {_OTHER_ENGLISH}"), *map(normalize, names.split())])

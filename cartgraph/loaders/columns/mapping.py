@@ -40,7 +40,10 @@ class FieldSource:
 
 @dataclass
 class ColumnMapping:
-    """What is known so far of where one source's fields are."""
+    """The mapping from one source's columns to our fields, which is filled in step by step.
+
+    It also collects the ambiguities and errors found on the way, which are reported to the user together.
+    """
 
     raw: RawTable
     spec: FieldSpec
@@ -53,7 +56,7 @@ class ColumnMapping:
     questions: list[str] = field(default_factory=list)  # what must be answered before the source can be loaded
 
     def is_open(self, *fields: str) -> bool:
-        """Return whether nothing has settled any of these fields yet."""
+        """Return whether all of these fields are undecided: neither mapped to a column nor declared absent."""
         return not any(name in self.sources or name in self.absent for name in fields)
 
     @property
@@ -68,7 +71,7 @@ class ColumnMapping:
         return [column for column in self.unused if not (self.layout and self.layout.ignores(column))]
 
     def use(self, name: str, *columns: str) -> None:
-        """Take a field from one column, or from several: a date and its hour, or statuses that all apply."""
+        """Map the field `name` to one column, or to several combined, such as a date and its hour."""
         cells = [self.raw.cell(column) for column in columns]
         if len(cells) == 1:
             sql = cells[0]
@@ -83,11 +86,15 @@ class ColumnMapping:
         self.rivals.pop(name, None)
 
     def add(self, name: str, *columns: str) -> None:
-        """Take a field from these columns too."""
+        """Add these columns to those that the field `name` is already mapped to."""
         self.use(name, *(self.sources[name].columns if name in self.sources else ()), *columns)
 
     def ask(self, name: str, columns: Sequence[str], doubt: str, otherwise: str = "") -> None:
-        """Record that one of these columns may hold a field, with the options that say yes and no."""
+        """Record a question for the user about whether one of these columns holds the field `name`.
+
+        `doubt` completes the sentence, as in "may be the quantity". The question names the `--map` option that answers
+        yes, and `otherwise`, if given, replaces the option that answers no.
+        """
         names = [column.strip() for column in columns[:8]]
         subject = f"one of the columns {', '.join(names)}" if names[1:] else f"the column {names[0]}"
         yes = f"--map {name}={'COLUMN' if names[1:] else shlex.quote(names[0])}"
@@ -119,13 +126,17 @@ def list_columns(columns: Sequence[str]) -> str:
 
 
 def _map_expression(mapping: ColumnMapping, name: str, expression: Expression) -> None:
+    """Map a field to a layout's SQL expression, unless the source has none of the columns that it refers to."""
     columns = mapping.raw.columns_in(expression.sql)
     if columns or "`" not in expression.sql:
         mapping.sources[_field(mapping, name)] = FieldSource(columns, mapping.raw.bind(expression.sql), expression)
 
 
 def _map_named(mapping: ColumnMapping, name: str, wanted: str, optional: bool) -> None:
-    """Map a field to the column called `wanted`, to several as `this+that`, or to none if it is empty."""
+    """Map a field to the column called `wanted`, to several as `this+that`, or to none if it is empty.
+
+    A missing column is recorded in `mapping.not_found`, unless it is `optional`.
+    """
     raw, name = mapping.raw, _field(mapping, name)
     parts = [wanted] if wanted in raw.columns or "+" not in wanted else wanted.split("+")
     columns = [column for part in parts if (column := raw.find(part))]
@@ -142,7 +153,7 @@ def _map_named(mapping: ColumnMapping, name: str, wanted: str, optional: bool) -
 
 
 def _field(mapping: ColumnMapping, name: str) -> str:
-    """Return the field that a layout or `--map` means by a name."""
+    """Return the field that a name in a layout or in `--map` refers to, or raise an InputError if there is none."""
     fields = mapping.spec.fields
     if name in (*fields, "skip"):
         return name
@@ -152,7 +163,10 @@ def _field(mapping: ColumnMapping, name: str) -> str:
 
 
 def _map_by_usual_name(mapping: ColumnMapping, name: str) -> None:
-    """Map a field to the column with its most preferred name. Columns that tie for that become its rivals."""
+    """Map a field to the column that has its most preferred name.
+
+    If several columns tie, they are recorded in `mapping.rivals` instead.
+    """
     tiers = usual_names(mapping.spec.kind, name)
     matches = [
         [column for column, spelling in spellings.items() if normalize(simplify(spelling)) in tier]
@@ -171,7 +185,10 @@ def _map_by_usual_name(mapping: ColumnMapping, name: str) -> None:
 
 
 def _spellings(mapping: ColumnMapping, name: str) -> Iterator[dict[str, str]]:
-    """Yield ways to read the candidate columns' names, from the most to the least telling for this field."""
+    """Yield maps from candidate columns to the names to match them by, in this field's order of preference.
+
+    A column from a nested list, such as `items.sku`, is also matched without its prefix.
+    """
     columns, prefix = mapping.candidates, mapping.raw.list_prefix
     outer = {column: column for column in columns}
     inner = {column: column.removeprefix(prefix) for column in columns if prefix and column.startswith(prefix)}

@@ -39,6 +39,7 @@ class ColumnProfile:
         return self.share(re.compile(pattern, re.IGNORECASE).fullmatch) >= 0.8
 
     def only(self, test: Callable[[str], object]) -> bool:
+        """Return whether the column has values, and all of them pass the test."""
         return bool(self.counts) and all(map(test, self.counts))
 
     @property
@@ -53,6 +54,7 @@ class ColumnProfile:
 
     @property
     def has_repeats(self) -> bool:
+        """Whether any value occurs more than once."""
         return max(self.counts.values(), default=0) > 1
 
     @property

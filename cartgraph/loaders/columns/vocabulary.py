@@ -6,7 +6,7 @@ from cartgraph.loaders.columns.names import normalize
 
 
 def _by_word(meanings: dict[str, str]) -> dict[str, str]:
-    """Invert lists of words by their meaning into each normalized word's meaning."""
+    """Turn a map from each meaning to its space-separated words into a map from each normalized word to its meaning."""
     return {normalize(word): meaning for meaning, words in meanings.items() for word in words.split()}
 
 

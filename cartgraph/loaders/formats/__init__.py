@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Rows:
-    """A query's result: its columns' names, and then each row."""
+    """A database query's result as a source. `rows` yields the column names first, and then each row."""
 
     name: str
     rows: Iterator[list[Any]]
@@ -49,6 +49,7 @@ HEAD_BYTES = 65_536
 
 
 def path_of(source: Source) -> Path | None:
+    """Return the source's path, or None if it is a DataFrame or a query's rows."""
     return Path(source) if isinstance(source, str | os.PathLike) else None
 
 
@@ -89,7 +90,7 @@ def read_source(source: Source, scratch: Path, hints: ReadHints) -> Iterator[pa.
 
 
 def _seekable(path: Path, scratch: Path) -> Path:
-    """The path itself, or a copy of what a pipe gives."""
+    """Return a path that can be read more than once: a regular file's own, or that of a copy of a pipe's content."""
     if str(path) != "-" and path.is_file():
         return path
     with sys.stdin.buffer if str(path) == "-" else path.open("rb") as pipe, (scratch / "piped").open("wb") as copy:
@@ -98,6 +99,7 @@ def _seekable(path: Path, scratch: Path) -> Path:
 
 
 def _read_file(path: Path, hints: ReadHints) -> Iterator[pa.Table]:
+    """Yield batches from a Parquet file, a workbook or a possibly compressed text file, as its first bytes show."""
     with path.open("rb") as file, progress(f"Reading {path.name}", path.stat().st_size) as advance:
         magic = file.peek(8)
         if magic.startswith(b"PAR1"):
@@ -115,6 +117,7 @@ def _read_file(path: Path, hints: ReadHints) -> Iterator[pa.Table]:
 
 
 def _is_workbook(path: Path) -> bool:
+    """Return whether a zip file is an Excel or OpenDocument workbook."""
     with zipfile.ZipFile(path) as archive:
         return bool({"[Content_Types].xml", "content.xml"} & set(archive.namelist()))
 
@@ -133,7 +136,7 @@ def _unpacked(file: IO[bytes], magic: bytes) -> Iterator[IO[bytes]]:
 
 
 def _read_stream(stream: IO[bytes], hints: ReadHints) -> Iterator[pa.Table]:
-    """Read text, which is XML, JSON, a web log or delimited."""
+    """Yield batches from a text stream, after detecting whether it is XML, JSON, a web log or delimited text."""
     head = stream.read(HEAD_BYTES).decode(hints.encoding, "ignore").strip()
     stream.seek(0)
     if not head:

@@ -20,7 +20,7 @@ csv.field_size_limit(max(MAX_CHARACTERS, csv.field_size_limit()))
 
 
 def read_delimited(text: TextIO, hints: ReadHints) -> Iterator[pa.Table]:
-    """Yield batches whose metadata names the delimiter."""
+    """Read CSV or TSV text, detecting its delimiter and header. Yields batches whose metadata names the delimiter."""
     chunks = line_chunks(text)
     lines = next(chunks)
     delimiter, header = _sniff(lines[:MAX_TITLE_ROWS], hints)
@@ -41,13 +41,14 @@ def read_delimited(text: TextIO, hints: ReadHints) -> Iterator[pa.Table]:
 
 
 def read_baskets(text: TextIO, hints: ReadHints) -> Iterator[pa.Table]:
-    """Yield a row for each line, with the columns `session_id` and `product_id`, which is a JSON list."""
+    """Read a file with one basket a line, and yield batches of `session_id` and `product_id`, which is a JSON list."""
     chunks = line_chunks(text)
     top = next(chunks)
     delimiter = max(DELIMITERS, key=lambda mark: sum(mark in line for line in top))
     delimiter = delimiter if any(delimiter in line for line in top) else " "
 
     def basket(number: int, line: str) -> Record:
+        """Return one line's record, with a session id made from its number and its hash."""
         # The id stays the same when lines are appended, and differs from that of the same line of another file.
         id = f"basket:{number}:{hashlib.sha256(line.encode()).hexdigest()[:8]}"
         products = [cell.strip() for cell in _cells(line, delimiter) if cell.strip()]
@@ -59,6 +60,7 @@ def read_baskets(text: TextIO, hints: ReadHints) -> Iterator[pa.Table]:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
+    """Split one line into cells, by CSV's quoting rules."""
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
@@ -82,9 +84,11 @@ def _split_plain(lines: list[str], delimiter: str) -> pa.ListArray | None:
 def _split_quoted(
     lines: list[str], delimiter: str, width: int, more: bool
 ) -> tuple[list[int], list[list[str]], list[int], int]:
-    """Return each row's first line, the rows, the lines with a stray quote, and how many lines were used up.
+    """Parse lines with the csv module, for cells that hold quotes, delimiters or line breaks.
 
-    A stray quote would swallow the lines after it, so reading starts again just below it.
+    Returns each row's first line, the rows, the lines with a stray quote, and how many lines were consumed. A stray
+    quote would swallow the lines after it, so reading starts again just below it. `width` is the header's number of
+    cells, and `more` says that further lines follow, in which the last row may continue.
     """
     numbers, rows, broken, at = [], [], [], 0
     while at < len(lines):

@@ -20,13 +20,14 @@ from cartgraph.loaders.formats.rows import (
 )
 
 ITEMS = ("item", "entry")
-# Elements of which an item may have several. Of any other that is repeated, the first stands.
+# Elements of which an item may have several. If any other is repeated, the first is used.
 REPEATABLE = ("product_type", "category")
 # Expat's codes for a document that stops in the middle.
 CUT_OFF = (3, 5, 6, 20)
 
 
 def read_feed(stream: IO[bytes]) -> Iterator[pa.Table]:
+    """Yield batches with a row for each item of an RSS or Atom feed."""
     return from_records(_items(stream))
 
 
@@ -70,4 +71,5 @@ def _fields(item: Element) -> dict[str, str | None]:
 
 
 def _name(element: Element) -> str:
+    """Return an element's tag without its XML namespace."""
     return element.tag.rpartition("}")[2]

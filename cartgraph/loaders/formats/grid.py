@@ -19,7 +19,7 @@ VALUE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*|\S+@\S+|[0-9a-f-]{16,}")
 
 @dataclass(frozen=True)
 class ReadHints:
-    """What the reader of a file is told before it starts."""
+    """The options for reading a file, with a test for known column names by which its header is found."""
 
     is_column_name: Callable[[str], bool]
     encoding: str = "utf-8-sig"
@@ -64,7 +64,10 @@ def find_header(rows: Sequence[Sequence[str]], hints: ReadHints) -> Header:
 
 
 def from_cells(header: Header, lines: Sequence[int] | np.ndarray, cells: pa.ListArray) -> Iterable[pa.Table]:
-    """Yield the rows that fit the header, then those that do not. Empty rows and repeats of the header are neither."""
+    """Turn rows of cells into a batch of the rows that fit the header, followed by batches of faults for the others.
+
+    `lines` holds each row's line number. Empty rows and repeats of the header are dropped silently.
+    """
     names, line = header.names, np.asarray(lines, np.int64)  # (rows,)
     text = pc.utf8_trim_whitespace(cells.values)  # (cells of all rows,)
     offsets = cells.offsets.to_numpy()
@@ -91,5 +94,6 @@ def _without_header(table: pa.Table, names: list[str]) -> pa.Table:
 
 
 def _faults(lines: np.ndarray, fault: str) -> Iterator[pa.Table]:
+    """Yield one batch that reports this fault for these line numbers, or nothing if there are none."""
     if len(lines):
         yield fault_batch([(line, fault) for line in lines.tolist()])

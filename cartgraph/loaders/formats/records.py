@@ -37,11 +37,13 @@ def is_wrapped_array(head: str) -> bool:
 
 
 def read_json_lines(text: TextIO) -> Iterator[pa.Table]:
+    """Yield batches from text that has one JSON object on each line."""
     lines = enumerate(chain.from_iterable(line_chunks(text)), 1)
     return from_records(_line(number, line) for number, line in lines if line.strip())
 
 
 def read_json_array(text: TextIO) -> Iterator[pa.Table]:
+    """Yield batches from a JSON array of objects, without holding all of it in memory."""
     return from_records(_elements(text))
 
 
@@ -53,6 +55,7 @@ def read_rows(rows: Iterator[list[Any]]) -> Iterator[pa.Table]:
 
 
 def _line(number: int, line: str) -> Record:
+    """Decode one line of JSON to a record: its number, with its fields or with what is wrong with it."""
     try:
         return _record(number, DECODER.decode(line))
     except RecursionError:
@@ -111,6 +114,7 @@ def _record(line: int, value: Any) -> Record:
 
 
 def _flattened(record: dict[str, Any], prefix: str, line: int, depth: int) -> Iterator[tuple[str, str | None]]:
+    """Yield a JSON object's fields as names and texts. Nested objects get dotted names, and lists stay JSON."""
     if depth > MAX_DEPTH:
         raise too_deep(line)
     for name, value in record.items():

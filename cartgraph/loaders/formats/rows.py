@@ -22,18 +22,24 @@ Record = tuple[int, Mapping[str, str | None] | str]
 
 
 class Unreadable(InputError):
-    """A fault of a whole source. Its message continues a sentence that starts with the source's name."""
+    """Raised when a whole source cannot be read.
+
+    Its message continues a sentence that starts with the source's name.
+    """
 
 
 def too_long(line: int) -> Unreadable:
+    """Return the error for a line or record of more than MAX_CHARACTERS."""
     return Unreadable(f"has over {MAX_CHARACTERS:,} characters in line or record {line}; shorten or remove it.")
 
 
 def too_deep(line: int) -> Unreadable:
+    """Return the error for a record that nests deeper than MAX_DEPTH."""
     return Unreadable(f"nests more than {MAX_DEPTH} deep in line or record {line}; flatten or remove it.")
 
 
 def too_wide() -> Unreadable:
+    """Return the error for a source with more than MAX_COLUMNS columns."""
     return Unreadable(f"has more than {MAX_COLUMNS:,} columns; export only those that cartgraph reads.")
 
 
@@ -95,5 +101,6 @@ def from_records(records: Iterable[Record]) -> Iterator[pa.Table]:
 
 
 def _record_bytes(record: Record) -> int:
+    """Estimate a record's size from the lengths of its fields' names and values."""
     _, fields = record
     return 0 if isinstance(fields, str) else sum(map(len, fields)) + sum(map(len, filter(None, fields.values())))

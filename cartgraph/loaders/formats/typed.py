@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def read_parquet(path: Path) -> Iterator[pa.Table]:
+    """Yield a Parquet file's rows as batches of text columns, each of bounded size."""
     try:
         # Text is read as a dictionary, since one long value that many rows repeat is stored only once.
         texts = [column.name for column in pq.read_schema(path) if column.type in (pa.string(), pa.large_string())]
@@ -30,13 +31,14 @@ def read_parquet(path: Path) -> Iterator[pa.Table]:
 
 
 def _rows_a_batch(metadata: pq.FileMetaData) -> int:
+    """Return how many rows to read at a time, so that a batch stays within BATCH_BYTES."""
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
     return max(1, min(BATCH_ROWS // 4, BATCH_BYTES // (row_bytes + 1)))
 
 
 def _bounded(batch: pa.RecordBatch) -> Iterator[pa.Table]:
-    """Cut a batch into tables that stay within BATCH_BYTES when their dictionaries are written out."""
+    """Decode a batch's dictionary-encoded columns, yielding slices small enough to stay within BATCH_BYTES."""
     encoded = {at: column for at, column in enumerate(batch.columns) if pa.types.is_dictionary(column.type)}
     lengths = (pc.binary_length(column.dictionary).take(column.indices) for column in encoded.values())
     rows = max(1, BATCH_BYTES // (1 + sum(pc.max(length).as_py() or 0 for length in lengths)))
@@ -47,6 +49,7 @@ def _bounded(batch: pa.RecordBatch) -> Iterator[pa.Table]:
 
 
 def read_frame(frame: "pd.DataFrame") -> Iterator[pa.Table]:
+    """Yield a DataFrame's rows as batches of text columns. A named index becomes a column."""
     if any(name is not None and name not in frame for name in frame.index.names):
         frame = frame.reset_index()
     names = column_names([str(name) for name in frame.columns])
@@ -55,6 +58,7 @@ def read_frame(frame: "pd.DataFrame") -> Iterator[pa.Table]:
 
 
 def _column(column: "pd.Series") -> pa.Array:
+    """Convert a pandas column to Arrow, as text if its values have no common type."""
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # A column of objects may mix numbers, text and anything else.

@@ -19,6 +19,7 @@ LOG_LINE = (
 
 
 def is_web_log(head: str) -> bool:
+    """Return whether any of the first ten lines of a file's start is a line of a web server's log."""
     return any(re.match(LOG_LINE, line) for line in head.splitlines()[:10])
 
 

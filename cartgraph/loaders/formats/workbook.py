@@ -41,6 +41,7 @@ def read_workbook(path: Path, hints: ReadHints) -> Iterator[pa.Table]:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+    """Yield a sheet's rows as lists of text, with whole numbers written without a decimal point."""
     for row in sheet.iter_rows():
         # A workbook keeps every number as a float.
         yield [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell) for cell in row]

@@ -29,7 +29,7 @@ ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 @dataclass
 class WorkbookSize:
-    """The totals over a workbook's sheets."""
+    """The measurements, summed over a workbook's sheets, that decide how much memory reading it takes."""
 
     unpacked_bytes: int = 0
     area: int = 0  # cells from A1 to each sheet's last filled row and column
@@ -39,10 +39,11 @@ class WorkbookSize:
 
     @property
     def has_far_rows(self) -> bool:
-        """Whether leaving out its empty rows would make it much cheaper to hold."""
+        """Whether its rows are so far apart that dropping the empty ones between them would save much memory."""
         return bool(self.row_numbers) and self.area > max(CHEAP_CELLS, 2 * len(self.row_numbers) * self.widths)
 
     def require_within_limits(self) -> None:
+        """Raise `Unreadable` if the workbook has too many bytes, too many cells or too much text."""
         limits = {
             "bytes when unpacked": (self.unpacked_bytes, MAX_UNPACKED_BYTES),
             "cells": (len(self.row_numbers) * self.widths if self.has_far_rows else self.area, MAX_CELLS),
@@ -82,6 +83,7 @@ def without_empty_rows(path: Path, row_numbers: Sequence[int]) -> IO[bytes]:
 
 
 def not_a_workbook(error: Exception) -> Unreadable:
+    """Return the error to raise when a parser fails on a workbook."""
     return Unreadable(f"is not a workbook that can be read ({error}); save it again, or as CSV.")
 
 
@@ -90,7 +92,10 @@ def _is_sheet(name: str) -> bool:
 
 
 def _measure_xlsx(archive: zipfile.ZipFile, size: WorkbookSize) -> None:
-    """Scan the XML with regular expressions, since parsing it would take longer than reading the workbook."""
+    """Add an .xlsx file's cells and text to `size`.
+
+    The XML is scanned with regular expressions, since parsing it would take longer than reading the workbook.
+    """
     parts = [name for name in archive.namelist() if name.lower().endswith(".xml")]
     shared_lengths = [
         len(text)
@@ -125,7 +130,10 @@ def _xml_chunks(part: IO[bytes], tag_end: bytes) -> Iterator[bytes]:
 
 
 def _measure_ods(content: IO[bytes], size: WorkbookSize) -> None:
-    """OpenDocument writes a run of equal cells or rows once, with a count. Its reader stores every one."""
+    """Add an .ods file's cells and text to `size`.
+
+    OpenDocument writes a run of equal cells or rows once, with a count, but the reader stores every one.
+    """
     row = column = last_row = last_column = row_text = 0
     try:
         for _, element in iterparse(content):

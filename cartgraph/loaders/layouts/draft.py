@@ -12,7 +12,10 @@ from cartgraph.loaders.options import LoadOptions
 
 
 def save_draft(path: Path, mapping: ColumnMapping, options: LoadOptions) -> None:
-    """Write the draft. Its comments hold the open questions, which stay open until the draft answers them."""
+    """Write a source's column mapping and options to a new layout file, for the user to edit.
+
+    Any questions about its columns become comments, and are asked again until the edited layout answers them.
+    """
     layout = mapping.layout.model_dump(mode="json", exclude_defaults=True) if mapping.layout else {}
     fields: dict[str, Any] = dict.fromkeys(sorted(mapping.absent), "")
     for name, source in mapping.sources.items():

@@ -46,6 +46,7 @@ class Layout(BaseModel):
     sparse: bool = False  # each row states one thing about a product, so an empty field says nothing
 
     def ignores(self, column: str) -> bool:
+        """Return whether a column matches `ignore`, so that the user is never asked about it."""
         name = column.strip().lower()
         return any(name == pattern.lower() or fnmatchcase(name, pattern.lower()) for pattern in self.ignore)
 

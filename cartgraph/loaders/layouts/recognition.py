@@ -45,11 +45,15 @@ def missing_columns(raw: RawTable, layout: Layout) -> list[str]:
 
 
 def recognise(raw: RawTable) -> list[Layout]:
+    """Return the built-in layouts whose identifying columns the table has, in order of precedence."""
     return [layout for layout in builtin_layouts() if not layout.file and not missing_columns(raw, layout)]
 
 
 def layout_of_kind(source: str, layouts: Sequence[Layout], kind: str) -> Layout | None:
-    """Return the first of a source's layouts that gives this kind. Refuse a source that gives only another kind."""
+    """Return the first of a source's layouts that is for this kind of file, such as "events", or None if none is.
+
+    Raises an InputError if the source is recognised only as another kind.
+    """
     for layout in layouts:
         if layout.kind == kind:
             return layout

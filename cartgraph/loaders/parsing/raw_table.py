@@ -47,9 +47,13 @@ class RawTable:
         return f"c{self.columns.index(column)}"
 
     def bind(self, sql: str) -> str:
-        """Replace the column names between backticks in a layout's SQL. A missing column is NULL."""
+        """Return a layout's SQL with each column name in backticks replaced by its name in `raw`.
+
+        A missing column becomes NULL, and a name with a leading `?` becomes whether the column exists.
+        """
 
         def bound(reference: re.Match[str]) -> str:
+            """Return the SQL for one column reference."""
             column = self.find(reference[2])
             return str(bool(column)) if reference[1] else self.cell(column) if column else "NULL::VARCHAR"
 
@@ -60,10 +64,11 @@ class RawTable:
         return tuple(dict.fromkeys(filter(None, (self.find(name) for _, name in COLUMN_REFERENCE.findall(sql)))))
 
     def profile(self, column: str) -> ColumnProfile:
+        """Return a column's profile: its commonest values in a sample of the rows."""
         return ColumnProfile(self._common_values.get(self.cell(column), {}))
 
     def depends_on(self, column: str, key: str) -> bool:
-        """Return whether rows with the same value of the SQL `key` never differ in this column."""
+        """Test a functional dependency: return whether rows that agree on the SQL `key` always agree on this column."""
         differing = f"SELECT 1 FROM raw WHERE {key} IS NOT NULL GROUP BY {key} HAVING min({{0}}) != max({{0}}) LIMIT 1"
         return not self.spool.rows(differing.replace("{0}", self.cell(column)))
 
@@ -85,7 +90,7 @@ class RawTable:
 def fill_raw_table(
     spool: Spool, name: str, batches: Iterable[pa.Table], check_early: Callable[[RawTable], object] | None = None
 ) -> RawTable:
-    """Copy the batches into `raw`, and the lines that could not be read into `broken`.
+    """Copy the batches into the table `raw` and the unreadable lines into `broken`, and return `raw`'s description.
 
     `check_early` sees the start of a long delimited file, so that it can refuse one without waiting for the rest.
     """
@@ -93,12 +98,14 @@ def fill_raw_table(
     columns, metadata, waiting = list[str](), dict[bytes, bytes](), list[pa.Table]()
 
     def insert() -> None:
+        """Insert the buffered batches into `raw`."""
         # DuckDB takes rows ten times faster in inserts of BATCH_BYTES than a small batch at a time.
         if waiting:
             spool.db.from_arrow(pa.concat_tables(waiting)).insert_into("raw")
             waiting.clear()
 
     def described() -> RawTable:
+        """Return the description of what `raw` holds so far."""
         ((good, broken),) = spool.rows("SELECT (SELECT count(*) FROM raw), (SELECT count(*) FROM broken)")
         delimiter, headerless = metadata.get(b"delimiter", b"").decode(), b"headerless" in metadata
         return RawTable(spool, name, tuple(columns), good + broken, delimiter, headerless, ragged=broken > good / 4)

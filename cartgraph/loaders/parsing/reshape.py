@@ -38,7 +38,10 @@ def reshape(raw: RawTable, kind: str, layout: Layout | None, options: LoadOption
 
 
 def _reshape_events(raw: RawTable, named: str | None, separator: str | None) -> RawTable:
-    """`named` is the column that the user gave for the product."""
+    """Return the table of events with one product a row, by unpivoting, unnesting or splitting cells as needed.
+
+    `named` is the product column that the user gave, and `separator` is the value of `--split`.
+    """
     product_names = named or "|".join(sorted(set().union(*usual_names("events", "product_id"))))
     stems = [core_name(stem) for stem, columns in _numbered_columns(raw).items() if len(columns) > 1]
     if find_column(key := product_names if named else f"{product_names}|product_name|item_name", stems):
@@ -59,6 +62,7 @@ def _reshape_events(raw: RawTable, named: str | None, separator: str | None) -> 
 
 
 def _holds_objects(raw: RawTable, column: str) -> bool:
+    """Return whether any sampled cell of the column is a JSON list of objects."""
     return bool(raw.profile(column).share(re.compile(r"\[\s*\{").match))
 
 
@@ -74,6 +78,7 @@ def _item_paths(raw: RawTable, column: str) -> list[tuple[str, ...]]:
     """Return the path to every field that any item of a column's lists has."""
 
     def paths(structure: Any, above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+        """Yield the path of keys to each leaf of a nested JSON structure."""
         if isinstance(structure, dict):
             for key, inner in structure.items():
                 yield from paths(inner, (*above, key))
@@ -87,6 +92,7 @@ def _item_paths(raw: RawTable, column: str) -> list[tuple[str, ...]]:
 
 
 def _items(raw: RawTable, column: str) -> str:
+    """Return SQL for the list of the items in a column's JSON list."""
     return f"json_extract(json_list({raw.cell(column)}), '$[*]')"
 
 
@@ -114,7 +120,10 @@ def _numbered_columns(raw: RawTable) -> dict[str, dict[int, str]]:
 
 
 def _unpivot(raw: RawTable, key: str) -> RawTable:
-    """Give each number of the numbered columns a row, wherever a column with one of the stems in `key` is filled."""
+    """Turn numbered columns, such as `sku_1` and `sku_2`, into one row for each number.
+
+    `key` lists the possible stems of the product's column as `this|that`. A number whose product is empty gets no row.
+    """
     stems = _numbered_columns(raw)
     keys = [at for at, stem in enumerate(stems) if find_column(key, [core_name(stem)])]
     if not keys:

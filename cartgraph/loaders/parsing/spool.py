@@ -27,7 +27,10 @@ TABLES = """
 
 @dataclass(frozen=True)
 class Spool:
-    """An open spool. Its table `skipped` lists the rows that are not loaded, and `renamed` is for `rename`."""
+    """A connection to the scratch DuckDB database that holds one load's rows.
+
+    Its table `skipped` lists the rows that are not loaded, and `renamed` holds the product ids set by `rename`.
+    """
 
     db: duckdb.DuckDBPyConnection
     folder: Path
@@ -35,12 +38,15 @@ class Spool:
     hashed_names: dict[str, str]  # the ids that were people's names, and their hashes
 
     def run(self, sql: str, **parameters: Any) -> None:
+        """Execute SQL with named parameters."""
         self.db.execute(sql, parameters)
 
     def rows(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
+        """Run a query with named parameters, and return all its rows as tuples."""
         return self.db.execute(sql, parameters).fetchall()
 
     def table(self, sql: str) -> pa.Table:
+        """Run a query, and return its result as an Arrow table."""
         return self.db.sql(sql).to_arrow_table()
 
     def batches(self, sql: str, size: int) -> Iterator[pa.Table]:
@@ -55,7 +61,7 @@ class Spool:
         self.run(f"INSERT INTO {table} {select}" if exists else f"CREATE TABLE {table} AS {select}", **parameters)
 
     def rename(self, ids: Mapping[str, str]) -> None:
-        """Say which product each of these ids stands for."""
+        """Replace the table `renamed` with this map from ids in the files to the ids of the products that they mean."""
         self.run("TRUNCATE renamed")
         if ids:
             table = pa.table({"old": list(ids), "new": list(ids.values())})

@@ -26,10 +26,12 @@ def quoted(text: str) -> str:
 
 
 def quoted_list(texts: Iterable[str]) -> str:
+    """Return texts as a parenthesised list of SQL string literals, for use after IN."""
     return f"({', '.join(map(quoted, texts))})"
 
 
 def identifier(name: str) -> str:
+    """Return a name as a quoted SQL identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
@@ -45,6 +47,7 @@ def define_functions(db: duckdb.DuckDBPyConnection, key: Key, hashed_names: dict
     """
 
     def stored_ids(typed: pa.Array, personal: pa.Array, of_person: pa.Array, floated: pa.Array) -> pa.Array:
+        """Convert a column of ids to their stored form, hashing personal ones and recording the hashed names."""
         rows = list(zip(*(column.to_pylist() for column in (typed, personal, of_person, floated)), strict=True))
         ids = [stored_id(id, key if hashed else None, floated=whole, names=names) for id, hashed, names, whole in rows]
         for (text, _, names, _), id in zip(rows, ids, strict=True):

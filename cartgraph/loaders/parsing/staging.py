@@ -37,7 +37,7 @@ VAGUE_NAMES = ("name", "title", "description")
 
 @dataclass(frozen=True)
 class StagedSource:
-    """How a source was understood."""
+    """How one source was read: its layout, its options, and the columns that each field comes from."""
 
     number: int  # its place among the load's sources
     name: str
@@ -53,7 +53,7 @@ class StagedSource:
 
 @dataclass(frozen=True)
 class MappedSource:
-    """A source that is in the table `raw`, with the columns that names alone have settled."""
+    """A source that has been read into the table `raw`, with its columns mapped by name but not yet by value."""
 
     number: int
     mapping: ColumnMapping
@@ -61,14 +61,17 @@ class MappedSource:
 
     @property
     def names_products(self) -> bool:
-        """Whether it has a product's id or, as an order line with no SKU may, a column that is clearly its name."""
+        """Whether it has a column of product ids or SKUs, or one that is clearly the product's name.
+
+        An order line with no SKU may have only the name.
+        """
         name = self.mapping.sources.get("name")
         by_name = name and name.columns and normalize(core_name(name.columns[0])) not in VAGUE_NAMES
         return bool(by_name or {"product_id", "sku"} & {*self.mapping.sources, *self.mapping.rivals})
 
 
 def stage_source(spool: Spool, source: Source, number: int, spec: FieldSpec, options: LoadOptions) -> StagedSource:
-    """Read a source, settle its columns, and define `fields`."""
+    """Read a source, map its columns, and define the spool's view `fields` over it. Returns how it was read."""
     return define_fields(read_and_map(spool, source, number, spec, options))
 
 
@@ -106,7 +109,9 @@ def read_and_map(
 
 
 def define_fields(source: MappedSource, from_headers: Collection[str] = (), is_headers: bool = False) -> StagedSource:
-    """Settle the remaining columns by their values, refuse the source if any is in doubt, and define `fields`.
+    """Map the remaining columns by their values, define the view `fields`, and return how the source was read.
+
+    Raises an InputError with the open questions if any column is in doubt.
 
     `from_headers` are the fields that a file of order headers gives it, and `is_headers` says that it is one.
     """
@@ -166,7 +171,7 @@ def _require_columns(source: MappedSource) -> None:
 
 
 def _no_column(mapping: ColumnMapping, name: str) -> InputError:
-    """Return the refusal of a source that lacks a field, with the option that suits the source's shape."""
+    """Return the error for a source that lacks the field `name`, advising the option that suits its shape."""
     raw, kind = mapping.raw, mapping.spec.kind
     missing = f"{raw.name} has no {name} column among {list_columns(raw.columns)}"
     if kind not in REQUIRED:
@@ -210,7 +215,9 @@ def _create_fields(mapping: ColumnMapping, options: LoadOptions) -> None:
 
 
 def _hints(layout: Layout | None, options: LoadOptions) -> ReadHints:
-    """Tell the file's reader the options, and which names would mark a row as the header."""
+    """Return the `ReadHints` for a file's reader: the options, and the column names that would mark a row as the
+    header.
+    """
     own = {*map(normalize, options.map.values()), *(recognition.names_in(layout) if layout else ())}
     names = recognition.familiar_names() | {name for name in own if name and not name.isdigit()}
     return ReadHints(

@@ -57,7 +57,10 @@ def _regions() -> dict[str, str]:
 
 
 def set_time_zone(db: duckdb.DuckDBPyConnection, name: str) -> None:
-    """Read times that name no zone in this one, and let its own letters, such as CST, mean what they do there."""
+    """Set the time zone in which DuckDB reads times that name none, and define the macro `zone_offset`.
+
+    The macro maps an abbreviation to its offset. The zone's own abbreviations, such as CST, take their local meaning.
+    """
     try:
         db.execute(f"SET GLOBAL TimeZone = {quoted(name)}")
     except duckdb.Error:

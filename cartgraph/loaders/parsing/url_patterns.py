@@ -1,4 +1,4 @@
-"""Which event and product the address of a request in a web log stands for."""
+"""URL patterns, which tell the event and the product of a request in a web server's log."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,10 @@ PRODUCT = "{product}"
 
 
 def define_url_macros(spool: Spool, urls: Mapping[str, Sequence[str]]) -> None:
-    """Define `url_event`, `url_product` and `longest_pause`. The user's addresses replace all of the usual ones."""
+    """Define the SQL macros `url_event`, `url_product` and `longest_pause`.
+
+    `urls` maps each event to its URL patterns. If it has any, they replace all of USUAL_URLS.
+    """
     if odd := set(urls) - set(EVENT_NAMES):
         raise InputError(f"--url names the event {odd.pop()!r}; use view, cart or purchase.")
     matches = [
@@ -51,7 +54,10 @@ def define_url_macros(spool: Spool, urls: Mapping[str, Sequence[str]]) -> None:
 
 
 def _as_regex(pattern: str) -> str:
-    """`*` is any text, `?` is followed by one parameter among any others, and `{product}` is the id."""
+    """Convert a URL pattern to a regular expression whose one group captures the product's id.
+
+    In a pattern, `*` is any text, `?` is followed by one parameter among any others, and `{product}` is the id.
+    """
     if pattern.count(PRODUCT) != 1:
         raise InputError(f"The address {pattern!r} must hold {PRODUCT} once, as in --url view=/shop/{PRODUCT}.html.")
     # An id at the end of a path has no file extension, so that a product's pictures are not views of it.

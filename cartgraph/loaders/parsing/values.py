@@ -1,4 +1,7 @@
-"""Parses the text in a source's `fields` into checked values. What one cell leaves open, its column settles."""
+"""Parses the text in a source's `fields` into checked values.
+
+An ambiguous cell is read as the rest of its column is.
+"""
 
 import re
 import shlex
@@ -39,27 +42,34 @@ HAS_NO_ZONE = r"(?i)[^:]*[T ]\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
 
 
 class Check(NamedTuple):
-    """A reason to skip a row. In `when`, a field's text is `typed_FIELD`, and its value has the field's name."""
+    """A row validation: the rows for which the SQL condition `when` is true are skipped, with this `reason`.
+
+    In `when`, `typed_FIELD` is a field's original text, and the field's own name is its parsed value.
+    """
 
     when: str
     reason: str
     shown: str = "NULL"  # the text at fault, for the file of skipped rows
-    fault: bool = True  # False for a row that is sound, and of no use to us
+    fault: bool = True  # False for a row that is valid but not needed, which does not count as an error
 
 
 def unreadable(field: str, value: str = "") -> Check:
-    """Check for text that gave no value. `value` is the value's name, where that is not the field's."""
+    """Return a check that skips rows whose text in `field` could not be parsed.
+
+    `value` is the name of the parsed value, where that is not the field's.
+    """
     missing = f"{value or field} IS NULL AND stated_time(typed_{field}) IS NOT NULL"
     return Check(missing, f"unreadable {field}", f"typed_{field}")
 
 
 def totals(id: str) -> Check:
-    """Check for the row of totals that a spreadsheet has at its end."""
+    """Return a check that skips a spreadsheet's last row if its `id` column says "total"."""
     last = "line = (SELECT max(line) FROM fields)"
     return Check(f"lower({id}) IN ('total', 'totals', 'grand total') AND {last}", "a row of totals", fault=False)
 
 
 def overlong(*ids: str) -> Check:
+    """Return a check that skips rows in which any of these SQL values is longer than MAX_ID_BYTES."""
     return Check(
         " OR ".join(f"strlen({id}) > {MAX_ID_BYTES}" for id in ids), f"an id or label over {MAX_ID_BYTES:,} bytes"
     )
@@ -77,19 +87,21 @@ class ValueParser:
         return self.source.options
 
     def has(self, field: str) -> bool:
+        """Return whether the source has a column for this field."""
         return field in self.source.mapping
 
     def id(self, field: str, personal: str = "false", of_person: str | None = None, nobody: Sequence[str] = ()) -> str:
-        """Return SQL for an id in its stored form.
+        """Return SQL for the id in `field` in its stored form, in which personal details are hashed.
 
-        `personal` is SQL that says whether it may be an address, and `of_person` whether it may also be a name, which
-        by default is the same. An id that is one of `nobody`, in lower case, is NULL.
+        `personal` is an SQL condition for whether the id may be an address, and `of_person` for whether it may also be
+        a person's name, which by default is the same. `nobody` lists lower-case placeholders, such as "guest", that
+        become NULL.
         """
         if not self.has(field):
             return "NULL::VARCHAR"
         text = identifier(field)
         is_nobody = f"lower({text}) IN {quoted_list(nobody)}" if nobody else "false"
-        floated = self._all(field, FLOATED, unless=is_nobody)
+        floated = self._all_match(field, FLOATED, unless=is_nobody)
         stored = f"stored_id(unescape_formula({text}), {personal}, {of_person or personal}, {floated})"
         return f"if({is_nobody}, NULL, {stored})" if nobody else stored
 
@@ -111,7 +123,7 @@ class ValueParser:
         text, is_counter = identifier(field), self.options.time_format == "%s"
         if self.options.time_format and not is_counter:
             parsed = self._formatted_time(text, self.options.time_format)
-        elif not is_counter and self._all(field, SERIAL_DAY, unless=f"stated_time({text}) IS NULL"):
+        elif not is_counter and self._all_match(field, SERIAL_DAY, unless=f"stated_time({text}) IS NULL"):
             parsed = f"if(regexp_full_match({text}, '{SERIAL_DAY}'), from_serial({text}), NULL)"
         elif is_counter or self._is_counter(field):
             parsed = f"parse_time({text}, true, counter := true)"
@@ -123,10 +135,11 @@ class ValueParser:
     def coded(
         self, field: str, meaning_of: Callable[[str], str | None], meanings: Sequence[str], rows: str = ""
     ) -> str:
-        """Return SQL for the position in `meanings` of a cell's word, or NULL for an empty cell.
+        """Return SQL that encodes a categorical field as the index of its meaning in `meanings`, or NULL if empty.
 
-        `--status-map` comes before `meaning_of`. A word that neither knows refuses the source, if it is in a row
-        that passes the SQL `rows`. Of several columns' words, the latest in `meanings` stands.
+        A word's meaning comes from `--status-map`, or else from `meaning_of`. A word that neither knows is an error, if
+        it is in a row that passes the SQL condition `rows`. If a field combines several columns, the highest index
+        wins.
         """
         if not self.has(field):
             return "NULL::TINYINT"
@@ -177,11 +190,11 @@ class ValueParser:
         strict: bool = False,
         optional: Sequence[str] = (),
     ) -> None:
-        """Add the source's parsed `values` to the view `table`, and the rows that fail a check to `skipped`.
+        """Parse and validate the source's rows, adding the good ones to the view `table` and the others to `skipped`.
 
-        `steps` are worked out first, one after another, for what the values use more than once. A cell of an
-        `optional` field that cannot be read is noted, and its row is kept. The source is refused if most of its rows
-        are faulty, or with `strict` if any is.
+        `values` maps each output column to its SQL. `steps` are intermediate columns, computed in order, that the
+        values can refer to. An unreadable cell of an `optional` field is noted, and its row is kept. The source is
+        refused if most of its rows are faulty, or with `strict` if any is.
         """
         number, rows = self.source.number, "fields"
         for step in steps:
@@ -213,6 +226,7 @@ class ValueParser:
             self._note_unread_cells(table)
 
     def _note_unread_cells(self, table: str) -> None:
+        """Add a note for each optional field that has unreadable cells. Raise if most quantities are unreadable."""
         for field, count, (line, text) in self.spool.rows(f"""
             SELECT unread[1], count(*), min((line, unread[2])) FROM all_{table}
             WHERE source = {self.source.number} AND unread IS NOT NULL AND verdict IS NULL GROUP BY ALL ORDER BY 1"""):
@@ -226,6 +240,7 @@ class ValueParser:
             self.source.notes.append(f"In {rows}, the {field} {cause} and is left out (line {line}: {text!r}).")
 
     def _unknown_words(self, field: str, unknown: Mapping[str, int], meanings: Sequence[str]) -> InputError:
+        """Return the error for a field's unknown words. `unknown` maps each word to its first line."""
         words, columns = [word[:40] for word in list(unknown)[:8]], " + ".join(self.source.mapping[field])
         return InputError(
             f"In {self.source.name}, the column {columns} has the unknown {'values' if words[1:] else 'value'} "
@@ -235,6 +250,7 @@ class ValueParser:
         )
 
     def _refuse_any_fault(self) -> None:
+        """Raise an InputError about the source's first faulty row, if it has one."""
         first = "SELECT line, reason, shown FROM skipped WHERE source = $n AND fault ORDER BY line LIMIT 1"
         for line, reason, shown in self.spool.rows(first, n=self.source.number):
             raise InputError(
@@ -243,6 +259,7 @@ class ValueParser:
             )
 
     def _refuse_if_mostly_faulty(self) -> None:
+        """Raise an InputError that names the commonest fault, if over half of the source's rows are faulty."""
         ((faulty, reason),) = self.spool.rows(
             "SELECT count(*), mode(reason) FROM skipped WHERE source = $n AND fault", n=self.source.number
         )
@@ -262,12 +279,13 @@ class ValueParser:
             f"(line {line}: {reason}{f' {shown!r}' if shown else ''}); {fix}."
         )
 
-    def _all(self, field: str, pattern: str, unless: str = "false") -> bool:
+    def _all_match(self, field: str, pattern: str, unless: str = "false") -> bool:
         """Return whether every cell of a field matches a regular expression, but for the rows that pass `unless`."""
         odd = f"skip IS NULL AND NOT regexp_full_match({identifier(field)}, '{pattern}') AND NOT {unless}"
         return not self.spool.rows(f"SELECT 1 FROM fields WHERE {odd} LIMIT 1")
 
     def _formatted_time(self, text: str, format: str) -> str:
+        """Return SQL that parses `text` to milliseconds by a strptime format. An invalid format is an error."""
         try:
             self.spool.rows(f"SELECT try_strptime('', {quoted(format)})")
         except duckdb.Error:
@@ -275,11 +293,18 @@ class ValueParser:
         return f"milliseconds(try_strptime({text}, {quoted(format)})::TIMESTAMPTZ)"
 
     def _is_counter(self, field: str) -> bool:
-        """Return whether a column's times are small numbers that only put its rows in order. Ask if they are dates."""
+        """Return whether a column's times are small numbers that only put its rows in order.
+
+        If they could be dates instead, raise an InputError that asks which they are.
+        """
         unstated = f"stated_time({identifier(field)}) IS NULL"
-        if field != "time" or not self._all(field, SMALL_NUMBER, unstated) or self._all(field, COMPACT_DAY, unstated):
+        if (
+            field != "time"
+            or not self._all_match(field, SMALL_NUMBER, unstated)
+            or self._all_match(field, COMPACT_DAY, unstated)
+        ):
             return False
-        formats = [format for pattern, format in SHORT_DATES.items() if self._all(field, pattern, unstated)]
+        formats = [format for pattern, format in SHORT_DATES.items() if self._all_match(field, pattern, unstated)]
         column = " + ".join(self.source.mapping[field])
         if formats or {"day", "date", "week", "month", "year"} & set(words_of(column)):
             as_dates = f"--time-format {formats[0]} if they are such dates, or " if formats else ""
@@ -301,7 +326,10 @@ class ValueParser:
 
     @cached_property
     def _zone_of_row(self) -> str:
-        """SQL for the text that puts a time in its row's zone. `--timezone` stands in for one that we do not know."""
+        """SQL for the suffix that puts a time in its row's zone.
+
+        An unknown zone is an error, unless `--timezone` is given to use instead.
+        """
         texts = [text for (text,) in self.spool.rows("SELECT DISTINCT stated(timezone) FROM fields") if text]
         zones = {text: zone_named(text) for text in texts[:1000]}
         if (unknown := [text for text in texts if not zones.get(text)]) and not self.options.timezone:
@@ -320,7 +348,10 @@ class ValueParser:
         return {field: dict(self.spool.rows(sql.format(field))) for field in filter(self.has, NUMBERS)}
 
     def _decimal_mark(self, field: str) -> str:
-        """Return the mark that the field's own numbers prove, or else the source's other numbers."""
+        """Return the field's decimal mark, "." or ",", as shown by its own numbers or else by the source's others.
+
+        Raises an InputError if a number could be read either way.
+        """
         own = self._decimal_marks.get(field, {})
         proven = {".", ","} & set(own) or {".", ","} & set().union(*self._decimal_marks.values())
         if len(proven) == 1 or "?" not in own:
@@ -336,7 +367,7 @@ class ValueParser:
 
     def _day_first(self, field: str) -> bool:
         """Return whether a column's dates have the day before the month, as shown by any day after the 12th."""
-        # One day that settles it will do for both ends of a rule, and for an order and its cancellation.
+        # A rule's start and end share one date order, and so do an order's time and its cancellation.
         alike = (
             ("start", "end") if field in ("start", "end") else ("time", field) if field == "cancelled_at" else (field,)
         )

@@ -26,7 +26,10 @@ MAX_WORDS = 10
 
 
 def is_fee(name: str, listed: bool = False, categories: Sequence[str] = ()) -> bool:
-    """Return whether a product is a fee. A catalogue's word counts against it, if it is `listed` or has categories."""
+    """Return whether a product's name is that of a fee, postage or a gift card.
+
+    The test is stricter for a product that a catalogue has `listed`, or has put in `categories` that are not for fees.
+    """
     # What follows a dash or a bracket is a variant, as in "Gift Card - $10".
     whole, stem = _words(name), _words(re.split(r" [-–(]", name, maxsplit=1)[0])
     if stem.count(" ") >= MAX_WORDS:
@@ -41,4 +44,5 @@ def is_fee(name: str, listed: bool = False, categories: Sequence[str] = ()) -> b
 
 
 def _words(name: str) -> str:
+    """Return a name in lower case, with its words separated by single spaces and no punctuation."""
     return " ".join(re.findall(r"[^\W_]+", name.lower()))

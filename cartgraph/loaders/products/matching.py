@@ -13,7 +13,10 @@ Key = tuple[str, str]
 
 
 class CatalogueMatcher:
-    """An index of the listed products by every key that they go by. A key that two products share finds neither."""
+    """An index of the catalogue's products by id, SKU, variant, URL and name.
+
+    A key that two products share matches neither.
+    """
 
     def __init__(self, listed: Iterable[Product]) -> None:
         self._owners: dict[Key, str | None] = {}
@@ -26,7 +29,10 @@ class CatalogueMatcher:
         return self._owners.get(("id", id)) or self._owners.get(("sku", id))
 
     def find(self, mention: Mention, by_name: bool = True) -> str | None:
-        """Return the product that events mean. Any id comes before any name."""
+        """Return the id of the catalogue product that a mention in events refers to, or None.
+
+        Ids and SKUs are tried first, then URLs, and then names if `by_name`.
+        """
         if not self._owners or (found := self.by_id(mention.id)):
             return found if self._owners else None
         if by_sku := set(filter(None, map(self.by_id, mention.skus))):
@@ -43,6 +49,7 @@ class CatalogueMatcher:
 
 
 def _keys(product: Product) -> Iterator[Key]:
+    """Yield every key that a product can be found by, as a kind of key and its text."""
     yield "id", product.id
     for entry in (product.catalogue or {}, *product.merged.values()):
         yield from (("sku", sku) for sku in entry.get("skus", ()))
@@ -73,6 +80,7 @@ def _name_keys(mention: Mention) -> Iterator[Key]:
 
 
 def _folded(name: str) -> str:
+    """Return a name with its Unicode form, case and spacing normalized, for comparison."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 

@@ -41,6 +41,7 @@ class Product:
     merged: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # what catalogues say of its aliases
 
     def mention(self) -> Mention:
+        """Return what events have said about this product, as a `Mention`."""
         return Mention(self.id, self.hints, self.skus)
 
     @property
@@ -64,7 +65,10 @@ class Product:
         return self.with_entry({OFFERS: {variant: offer}, PARTIAL: True}, alias)
 
     def with_mention(self, mention: Mention) -> Self:
-        """Apply what events say. The best-supported hint wins, so neither the order of files nor a repeat matters."""
+        """Return the record with the name, brand, category and price that events give.
+
+        For each, the value that the most rows support wins, so neither the order of files nor a repeated load matters.
+        """
         hints = {**self.hints, **{name: max(hint, self.hints.get(name, hint)) for name, hint in mention.hints.items()}}
         skus = sorted({*self.skus, *mention.skus}) if self.entry is None else ()
         return type(self)(self.id, self.catalogue, hints, skus, self.dropped, self.merged)
@@ -84,10 +88,11 @@ class Product:
         return bool(self.get("gift_card")) or is_fee(self.get("name") or self.id, self.entry is not None, categories)
 
     def url(self, settings: LoadSettings) -> str | None:
+        """Return the catalogue's URL for the product, or else one made from the settings' template, or None."""
         return self.get("url") or settings.url_of(self.id)
 
     def properties(self, settings: LoadSettings) -> dict[str, Any]:
-        """Return its node's properties. None removes one."""
+        """Return the properties of the product's node in Neo4j. A value of None removes that property."""
         fee = self.is_fee(settings)
         return {name: self.get(name) for name in ("name", "description", "price", "image")} | {
             "url": self.url(settings),
@@ -97,7 +102,7 @@ class Product:
         }
 
     def links(self, settings: LoadSettings) -> dict[str, list[str]]:
-        """Return the ids at the far end of each type of its relationships."""
+        """Return the ids of the product's categories, brand, tags and price range, by relationship type."""
         brand, price = self.get("brand"), self.get("price")
         kept = [tag for name, tags in (self.entry or {}).items() if name.startswith(KEPT_PREFIX) for tag in tags]
         return {

@@ -1,4 +1,4 @@
-"""A catalogue entry's variants: merging a later file's word on them, and rolling them up to their product.
+"""A catalogue entry's variants: merging a later file's changes to them, and aggregating them to their product.
 
 An entry is a JSON object of the fields that a catalogue gave. Under OFFERS it has each variant's own price,
 availability and visibility, so that a later file can change one variant and leave the others.
@@ -67,7 +67,10 @@ def variant_with_id(entry: Entry, id: str) -> str | None:
 
 
 def _updated(old: Entry, new: Entry) -> dict[str, Any]:
-    """Merge the fields of a product or a variant. A count of stock gives way where it may be ordered without any."""
+    """Return a product's or a variant's `old` fields, overwritten by the `new` ones.
+
+    `stock` is folded into `available`, which is also true if backorders are allowed.
+    """
     merged = {**old, **new}
     if "available" not in new and ("stock" in new or new.get("backorder")):
         merged["available"] = bool(merged.get("backorder") or new["stock"])
@@ -78,4 +81,5 @@ def _updated(old: Entry, new: Entry) -> dict[str, Any]:
 
 
 def _without_empty(entry: Entry) -> dict[str, Any]:
+    """Return the entry without its fields that are None, an empty list or an empty dict."""
     return {name: value for name, value in entry.items() if value is not None and value != [] and value != {}}

@@ -31,6 +31,7 @@ class SimulatedCatalogue:
         return np.minimum(rows, ranges[:, 1] - 1)
 
     def sample_any(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Sample `count` product rows from the whole catalogue, in proportion to popularity."""
         return self.sample(rng, np.broadcast_to([0, len(self.table)], (count, 2)))
 
 

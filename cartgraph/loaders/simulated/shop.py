@@ -32,10 +32,12 @@ class SimulatedShop:
 
     @property
     def events(self) -> pd.DataFrame:
+        """All the events, in the plain input columns."""
         return self._as_input_columns(self.log).to_pandas()
 
     @property
     def purchases(self) -> pd.DataFrame:
+        """Only the purchases, in the plain input columns."""
         return self._as_input_columns(self.log[self.log["kind"] == PURCHASE]).to_pandas()
 
     def write(self, folder: Path) -> dict[str, Path]:
@@ -93,7 +95,7 @@ def simulate(
 def _log(
     rng: np.random.Generator, catalogue: SimulatedCatalogue, shape: Shape, events: int, seconds: int
 ) -> pd.DataFrame:
-    """Add batches of new people until there are enough events."""
+    """Return a log of exactly `events` events in order of time, simulating batches of new people until it is full."""
     events_a_person = shape.bounce_rate + (1 - shape.bounce_rate) * shape.visits * shape.views  # an underestimate
     batches, first_ids = [], np.zeros(2, np.int32)
     while events > 0:
@@ -107,4 +109,5 @@ def _log(
 
 
 def _ids(prefix: str, rows: np.ndarray) -> pa.Array:
+    """Turn row numbers into ids such as "C1", counting from 1."""
     return pc.binary_join_element_wise(prefix, pa.array(rows + 1).cast(pa.string()), "")

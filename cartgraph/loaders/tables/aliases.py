@@ -11,7 +11,7 @@ KINDS = {"customer": "customer", "user": "customer", "visitor": "customer", "pro
 
 
 def spool_aliases(values: ValueParser) -> None:
-    """Parse the source's rows. One faulty row refuses it, since a merge is costly to get wrong."""
+    """Parse a file of aliases into the spool. One faulty row refuses the file, since a wrong merge is costly."""
     personal = "named = 'customer'"
     is_nobody = " OR ".join(f"lower(typed_{field}) IN {quoted_list(NOBODY)}" for field in ("alias", "id"))
     values.keep(
@@ -30,10 +30,10 @@ def spool_aliases(values: ValueParser) -> None:
 
 @dataclass(frozen=True)
 class Group:
-    """Ids that chains of statements connect."""
+    """A connected component of ids that aliases link together, with each one's canonical id."""
 
-    meanings: dict[str, str]  # what each stands for, which may be itself
-    shared: list[str]  # those that stand for themselves because they name several people
+    meanings: dict[str, str]  # each id's canonical id, which may be itself
+    shared: list[str]  # the ids that are not merged, because they are aliases of several people
 
 
 def groups(statements: Iterable[tuple[str, str]], kind: str) -> Iterator[Group]:

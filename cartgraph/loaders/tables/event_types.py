@@ -15,8 +15,8 @@ CHOICES = "view, cart, purchase, refund, remove_from_cart or skip"
 
 
 def kind_of_row(values: ValueParser) -> str:
-    """Return SQL for each row's position in KINDS."""
-    default = _position(values.options.event, "--event") if values.options.event else None
+    """Return SQL for each row's kind of event, as an index into KINDS, or PASSED_OVER for a row to skip."""
+    default = _kind_index(values.options.event, "--event") if values.options.event else None
     if values.has("event"):
         return f"if(event IS NULL, {'NULL' if default is None else default}, {_named_kind(values, default)})"
     if default is None:
@@ -25,9 +25,12 @@ def kind_of_row(values: ValueParser) -> str:
 
 
 def _named_kind(values: ValueParser, default: int | None) -> str:
-    """Return SQL that looks up the source's event names. One that nobody has explained refuses the source."""
-    own = {normalize(name) or name: _position(to, "--event-map") for name, to in values.options.event_map.items()}
-    known = {name: _position(name, "") for name in EVENTS} | own
+    """Return SQL that maps the source's event names to indices into KINDS.
+
+    Raises an InputError for a name that is neither a known word nor in `--event-map`.
+    """
+    own = {normalize(name) or name: _kind_index(to, "--event-map") for name, to in values.options.event_map.items()}
+    known = {name: _kind_index(name, "") for name in EVENTS} | own
     found = values.spool.rows("""
         SELECT event, min(line), min(line) = (SELECT max(line) FROM fields),
             bool_or(coalesce(product_id, sku, name) IS NOT NULL)
@@ -52,7 +55,11 @@ def _named_kind(values: ValueParser, default: int | None) -> str:
     return values.lookup("event", positions)
 
 
-def _position(event: str, option: str) -> int:
+def _kind_index(event: str, option: str) -> int:
+    """Return an event name's index into KINDS, or PASSED_OVER for "skip".
+
+    `option` is named in the error if it is unknown.
+    """
     name = EVENTS.get(normalize(event))
     if name is None:
         raise InputError(f"{option} names the unknown event {event!r}; use {CHOICES}.")

@@ -17,15 +17,18 @@ from cartgraph.loaders.tables.event_rows import define_events
 from cartgraph.loaders.tables.event_types import CART_REMOVAL, PASSED_OVER, REFUND, kind_of_row
 from cartgraph.loaders.tables.order_refunds import WHOLE_ORDER
 from cartgraph.loaders.tables.order_status import CANCELLED, PAID, status_of_row
-from cartgraph.loaders.tables.placeholders import ids_of_nobody
+from cartgraph.loaders.tables.placeholders import placeholder_ids
 
 NO_PERSON = "no customer, session or order"
 
 
 def spool_events(values: ValueParser, keep_typed_ids: bool = False) -> None:
-    """Parse the source's rows. With `keep_typed_ids`, the column `as_typed` has each customer's id before hashing."""
+    """Parse a source's events into the spool.
+
+    With `keep_typed_ids`, the column `as_typed` has each customer's id before hashing.
+    """
     _continue_orders(values)
-    nobody = {field: ids_of_nobody(values, field) for field in (*PERSON_FIELDS, "session_id", "order_id")}
+    nobody = {field: placeholder_ids(values, field) for field in (*PERSON_FIELDS, "session_id", "order_id")}
     people = {f"own_{field}": values.id(field, "true", nobody=nobody[field]) for field in PERSON_FIELDS}
     named_kind, tomorrow = kind_of_row(values), int(time.time() * 1000) + DAY
     parsed = people | {
@@ -153,7 +156,10 @@ def mentions(spool: Spool) -> Iterator[Mention]:
 
 
 def _names_people(values: ValueParser) -> bool:
-    """Return whether a column called just "name" follows the customer, and not the product."""
+    """Return whether a column called just "name" holds the customer's name rather than the product's.
+
+    If so, it is also removed from the source's mapping, with a note.
+    """
     if [normalize(column) for column in values.source.mapping.get("name", ())] != [
         "name"
     ] or "name" in values.options.map:

@@ -12,7 +12,7 @@ WHOLE_ORDER = "a refund that names no product, of an order that is not known"
 
 
 def match_order_refunds(spool: Spool, sources: Sequence[StagedSource]) -> None:
-    """Give each such refund the customer and the products of the order's purchases in this load.
+    """Fill in a refund's missing customer or products from the purchases of the same order in this load.
 
     A refund with no product is of the whole order. In analytics, which has visitor ids, a refund is sent from the
     shop's own system, so its visitor need not be the buyer. Those that match nothing are left in the table
@@ -53,4 +53,5 @@ def attach_refunds(spool: Spool, purchases: str) -> None:
 
 
 def _has_visitors(source: StagedSource) -> bool:
+    """Return whether the source has visitor ids, as an analytics export does."""
     return "visitor_id" in source.mapping or bool(source.layout and "visitor_id" in source.layout.fields)

@@ -7,9 +7,9 @@ from cartgraph.loaders.columns.names import normalize
 from cartgraph.loaders.columns.vocabulary import YES_OR_NO, order_status
 from cartgraph.loaders.parsing.values import ValueParser
 
-# In order of precedence: where files disagree about an order line, the greatest stands.
+# In order of precedence: where files disagree about an order line, the greatest value wins.
 FAILED, PAID, CANCELLED = range(3)
-# Within one row the order is another: an order that was placed and whose payment failed is not paid.
+# Among one row's columns, the last of these wins instead: an order that was placed and whose payment failed is unpaid.
 MEANINGS = {"paid": PAID, "unpaid": FAILED, "cancelled": CANCELLED}
 
 
@@ -22,7 +22,10 @@ def status_of_row(values: ValueParser, kind: str) -> str:
 
 
 def _flag_meaning(text: str) -> str | None:
-    """Read a cell of a column such as `is_cancelled` or `refunded_amount`, where anything but no or 0 is yes."""
+    """Return "cancelled" or "paid" for a cell of a column such as `is_cancelled` or `refunded_amount`.
+
+    Yes and any number but 0 mean cancelled. Other words are read as an order's status, which is None if unknown.
+    """
     if re.search(r"\d", text):
         return "cancelled" if re.search("[1-9]", text) else "paid"
     return {"yes": "cancelled", "no": "paid"}.get(YES_OR_NO.get(normalize(text), "")) or order_status(text)

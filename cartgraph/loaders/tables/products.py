@@ -75,7 +75,7 @@ def spool_products(values: ValueParser) -> None:
             "gift_card": "lower(gift_card) IN ('true', 'yes', 't', 'y', '1')",
             "warehouse": "warehouse",
             "time": values.time("time"),
-            # The parts of a sparse export are one catalogue, in which the latest word on each property stands.
+            # The parts of a sparse export are one catalogue, in which the latest value of each property wins.
             "catalogue": "-1" if layout and layout.sparse else str(values.source.number),
             **kept,
         },
@@ -126,14 +126,17 @@ def _as_tags(field: str) -> str:
 
 
 def _in_stock(text: str) -> str | None:
-    """Read a cell of stock, which is a word or a count."""
+    """Return "yes" or "no" for a stock cell, which is a word or a count, or None if the word is unknown."""
     if number := NUMBER.fullmatch(text):
         return "yes" if re.search("[1-9]", text) and not number[1] else "no"
     return on_sale(text)
 
 
 def _is_visible(text: str) -> str | None:
-    """Read a cell of visibility. Platforms disagree about what numbers other than 1 and 0 mean."""
+    """Return "yes" or "no" for a visibility cell, or None if its meaning is unknown.
+
+    Numbers other than 1, 0 and -1 are unknown, since platforms disagree about them.
+    """
     if text == "none":
         return "no"
     return (
@@ -142,7 +145,10 @@ def _is_visible(text: str) -> str | None:
 
 
 def _is_not_flagged(text: str) -> str | None:
-    """Read a cell of a column such as `discontinued` or `deleted_at`, and return whether the product is on sale."""
+    """Return "yes" if a cell of a column such as `discontinued` or `deleted_at` leaves the product on sale.
+
+    It is "no" if the flag or date is set, and None for an unknown word.
+    """
     if text.startswith("0000-00-00"):
         return "yes"
     flagged = "yes" if re.fullmatch(DATE, text) else _in_stock(text) if NUMBER.fullmatch(text) else None
@@ -163,6 +169,7 @@ def entries(spool: Spool, sources: Sequence[StagedSource]) -> Iterator[tuple[str
     """Yield what each catalogue says of each product, earlier catalogues first, for `Product.with_entry`."""
 
     def own(value: str) -> str:
+        """Return SQL for the latest value among the product's own rows, as opposed to its variants'."""
         return f"arg_max({value}, (time, line)) FILTER (is_own_row)"
 
     kept = list(map(kept_field, spool.settings.keep_columns))
@@ -189,7 +196,10 @@ def entries(spool: Spool, sources: Sequence[StagedSource]) -> Iterator[tuple[str
 
 
 def _entry(row: dict[str, Any], source: StagedSource, kept: Sequence[str]) -> dict[str, Any]:
-    """Keep the fields that the source has. An empty description clears one, and an empty cell of stock does not."""
+    """Turn one aggregated row into a catalogue entry that holds only the fields that the source has.
+
+    An empty descriptive cell clears the stored value, but an empty stock cell leaves it as it was.
+    """
     layout, fields = source.layout, set(source.mapping)
     is_sparse = bool(layout and layout.sparse)
     entry = {name: row[name] for name in (*DESCRIBED, "gift_card", *kept) if name in fields}

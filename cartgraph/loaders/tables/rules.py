@@ -17,7 +17,7 @@ HAS_HOUR = r"""contains("end", ':') OR regexp_full_match("end", '\d{9,}|\d+[.,]\
 
 
 def spool_rules(values: ValueParser) -> None:
-    """Parse the staged rows. Any faulty one refuses the whole file."""
+    """Parse a file of merchandising rules into the spool. One faulty row refuses the whole file."""
     columns = {column.strip().lower() for column in values.spool.settings.keep_columns} - set(KINDS)
     kinds = (*KINDS, *sorted(columns))
     sort = f"if(lower(trim(kind)) IN {quoted_list(kinds)}, lower(trim(kind)), coalesce(normalized(kind), 'product'))"
@@ -77,4 +77,5 @@ def _rule(action: str, kind: str, target: str, *others: Any) -> Rule:
 
 
 def _either(names: tuple[str, ...]) -> str:
+    """Join names as "a, b or c", for a message."""
     return f"{', '.join(names[:-1])} or {names[-1]}"

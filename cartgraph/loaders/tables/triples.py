@@ -77,18 +77,19 @@ def ids_of(spool: Spool, label: str) -> Iterator[list[str]]:
 
 
 def product_mentions(spool: Spool) -> Iterator[Mention]:
+    """Yield a `Mention` for each product id at either end of a triple."""
     return (Mention(id) for ids in ids_of(spool, "Product") for id in ids)
 
 
 def untyped_objects(spool: Spool) -> list[tuple[str, list[str]]]:
-    """Return, for each type, a random sample of the objects that were taken for entities for want of a label."""
+    """Return, for each relationship type, a sample of the objects that are entities only because no type was given."""
     return spool.rows("""SELECT type, arg_min(object, hash(object), 100)
         FROM (SELECT DISTINCT type, object FROM triples WHERE guessed AND object_label = 'Entity')
         GROUP BY ALL ORDER BY 1""")
 
 
 def grouped_triples(spool: Spool) -> Iterator[tuple[str, str, str, list[str], list[str]]]:
-    """Yield batches of distinct triples that share their subjects' label, type and objects' label."""
+    """Yield batches of distinct triples as (subject label, type, object label, subject ids, object ids)."""
     sql = "SELECT DISTINCT subject_label, type, object_label, subject, object FROM triples ORDER BY ALL"
     for batch in spool.batches(sql, 10_000):
         groups = batch.group_by(["subject_label", "type", "object_label"], use_threads=False)

@@ -28,9 +28,10 @@ Statements = Mapping[str, list[Statement]]  # by the id of the product that hold
 
 
 def build_product(id: str, statements: list[Statement], complete: int | None = None) -> Product:
-    """Apply a product's statements in order. `complete` is the number of the latest complete catalogue's load.
+    """Return the product that results from applying its statements, which are what the loads said of it, in order.
 
-    A product that neither that catalogue nor a later one lists is `dropped`, however it came to be in the graph.
+    `complete` is the number of the latest load of a complete catalogue. A product that neither that catalogue nor a
+    later one lists is `dropped`, however it came to be in the graph.
     """
     product, last_listed, listed_from = Product(id), -1, complete or -1
     # A row for one variant needs the product's variants, even if the entry that lists them was loaded again later.
@@ -48,7 +49,7 @@ def build_product(id: str, statements: list[Statement], complete: int | None = N
 
 
 class ProductFinder:
-    """Finds a mention's product by the catalogue as it stands, or else by a SKU or name that a product used to have.
+    """Matches a product mentioned in events to the current catalogue, or else to a product's former SKU or name.
 
     So a product keeps its history when it is renamed or a variant is discontinued.
     """
@@ -58,10 +59,12 @@ class ProductFinder:
 
     @cached_property
     def current(self) -> CatalogueMatcher:
+        """A matcher over the catalogue's entries as they are now."""
         return CatalogueMatcher(build_product(id, _entries(statements)) for id, statements in self._listed.items())
 
     @cached_property
     def _former(self) -> CatalogueMatcher:
+        """A matcher over every name, SKU and URL that the products have had. It is empty if none has changed."""
         versions = {
             id: [matching_fields(one.value) for one in statements if one.kind in (ENTRY, FORMER)]
             for id, statements in self._listed.items()
@@ -73,15 +76,19 @@ class ProductFinder:
         )
 
     def find(self, mention: Mention, by_name: bool = True) -> str | None:
+        """Return the id of the product that a mention refers to, or None. Names are tried only if `by_name`."""
         return self.current.find(mention, by_name) or self._former.find(mention, by_name)
 
     def place(self, id: str, mentions: list[Statement]) -> str:
-        """Return the product for an id that no catalogue lists, given all its mentions: a match, or else its own."""
+        """Return the id of the product that an unlisted id's mentions match, or the id itself if they match none."""
         return (self.find(build_product(id, mentions).mention()) if self._listed else None) or id
 
 
 def place_statements(statements: Iterable[Statement], canonical: Mapping[str, str]) -> dict[str, list[Statement]]:
-    """Assign all the shop's statements to products. `canonical` has the canonical id of every alias."""
+    """Assign all the shop's statements to products, and return them by product id.
+
+    `canonical` has the canonical id of every alias.
+    """
     by_id = defaultdict(list)
     for one in statements:
         by_id[canonical.get(one.id, one.id)].append(one._replace(kind=ENTRY) if one.kind == VARIANT else one)
@@ -103,11 +110,11 @@ def _variants(listed: Statements) -> dict[str, tuple[str, str]]:
     That is an id in a stock file that is keyed by variant, or one that is listed only through its aliases.
     """
     skus = {sku for statements in listed.values() for one in _entries(statements) for sku in one.value.get("skus", ())}
-    if not (suspects := skus.intersection(listed)):
+    if not (also_skus := skus.intersection(listed)):
         return {}
-    matcher = ProductFinder({id: statements for id, statements in listed.items() if id not in suspects}).current
+    matcher = ProductFinder({id: statements for id, statements in listed.items() if id not in also_skus}).current
     found = {}
-    for id in suspects:
+    for id in also_skus:
         own = [one.value for one in _entries(listed[id]) if one.id == id]
         parents = {matcher.parent_of(id, entry) for entry in own} or {matcher.by_id(id)}
         if len(parents) == 1 and (parent := parents.pop()):
@@ -116,4 +123,5 @@ def _variants(listed: Statements) -> dict[str, tuple[str, str]]:
 
 
 def _entries(statements: list[Statement]) -> list[Statement]:
+    """Return the statements that are catalogue entries."""
     return [one for one in statements if one.kind == ENTRY]

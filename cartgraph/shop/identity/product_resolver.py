@@ -28,13 +28,17 @@ _CATALOGUES: WeakKeyDictionary[Store, _Catalogue] = WeakKeyDictionary()
 
 
 class ProductResolver:
-    """Resolves product ids for one job. It needs the catalogue only if an id is not a product's own."""
+    """Resolves ids from files and requests to the graph's products, through aliases, SKUs and names.
+
+    Use one for each job. It reads the catalogue only if an id is not a product's own.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
 
     @property
     def finder(self) -> ProductFinder:
+        """The matcher over the listed products, which are read on first use."""
         return self._catalogue.finder
 
     @cached_property
@@ -52,6 +56,7 @@ class ProductResolver:
 
     @cached_property
     def _any_aliases(self) -> bool:
+        """Whether the graph has any alias, so that lookups can be skipped if it has none."""
         return graph_counts.count(self.store, "Alias") > 0
 
     def canonical_ids(self, ids: Sequence[str]) -> dict[str, str]:

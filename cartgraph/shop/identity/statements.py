@@ -12,7 +12,7 @@ from cartgraph.loaders.products.product import Mention, Product
 from cartgraph.loaders.products.variants import PARTIAL, PLATFORM, merge_entries
 
 # The kinds of statement.
-ENTRY = "entry"  # a row of a catalogue or a customer file; of each field, the latest value stands
+ENTRY = "entry"  # a row of a catalogue or a customer file; for each field, the latest value wins
 VARIANT = "variant"  # an entry whose id is only a variant of the product that holds it
 MENTION = "mention"  # events or triples named the id, perhaps with hints at its name, brand, category and price
 FORMER = "former"  # the MATCHING_FIELDS of an entry that has been compacted away, by which old events still match
@@ -23,7 +23,10 @@ ENCODER = json.JSONEncoder(sort_keys=True, ensure_ascii=False, separators=(",", 
 
 
 class Statement(NamedTuple):
-    """Something that one or more loads said."""
+    """A provenance record: one fact about a product or customer, with the numbers of the loads that gave it.
+
+    `kind` is ENTRY, VARIANT, MENTION, FORMER or DROPPED, and `value` holds the fact's fields.
+    """
 
     id: str  # as the loads gave it, which may be an alias or a SKU of the node that holds the statement
     kind: str
@@ -32,11 +35,15 @@ class Statement(NamedTuple):
 
 
 def encode(statements: list[Statement]) -> str:
+    """Serialise statements to the JSON that a node keeps in its `sources` property."""
     return ENCODER.encode(statements)
 
 
 def decode(id: str, sources: str | None) -> list[Statement]:
-    """Read the `sources` of the product or customer `id`. A product that has none was mentioned before the history."""
+    """Parse the `sources` property of the product or customer `id` into statements.
+
+    A product with no `sources` predates the load history, and gets one permanent mention.
+    """
     stored = json.loads(sources or "{}")
     return list(map(Statement._make, stored)) if isinstance(stored, list) else _from_format_1(id, stored)
 
@@ -47,7 +54,10 @@ def in_load_order(statements: Iterable[Statement]) -> list[Statement]:
 
 
 def with_statement(statements: list[Statement], new: Statement, permanent: int) -> list[Statement]:
-    """Add one load's statement, and compact those like it from the loads up to `permanent`."""
+    """Return the statements with one load's `new` statement added.
+
+    Loads numbered up to `permanent` can no longer be undone, so their statements of the same id and kind are compacted.
+    """
     if not statements:
         return [new]
     (load,), value = new.loads, new.value
@@ -108,8 +118,11 @@ def _combine(kind: str, earlier: Mapping[str, Any], later: Mapping[str, Any]) ->
     return mention_value(Product("").with_mention(Mention("", **earlier)).with_mention(Mention("", **later)))
 
 
-def _split(statements: list[Statement], permanent: int) -> tuple[list[Statement], list[Statement]]:
-    """Split statements into the permanent part, each with only its last permanent load, and the rest."""
+def _split_permanent(statements: list[Statement], permanent: int) -> tuple[list[Statement], list[Statement]]:
+    """Return the statements of the permanent loads, numbered up to `permanent`, and those of the later loads.
+
+    A statement may be in both. In the first it keeps only its last permanent load.
+    """
     old = (one._replace(loads=[load for load in one.loads if load <= permanent][-1:]) for one in statements)
     return in_load_order(one for one in old if one.loads), without_loads(statements, range(permanent + 1))
 
@@ -118,7 +131,7 @@ def _compact_mentions(mentions: list[Statement], permanent: int) -> list[Stateme
     """Combine one id's permanent mentions into one."""
     if all(one.loads[0] > permanent for one in mentions):
         return mentions
-    old, recent = _split(mentions, permanent)
+    old, recent = _split_permanent(mentions, permanent)
     value = old[0].value
     for one in old[1:]:
         value = _combine(MENTION, value, one.value)
@@ -132,7 +145,7 @@ def _compact_entries(entries: list[Statement], permanent: int) -> tuple[list[Sta
     """
     if all(one.loads[0] > permanent for one in entries):
         return entries, []
-    old, recent = _split(entries, permanent)
+    old, recent = _split_permanent(entries, permanent)
     kept, former = [old[-1]], []
     for one in reversed(old[:-1]):
         if _fields(one.value).difference(*(_fields(later.value) for later in kept)):

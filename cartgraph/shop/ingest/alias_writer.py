@@ -16,9 +16,10 @@ IDS_A_MERGE = 2000
 
 
 def write_links(store: Store, load: Load, kind: str, stated: set[Link]) -> tuple[list[Group], bool]:
-    """Store links and the canonical ids that follow. Return the groups of ids concerned, and whether a link is new.
+    """Store the (alias, id) links of `kind`, "customer" or "product", and the canonical ids that follow from them.
 
-    Nothing moves yet. The links come first, so that a load which was killed finds the rest to move when it is repeated.
+    Returns the groups of connected ids, and whether any link is new. No events are moved yet. The links are stored
+    first, so that a load which was killed finds what is left to move when it is repeated.
     """
     with spinner("Storing aliases"):
         known = aliases.connected(store, kind, {id for link in stated for id in link})
@@ -62,10 +63,12 @@ def move_customers(store: Store, components: Collection[Mapping[str, str]]) -> b
 
 
 def canonical_ids(found: Iterable[Group]) -> dict[str, str]:
+    """Merge the groups into one map from each id to its canonical id."""
     return {id: canonical for group in found for id, canonical in group.meanings.items()}
 
 
 def _batches(components: Iterable[Mapping[str, str]]) -> Iterator[dict[str, str]]:
+    """Merge components into batches of about IDS_A_MERGE ids, never splitting a component."""
     batch: dict[str, str] = {}
     for component in components:
         batch |= component

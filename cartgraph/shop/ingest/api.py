@@ -27,8 +27,9 @@ class IngestApi(Workspace):
     Every source is read and checked before the first write, and `dry_run` stops there. The options are those of the
     command: `map={"customer_id": "buyer"}`, `dates="day-first"`, `decimal=","`, `encoding="cp1252"` and so on.
 
-    A load that would shock the shop raises `LoadRefused`, unless `force`. With `posted`, it joins the day's posts in
-    the load history, as the HTTP API's loads do, and its events are stored unchecked even while another job is writing.
+    A load that looks like a mistake, such as one that takes most products off sale, raises `LoadRefused`, unless
+    `force`. With `posted`, it joins the day's posts in the load history, as the HTTP API's loads do, and its events are
+    stored unchecked even while another job is writing.
     """
 
     def load_events(

@@ -1,4 +1,4 @@
-"""The third step of a load: measure what it would do to the shop, and refuse it if that would be a shock."""
+"""The third step of a load: measure its effect on the products, and refuse it if it looks like a mistake."""
 
 from dataclasses import dataclass, field
 
@@ -12,9 +12,9 @@ FEWEST_AFFECTED = 100
 # A price that is multiplied or divided by this much is probably in cents. It is half of a hundredfold, to allow for a
 # sale that begins or ends in the same file.
 PRICE_FACTOR = 50
-# A complete catalogue knows "next to nothing" of a file when it knows less than this share.
+# A file is refused if a complete catalogue lists the products of less than this share of its rows.
 KNOWN_SHARE = 0.05
-# New products excuse most of the old ones going off sale, as at a change of season, if this share of them stays.
+# Most products may go off sale when new ones replace them, as at a change of season, if this share of them stays.
 STAYING_SHARE = 0.1
 
 
@@ -33,7 +33,10 @@ class Impact:
 
 
 def measure(update: ProductUpdate, kind: str) -> Impact:
-    """Compare the products as they would be with the stored ones. A catalogue is compared only with catalogues."""
+    """Count how an update would change the stored products' listing, availability and prices.
+
+    `kind` is the kind of load. A catalogue's availability and prices are compared only with those of listed products.
+    """
     impact = Impact()
     for id in {*update.affected(), *update.product_of.values()}:
         if not update.statements[id]:
@@ -59,7 +62,11 @@ def measure(update: ProductUpdate, kind: str) -> Impact:
 
 
 def check_load(update: ProductUpdate, kind: str, impact: Impact, force: bool) -> list[str]:
-    """Raise `LoadRefused` for a load that would shock the shop, unless `force`. Return notes for the report."""
+    """Raise `LoadRefused` for a load that looks like a mistake, unless `force`, and return notes for the report.
+
+    That is a load that takes most products off sale, changes many prices about a hundredfold, or is almost wholly about
+    products that the complete catalogue does not list.
+    """
     causes, notes = [], []
     on_sale = nodes.count_on_sale(update.store) if kind == "products" and impact.off_sale >= FEWEST_AFFECTED else 0
     if impact.off_sale > on_sale / 2 > 0:
@@ -91,7 +98,7 @@ def check_load(update: ProductUpdate, kind: str, impact: Impact, force: bool) ->
 
 
 def _unknown_to_catalogue(update: ProductUpdate, kind: str, impact: Impact) -> tuple[int, int, str]:
-    """Count the load's rows or products that a complete catalogue does not know, and all of them, with their unit.
+    """Return how many of the load's rows or products a complete catalogue lacks, their total, and words for a message.
 
     A catalogue may bring any number of new products, but a stock or price feed, which names none, may not.
     """

@@ -23,40 +23,50 @@ Statements = Mapping[str, list[Statement]]  # by customer
 
 
 def write_segments(store: Store, load: Load, ids: list[str], segments: list[list[str]], prefixes: list[str]) -> bool:
-    """Give each customer these segments in place of those with any of the `prefixes`. Return whether any changed."""
+    """Record customers' segments, such as "age:25-34", and return whether any changed.
+
+    `segments` has a list for each of `ids`. They replace the segments that start with any of `prefixes`, such as
+    "age:".
+    """
     holders = aliases.resolve(store, "customer", ids)
-    before = _read(store, holders)
+    before = _read_statements(store, holders)
     after = dict(before)
     for id, holder, theirs in zip(ids, holders, segments, strict=True):
         entry = dict.fromkeys(prefixes) | _by_prefix(theirs)
         statement = Statement(id, ENTRY, entry, [load.number])
         after[holder] = with_statement(after.get(holder, []), statement, load.horizon.permanent)
-    return _write(store, before, after)
+    return _write_changed(store, before, after)
 
 
 def withdraw_segments(store: Store, loads: Collection[int]) -> None:
     """Remove the statements of these loads, and the customers of whom nothing else is known."""
     for ids in pages(nodes.described_customers(store), CUSTOMERS_A_WRITE):
-        before = _read(store, ids)
-        _write(store, before, {id: without_loads(statements, loads) for id, statements in before.items()})
+        before = _read_statements(store, ids)
+        _write_changed(store, before, {id: without_loads(statements, loads) for id, statements in before.items()})
 
 
 def move_segments(store: Store, canonical: Mapping[str, str]) -> bool:
     """Move statements to the canonical ids of the ids that they came under, and return whether any moved."""
-    before, arrivals = _read(store, list(canonical)), defaultdict(list)
+    before, arrivals = _read_statements(store, list(canonical)), defaultdict(list)
     for holder, statements in before.items():
         for one in statements:
             arrivals[canonical.get(one.id, holder)].append(one)
-    return _write(store, before, {id: in_load_order(arrivals[id]) for id in {*before, *arrivals}})
+    return _write_changed(store, before, {id: in_load_order(arrivals[id]) for id in {*before, *arrivals}})
 
 
 def relink_segments(store: Store, ids: Sequence[str]) -> None:
     """Link these customers to their segments again, after the removal of a triple that stated the same."""
     for page in pages(ids, CUSTOMERS_A_WRITE):
-        nodes.write_customers(store, {}, {id: _segments(theirs) for id, theirs in _read(store, page).items()})
+        nodes.write_customers(
+            store, {}, {id: _segments(theirs) for id, theirs in _read_statements(store, page).items()}
+        )
 
 
-def _read(store: Store, ids: Sequence[str]) -> dict[str, list[Statement]]:
+def _read_statements(store: Store, ids: Sequence[str]) -> dict[str, list[Statement]]:
+    """Return the stored statements of these customers, by id.
+
+    Segments from graph format 1, which has no statements, become one permanent statement.
+    """
     found = {}
     for id, sources, segments in nodes.read_customers(store, ids).values():
         from_format_1 = [Statement(id, ENTRY, _by_prefix(segments), [0])] if segments else []
@@ -64,7 +74,8 @@ def _read(store: Store, ids: Sequence[str]) -> dict[str, list[Statement]]:
     return found
 
 
-def _write(store: Store, before: Statements, after: Statements) -> bool:
+def _write_changed(store: Store, before: Statements, after: Statements) -> bool:
+    """Store the statements and segments of the customers who differ in `after`. Return whether a segment changed."""
     altered = {id: statements for id, statements in after.items() if statements != before.get(id, [])}
     if not altered:
         return False
@@ -75,6 +86,7 @@ def _write(store: Store, before: Statements, after: Statements) -> bool:
 
 
 def _by_prefix(segments: list[str]) -> dict[str, str]:
+    """Index segments by their prefix, as in {"age:": "age:25-34"}."""
     return {segment[: segment.index(":") + 1]: segment for segment in segments}
 
 

@@ -2,7 +2,7 @@
 
 Lines of one order add up within a file, but count once across files. So that a record need not remember its file, it
 carries a hash of its *basket*: all the lines that its file has for that order. Records with equal baskets are parts of
-one order, and records with different baskets are rival accounts of it. Two files that agree give identical records.
+one order, and records with different baskets are competing copies of it. Files that agree give identical records.
 """
 
 import numpy as np
@@ -88,7 +88,10 @@ def _with_refunds(lines: pa.Table) -> pa.Table:
 
 
 def _baskets(lines: pa.Table, has_order: np.ndarray, failed: np.ndarray) -> np.ndarray:
-    """Hash the contents of each line's order. Without an order id, an order is one moment of one session."""
+    """Return for each line a hash of its whole order's contents, or 0 for a view or a line that is alone in its order.
+
+    Without an order id, an order is the lines of one session that have the same time.
+    """
     baskets = np.zeros(len(lines), np.int64)
     rows = np.flatnonzero(lines["kind"].to_numpy() != VIEW)
     if len(rows) < 2:
@@ -124,6 +127,7 @@ def _distinct(records: pa.Table) -> pa.Table:
 
 
 def _codes(texts: pa.ChunkedArray) -> np.ndarray:
+    """Dictionary-encode a text column, and return each row's integer code."""
     return texts.combine_chunks().dictionary_encode().indices.to_numpy()
 
 

@@ -30,7 +30,7 @@ TOLERANCE = 1e-9  # of a quantity
 
 
 class Record(NamedTuple):
-    """The fields of a record that decide whether it is another's duplicate."""
+    """The fields of a record that decide whether it duplicates another."""
 
     row: int
     kind: int
@@ -53,6 +53,7 @@ def edges_of(sorted_records: pa.Table) -> pa.Table:
 
 
 def _resolve_sorted(records: pa.Table) -> pa.Table:
+    """Do the work of `resolve_events` for records that are already sorted."""
     events = _merge_duplicates(records)
     failed = events["line"].to_numpy() & PAYMENT_FAILED > 0
     undone = np.where(_never_counted(events, failed), DUPLICATE, NEVER)
@@ -63,11 +64,14 @@ def _resolve_sorted(records: pa.Table) -> pa.Table:
 
 
 def _merge_duplicates(records: pa.Table) -> pa.Table:
-    """Merge the records of each event into its earliest dated one.
+    """Return the records with each event's duplicates merged into its earliest dated record.
 
-    Records of one basket add up, and between baskets the larger quantity stands. A paid line beats a failed one.
+    Quantities from one basket, which is one file's version of an order, add up. Between baskets the larger quantity
+    wins, and a paid line overrides a failed one.
     """
-    groups = [group for candidates in _candidates(records) for group in _same_events(candidates) if len(group) > 1]
+    groups = [
+        group for candidates in _duplicate_candidates(records) for group in _same_events(candidates) if len(group) > 1
+    ]
     if not groups:
         return records
     members = np.array([record.row for group in groups for record in group])
@@ -93,24 +97,24 @@ def _merge_duplicates(records: pa.Table) -> pa.Table:
     return with_columns(records, quantity=quantity, price=price, line=line).filter(keep)
 
 
-def _candidates(records: pa.Table) -> Iterator[list[Record]]:
+def _duplicate_candidates(records: pa.Table) -> Iterator[list[Record]]:
     """Yield the sets of records that may hold duplicates: those of one relationship, customer id and session."""
     first_of_edge = run_starts(records, *EDGE)
     if first_of_edge.all():
         return
-    # Two overlapping web logs may cut one visit at different points. The earlier start sorts first, and stands.
+    # Two overlapping web logs may cut one visit at different points. The earlier start sorts first, and is kept.
     session = pc.if_else(pc.starts_with(records["session"], VISIT_PREFIX), VISIT_PREFIX, records["session"])
     columns = {"edge": first_of_edge.cumsum(), "origin": records["origin"], "session": session}
     same_moment = ~run_starts(with_columns(records, session=session), *EDGE, "time", "session")
-    suspect = same_moment | np.append(same_moment[1:], False)
+    may_repeat = same_moment | np.append(same_moment[1:], False)
     has_order = records["line"].to_numpy() & HAS_ORDER > 0
     if has_order.any():
         key = columns["edge"] << 32 | session.combine_chunks().dictionary_encode().indices.to_numpy()
         shared = pd.Index(key).duplicated(keep=False)
-        suspect |= np.isin(key, key[shared & has_order])
+        may_repeat |= np.isin(key, key[shared & has_order])
     fields = {"row": np.arange(len(records))} | {name: records[name] for name in Record._fields[1:]}
     found = defaultdict(list)
-    for row in zip(*pa.table(columns | fields).filter(suspect).to_pydict().values(), strict=True):
+    for row in zip(*pa.table(columns | fields).filter(may_repeat).to_pydict().values(), strict=True):
         found[row[:3]].append(Record(*row[3:]))
     yield from found.values()
 
@@ -135,13 +139,14 @@ def _same_events(records: list[Record]) -> list[list[Record]]:
 
 
 def _same_day(earlier: int, later: int) -> bool:
+    """Return whether two times are less than 24 hours apart, or the earlier is undated."""
     return earlier == UNDATED or later - earlier < DAY
 
 
 def _never_counted(events: pa.Table, failed: np.ndarray) -> np.ndarray:
     """Return a mask of the failed payments, and of the events that another of the customer's ids has too.
 
-    The event under the customer's own id stands, or else the first alias's. A purchase or refund is the same under two
+    The event under the customer's own id counts, or else the first alias's. A purchase or refund is the same under two
     ids if it has the same order id, or if either has none and they are close in time.
     """
     aliased = np.flatnonzero(pc.not_equal(events["origin"], "").to_numpy())

@@ -44,16 +44,18 @@ Change = Callable[[pa.Table], pa.Table]  # from some stored records to those tha
 
 @dataclass(frozen=True)
 class _Merge:
-    """Some new records, and what it takes to merge them into the graph as it was read."""
+    """A prepared write: some new event records, and the changes that add them to the graph as it was when read."""
 
     records: pa.Table
     changes: EdgeChanges
-    repeats: list[int]
+    repeats: list[int]  # the fingerprints of the records that were already stored
     posts: int  # the count of posts before the graph was read
 
 
 def write_events(store: Store, load: Load, batches: Iterable[pa.Table]) -> bool:
-    """Store batches of lines whose products exist, and return whether any event changed. No customer is in two.
+    """Store batches of event lines, and return whether any event changed.
+
+    Their products must exist, and no customer may be in two batches.
 
     One batch is worked out in a second thread while the server writes the one before. The event lock is held only for
     the write, and a batch is worked out again if events were posted in between.
@@ -62,14 +64,17 @@ def write_events(store: Store, load: Load, batches: Iterable[pa.Table]) -> bool:
     was_empty = not load_markers.graph_size(store)["has_events"]
 
     def merge(records: pa.Table) -> _Merge:
+        """Read the stored records that these new ones touch, and work out the changes that add them."""
         posts = load_history.count_posts(store)
         stored = RECORDS.empty_table() if was_empty and posts == posts_at_start else _stored_pairs(store, records)
         return _Merge(records, *_merge_records(records, stored, load), posts)
 
     def prepare(lines: pa.Table) -> list[_Merge]:
-        return [merge(part) for part in _split(to_records(lines, load.number))]
+        """Turn a batch of lines into prepared writes of bounded size."""
+        return [merge(part) for part in _split_large(to_records(lines, load.number))]
 
     def commit(prepared: Future[list[_Merge]]) -> bool:
+        """Apply a batch's prepared writes, redoing any that a post has outdated. Return whether an event changed."""
         changed = False
         for one in prepared.result():
             with store.event_lock():
@@ -87,16 +92,17 @@ def write_events(store: Store, load: Load, batches: Iterable[pa.Table]) -> bool:
 
 
 def withdraw_events(store: Store, loads: Collection[int]) -> tuple[int, set[int]]:
-    """Remove the records of these loads. One that another load repeated passes to the earliest such load.
+    """Remove the event records of these loads. A record that another load also gave passes to the earliest such load.
 
-    Return how many fewer events stand, and the loads to which any record passed.
+    Returns how many fewer events now count, and the numbers of the loads to which any record passed.
     """
     with spinner("Finding the events"):
         selections = events.pairs_with_loads(store, loads)
-    repeated_by = _repeats(store, without=loads) if selections else pd.Series()
+    repeated_by = _earliest_repeating_load(store, without=loads) if selections else pd.Series()
     heirs: set[int] = set()
 
     def withdraw(records: pa.Table) -> pa.Table:
+        """Return the records without those of the withdrawn loads, except those that pass to another load."""
         load = records["load"].to_numpy().copy()
         theirs = np.isin(load, list(loads))
         load[theirs] = repeated_by.reindex(fingerprints(records.filter(theirs)), fill_value=-1).to_numpy()
@@ -116,6 +122,7 @@ def delete_events_before(store: Store, time: int, counter: str | None = None) ->
     deleted = [np.empty(0, np.int64)]
 
     def expire(records: pa.Table) -> pa.Table:
+        """Return the records that have not expired, and note the fingerprints of those that have."""
         expired = _expired(records, time)
         deleted.append(fingerprints(records.filter(expired)))
         return records.filter(~expired)
@@ -158,8 +165,11 @@ def move_product_events(store: Store, moves: Mapping[str, Mapping[str, str]]) ->
         _rewrite(store, Selection(customers, with_targets), move)
 
 
-def _split(records: pa.Table) -> Iterator[pa.Table]:
-    """Cut the sorted records of a batch that one busy customer has swollen, but never within a product."""
+def _split_large(records: pa.Table) -> Iterator[pa.Table]:
+    """Yield a batch's sorted records in parts of bounded size, never splitting one customer and product.
+
+    Only a very busy customer makes a batch large enough to be split.
+    """
     bounds, first = run_bounds(records, *PAIR), 0
     while len(records) - first > 2 * EVENTS_A_WRITE:
         stop = int(bounds[np.searchsorted(bounds, first + EVENTS_A_WRITE)])
@@ -190,6 +200,7 @@ def _merge_records(new: pa.Table, stored: pa.Table, load: Load) -> tuple[EdgeCha
 
 
 def _apply(merge: _Merge, load: Load, tx: ManagedTransaction) -> None:
+    """Write a prepared merge in a transaction, with its repeats and, for a posted load, the count of posts."""
     if merge.repeats:
         load_history.add_repeats(tx, load, merge.repeats)
     merge.changes.apply(tx)
@@ -198,13 +209,14 @@ def _apply(merge: _Merge, load: Load, tx: ManagedTransaction) -> None:
 
 
 def _diff(before: pa.Table, after: pa.Table) -> EdgeChanges:
+    """Return the changes to relationships that turn the records `before` into the records `after`."""
     if before.equals(after):
         return EdgeChanges()
     return events.diff_edges(edges_of(sort_records(before)), edges_of(sort_records(after)))
 
 
 def _remove(store: Store, selections: list[Selection], change: Change, counter: str | None = None) -> int:
-    """Rewrite each selection, and return how many fewer events stand."""
+    """Apply `change` to each selection's records, and return how many fewer events now count."""
     removed = 0
     with progress("Removing events", len(selections)) as advance:
         for selection in selections:
@@ -214,9 +226,13 @@ def _remove(store: Store, selections: list[Selection], change: Change, counter: 
 
 
 def _rewrite(store: Store, selection: Selection, change: Change, counter: str | None = None) -> EdgeChanges:
-    """Replace the selected records with `change` of them, and delete the customers who are left with nothing."""
+    """Replace the selected records with the result of the function `change`, and return the changes made.
+
+    Customers who are left with nothing are deleted. The number of events removed is added to `counter`, if given.
+    """
 
     def apply(tx: ManagedTransaction) -> None:
+        """Write the changes, delete the emptied customers and update the counter, in one transaction."""
         changes.apply(tx)
         nodes.delete_bare(tx, "Customer", selection.customers)
         if counter:
@@ -231,7 +247,10 @@ def _rewrite(store: Store, selection: Selection, change: Change, counter: str | 
 
 
 def _reassign(records: pa.Table, kind: str, ids: pa.Array) -> pa.Table:
-    """Put records under other customer or product ids, and keep the ids that they were given."""
+    """Return the records moved to other `ids`, of the `kind` "customer" or "product".
+
+    The id that the load originally gave is kept as the record's origin.
+    """
     given = given_ids(records, kind)
     origin = "origin" if kind == "customer" else "product_origin"
     return with_columns(records, **{f"{kind}_id": ids, origin: pc.if_else(pc.equal(given, ids), "", given)})
@@ -261,7 +280,7 @@ def _without_orphans(records: pa.Table) -> pa.Table:
     return records.filter(bought | ~dependent)
 
 
-def _repeats(store: Store, without: Collection[int]) -> pd.Series:
+def _earliest_repeating_load(store: Store, without: Collection[int]) -> pd.Series:
     """Return the earliest load, other than these, that repeated each fingerprint."""
     parts = [
         pd.Series(load, np.array(repeated, np.int64))
@@ -273,6 +292,7 @@ def _repeats(store: Store, without: Collection[int]) -> pd.Series:
 
 
 def _drop_repeats(store: Store, gone: np.ndarray) -> None:
+    """Remove the fingerprints `gone` from every load's list of repeated records."""
     for id, _, repeated in load_history.read_repeats(store) if len(gone) else ():
         if (found := np.isin(values := np.array(repeated, np.int64), gone)).any():
             load_history.replace_repeats(store, id, values[~found].tolist())

@@ -40,7 +40,11 @@ EXPIRED = "older than keep_days"
 
 
 def identify_customers(workspace: Workspace, spool: Spool, kind: str) -> bool:
-    """Skip the rows that may not be stored, and put events under canonical ids. Return whether any row changed."""
+    """Resolve the spool's customers against the graph, and return whether any row changed.
+
+    Refunds are matched to stored orders, the rows of forgotten customers and expired events are skipped, and the events
+    of aliases are put under their canonical ids.
+    """
     changed = kind == "events" and _find_refunded_orders(workspace.store, spool)
     changed |= kind in CUSTOMER_COLUMNS and _skip_forgotten(workspace, spool, kind)
     if kind == "events":
@@ -107,7 +111,7 @@ def spooled_customers(spool: Spool, kind: str) -> Iterator[list[str]]:
 
 
 def _find_refunded_orders(store: Store, spool: Spool) -> bool:
-    """Give the refunds that name only an order the customer and products of its stored purchases."""
+    """Fill in refunds that name only an order from its stored purchases. Return whether any purchase was found."""
     if not (orders := order_refunds.unmatched_orders(spool)) or not len(found := purchases_of_orders(store, orders)):
         return False
     customer, product = given_ids(found, "customer"), given_ids(found, "product")
@@ -141,6 +145,7 @@ def expiry_cutoff(workspace: Workspace) -> int:
 
 
 def _skip_forgotten(workspace: Workspace, spool: Spool, kind: str) -> bool:
+    """Skip the rows about customers whom `forget` has erased, and return whether there were any."""
     gone = list(forgotten_among(workspace, chain.from_iterable(spooled_customers(spool, kind))))
     # Format 1 did not hash people's names, so it knew those that it forgot as they were typed.
     gone += [spool.hashed_names[typed] for typed in forgotten_among(workspace, spool.hashed_names)]

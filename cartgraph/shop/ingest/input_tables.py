@@ -1,4 +1,7 @@
-"""The files that other verbs take: visitors' events, lists of ids, and pairs. Reading them writes nothing."""
+"""Reads the files that commands other than `load` take: visitors' events, lists of ids, and pairs.
+
+Nothing is written.
+"""
 
 from collections.abc import Sequence
 from typing import Unpack
@@ -32,7 +35,10 @@ from cartgraph.shop.workspace import Workspace
 
 
 def read_events(workspace: Workspace, source: Source, **options: Unpack[LoadOptionValues]) -> pd.DataFrame:
-    """Events as a load stores them, for `Histories.from_frame`. `typed_id` is the customer as typed."""
+    """Return a source's events as a load would store them, for `Histories.from_frame`.
+
+    The column `typed_id` has each customer's id as the source gives it.
+    """
     given = LoadOptions(**options)
     with open_spool(workspace.settings.load, key_of(workspace.home)) as spool:
         staged = stage_source(spool, source, 0, FieldSpec.all_of("events"), given)
@@ -58,7 +64,7 @@ def read_events(workspace: Workspace, source: Source, **options: Unpack[LoadOpti
 def read_table(
     workspace: Workspace, source: Source, required: Sequence[str], optional: Sequence[str] = (), others: bool = False
 ) -> pd.DataFrame:
-    """The `customer_id` and `product_id` columns that are asked for, in stored form and in the source's order.
+    """Return a source's `customer_id` and `product_id` columns, as asked for, in stored form and in its own order.
 
     `typed_customer_id` and `typed_product_id` are the same as the source has them. An optional column that the
     source lacks is left out. With `others`, its other columns follow, as text.
@@ -85,7 +91,10 @@ def read_table(
 
 
 def read_selection(workspace: Workspace, sources: Sequence[Source]) -> tuple[list[str] | None, Pairs | None]:
-    """What the tables of `--only` or `--exclude` name: products for everyone, and pairs of a customer and a product."""
+    """Read the tables of `--only` or `--exclude`, and return the products for everyone and the customer-product pairs.
+
+    Either is None if the tables give only the other.
+    """
     rows = pd.concat([_selected(workspace, source) for source in sources])
     general, paired = rows[rows["customer_id"].isna()], rows.dropna()
     if paired.empty:
@@ -94,6 +103,10 @@ def read_selection(workspace: Workspace, sources: Sequence[Source]) -> tuple[lis
 
 
 def _selected(workspace: Workspace, source: Source) -> pd.DataFrame:
+    """Return one table's `customer_id` and `product_id`, where the customer is missing if a row is for everyone.
+
+    The wide format that `recommend --wide` writes is accepted too.
+    """
     table = read_table(workspace, source, [], ["product_id", "customer_id"], others=True)
     if "product_id" not in table:
         if "customer_id" not in table or not (sent := [name for name in table if SENT.fullmatch(name.strip())]):
@@ -110,6 +123,7 @@ def _selected(workspace: Workspace, source: Source) -> pd.DataFrame:
 
 
 def _warn_of_skipped(spool: Spool, source: StagedSource) -> None:
+    """Log a warning for each of the source's notes, and for each reason that rows were skipped."""
     for note in source.notes:
         log.warning("%s: %s", source.name, note)
     for reason, count, line in spool.rows("SELECT reason, count(*), min(line) FROM skipped GROUP BY ALL ORDER BY 3"):

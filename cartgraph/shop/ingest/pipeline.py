@@ -40,22 +40,22 @@ class LoadArguments(LoadOptionValues, total=False):
 
 
 def load_events(workspace: Workspace, *sources: Source, **arguments: Unpack[LoadArguments]) -> LoadReport:
-    """Implement `Shop.load_events`."""
+    """Load files of views, carts, purchases and refunds. `Shop.load_events` describes the options."""
     return load(workspace, "events", sources, **arguments)
 
 
 def load_products(workspace: Workspace, *sources: Source, **arguments: Unpack[LoadArguments]) -> LoadReport:
-    """Implement `Shop.load_products`."""
+    """Load catalogue files. `Shop.load_products` describes the options."""
     return load(workspace, "products", sources, **arguments)
 
 
 def load_customers(workspace: Workspace, *sources: Source, **arguments: Unpack[LoadArguments]) -> LoadReport:
-    """Implement `Shop.load_customers`."""
+    """Load files of customers' age, gender and location, for `Shop.load_customers`."""
     return load(workspace, "customers", sources, **arguments)
 
 
 def load_triples(workspace: Workspace, *sources: Source, **arguments: Unpack[LoadArguments]) -> LoadReport:
-    """Implement `Shop.load_triples`."""
+    """Load files of knowledge-graph triples, for `Shop.load_triples`."""
     return load(workspace, "triples", sources, **arguments)
 
 
@@ -72,7 +72,10 @@ def load(
     dry_run: bool = False,
     **options: Unpack[LoadOptionValues],
 ) -> LoadReport:
-    """Load sources of one kind: events, products, customers, triples, aliases or rules."""
+    """Read, check and write sources of one `kind`, and return the load's report.
+
+    `kind` is "events", "products", "customers", "triples", "aliases" or "rules". `IngestApi` describes the options.
+    """
     load_options, sources = LoadOptions(**options), [*sources, *_query_source(cypher, from_)]
     if not sources:
         raise InputError(f"There is nothing to load; give at least one file of {kind}.")
@@ -97,12 +100,14 @@ def load(
 
 
 def _query_source(cypher: str | None, source: str | Driver | None) -> list[Source]:
+    """Return a list with the rows of the `cypher` query, run on the Neo4j `source`, or an empty list for no query."""
     if source and not cypher:
         raise InputError("--from needs a query; give it with --cypher.")
     return [Rows("the query's result", read_rows(source or "", cypher))] if cypher else []
 
 
 def _require_whole_catalogue(spool: Spool, report: LoadReport) -> None:
+    """Raise if a `--complete` catalogue is empty or has faulty rows, whose products would go off sale."""
     if not report.stored or spool.rows("FROM skipped WHERE fault LIMIT 1"):
         raise InputError(
             "--complete would take the products of missing or unreadable rows off sale; "
@@ -119,7 +124,7 @@ def _check(
     force: bool,
     posted: bool,
 ) -> CheckedLoad:
-    """Identify the load's products and check its effect on them. If it passes, enter it in the history."""
+    """Match the load's products and check its effect on them, enter it in the history, and return it ready to write."""
     store, kind, names = workspace.store, report.kind, some_of([source.name for source in staged])
     continues = posted
     while True:  # once more if the day's first post takes this load's number meanwhile
@@ -137,7 +142,7 @@ def _check(
 
 
 def _write(job: CheckedLoad) -> LoadReport:
-    """Store the load, bring what depends on it up to date, and mark it as whole in the history."""
+    """Store the load, update what depends on it, mark it as finished in the history, and return its report."""
     workspace, store, kind, posted = job.workspace, job.workspace.store, job.report.kind, job.load.posted
     if not posted:
         relink(workspace)

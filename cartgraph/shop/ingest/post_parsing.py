@@ -1,7 +1,7 @@
 """Parses ordinary posted events in plain Python, which spares them the start-up cost of the file loader's spool.
 
 It gives the same lines as `loaders/tables/events.py` does. A post for which that module has more to decide, such as a
-refund that must find its order or an id that may stand for nobody, is not parsed here.
+refund that must find its order or an id that may be a placeholder, is not parsed here.
 """
 
 import re
@@ -15,7 +15,7 @@ from cartgraph.core.vocabulary import CART_REMOVAL, DAY, REFUND, UNKNOWN_PRICE
 from cartgraph.loaders.columns.vocabulary import NOBODY
 from cartgraph.loaders.tables.event_types import KINDS
 from cartgraph.loaders.tables.order_status import PAID
-from cartgraph.loaders.tables.placeholders import SUSPECTS
+from cartgraph.loaders.tables.placeholders import POSSIBLE_PLACEHOLDERS
 
 # One request's events, each with `product_id`, `event` and an ISO `time`, and any of `customer_id`, `session_id`,
 # `order_id`, `quantity` and `price`.
@@ -23,7 +23,7 @@ Post = Sequence[Mapping[str, Any]]
 Line = dict[str, Any]  # a row of `event_records.LINES`
 
 ID_FIELDS = ("customer_id", "product_id", "session_id", "order_id")
-PLACEHOLDERS = frozenset((*NOBODY, *SUSPECTS))
+PLACEHOLDERS = frozenset((*NOBODY, *POSSIBLE_PLACEHOLDERS))
 
 
 def parse_post(post: Post, number: int, key: Key) -> list[Line] | None:
@@ -55,6 +55,7 @@ def _is_ordinary_id(id: str) -> bool:
 
 
 def _line(event: Mapping[str, Any], number: int, key: Key) -> Line:
+    """Convert one posted event to a row of `event_records.LINES`, with its ids in stored form."""
     kind, customer, price = KINDS.index(event["event"]), event.get("customer_id"), event.get("price")
     session, order = (stored_id(event.get(field) or "", key, names=False) for field in ("session_id", "order_id"))
     return {

@@ -30,7 +30,7 @@ from cartgraph.shop.workspace import Workspace
 
 @dataclass(frozen=True)
 class Receipt:
-    """What became of one post's events."""
+    """The outcome of one posted request: how many of its events were stored, and how many skipped."""
 
     stored: int  # events that are now in the graph, including any that were there already
     skipped: dict[str, int]  # by reason
@@ -57,7 +57,7 @@ def store_posts(workspace: Workspace, posts: Sequence[Post]) -> list[Receipt | I
 
 
 def _through_loader(workspace: Workspace, post: Post) -> Receipt | InputError:
-    """Load one post as if it were a file."""
+    """Load one post through the file loader, and return its receipt or the error that refused it."""
     try:
         report = load_events(workspace, pd.DataFrame(post, dtype=object), decimal=".", posted=True)
     except InputError as error:
@@ -110,7 +110,10 @@ def _begin_load(workspace: Workspace, mentions: list[Mention]) -> tuple[Load, Pr
 
 
 def _mentions(lines: list[Line]) -> list[Mention]:
-    """Sum up each product id of the lines. Its price hint is the median in the post that gives it the most prices."""
+    """Return a `Mention` for each product id in the lines, with its number of events and a price.
+
+    The price is the median in the post that gives the product the most prices.
+    """
     prices = defaultdict(list)
     for line in lines:
         if line["price"] > 0:

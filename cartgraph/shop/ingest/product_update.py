@@ -32,7 +32,7 @@ from cartgraph.shop.identity.statements import (
 
 
 class ProductRow(NamedTuple):
-    """What one product's node is to become."""
+    """The new state of one product's node: its statements as JSON, its properties and its relationships."""
 
     sources: str
     properties: dict[str, Any]  # empty if none can have changed, and without `available` if that is to stay
@@ -42,7 +42,11 @@ class ProductRow(NamedTuple):
 
 
 class ProductUpdate:
-    """The unit of work for products: statements are added or withdrawn here, and `product_writer` stores the result."""
+    """An in-memory unit of work for products, whose result `product_writer` stores.
+
+    A load adds or withdraws statements here, which are the recorded facts from which a product's node is built.
+    `horizon` says which loads can no longer be undone, and which was the latest complete catalogue.
+    """
 
     def __init__(self, store: Store, settings: LoadSettings, horizon: Horizon) -> None:
         self.store, self.settings, self.horizon = store, settings, horizon
@@ -138,7 +142,10 @@ class ProductUpdate:
         self.product_of = {id: product_of[id] for id in self.product_of}
 
     def touch(self, ids: Iterable[str], rebuild: bool = False) -> None:
-        """Read those of these products that exist. With `rebuild` they will be written whole."""
+        """Load the statements of those of these products that exist.
+
+        With `rebuild`, their nodes are rewritten in full.
+        """
         self._read(ids := list(ids))
         for id in filter(self.stored.__contains__, ids):
             self._statements_of(id)
@@ -147,7 +154,7 @@ class ProductUpdate:
                 self._relinked.add(id)
 
     def touch_all(self) -> None:
-        """Read every product, which deciding what an id means requires."""
+        """Load every product's statements, which is needed to decide which product an id belongs to."""
         self._read_all()
         self.touch(self.stored)
 
@@ -160,13 +167,16 @@ class ProductUpdate:
         ]
 
     def row(self, id: str) -> ProductRow:
-        """Return what a touched product that has statements is to become. Call it once all changes are made."""
+        """Return the new state of a loaded product that still has statements.
+
+        It is cached, so call it only after all changes are made.
+        """
         if id not in self._rows:
             self._rows[id] = self.row_for(id, self.statements[id])
         return self._rows[id]
 
     def row_for(self, id: str, statements: list[Statement]) -> ProductRow:
-        """Build a product from these statements, and compare it with the stored one."""
+        """Build a product from these statements, and return the row that says what differs from its stored node."""
         settings, stored, sources = self.settings, self.stored.get(id), encode(statements)
         product = build_product(id, statements, self.horizon.complete)
         if stored is None:
@@ -215,6 +225,7 @@ class ProductUpdate:
         )
 
     def is_rebuilt(self, id: str) -> bool:
+        """Return whether this product's node is to be rewritten in full."""
         return id in self._rebuilt
 
     def refresh(self, ids: Sequence[str]) -> None:
@@ -236,21 +247,25 @@ class ProductUpdate:
             self._rows.pop(id, None)
 
     def _read(self, ids: Iterable[str]) -> None:
+        """Read those of these products that are not in `stored` yet from the graph."""
         if not self._has_all:
             self.stored |= nodes.read_products(self.store, [id for id in ids if id not in self.stored])
 
     def _read_all(self) -> None:
+        """Read every product from the graph into `stored`, once."""
         if not self._has_all:
             self.stored = {product.id: product for product in nodes.all_products(self.store)} | self.stored
             self._has_all = True
 
     def _statements_of(self, id: str) -> list[Statement]:
+        """Return a product's current statements, decoding the stored ones on first use. A new product has none."""
         if id not in self.statements:
             stored = self.stored.get(id)
             self.statements[id] = self._decoded[id] = decode(id, stored.sources) if stored else []
         return self.statements[id]
 
     def _add(self, id: str, statement: Statement) -> None:
+        """Add a statement to a product's, compacting those of the permanent loads."""
         self.statements[id] = with_statement(self._statements_of(id), statement, self.horizon.permanent)
 
     def _changes_identity(self, holder: str, id: str, entry: Mapping[str, Any]) -> bool:
@@ -261,10 +276,10 @@ class ProductUpdate:
 
     def _any_misplaced(self, mentions: Sequence[Mention]) -> bool:
         """Whether a new name or SKU has changed which product one of these ids matches."""
-        suspects = [one.id for one in mentions if _can_match(one) and not self.is_listed(one.id)]
-        if not suspects or not nodes.has_catalogue(self.store):
+        unlisted = [one.id for one in mentions if _can_match(one) and not self.is_listed(one.id)]
+        if not unlisted or not nodes.has_catalogue(self.store):
             return False
-        holders = {self.product_of[id] for id in suspects}
+        holders = {self.product_of[id] for id in unlisted}
         canonical = self.resolver.canonical_ids([one.id for holder in holders for one in self.statements[holder]])
         groups = defaultdict(list)
         for holder in holders:

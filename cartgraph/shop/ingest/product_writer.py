@@ -33,12 +33,12 @@ def write_products(update: ProductUpdate, create: Create | None = None) -> bool:
         for ids in pages(staying, PRODUCTS_A_WRITE):
             with store.event_lock():
                 update.refresh(ids)
-                changed |= _write(update, {id: update.row(id) for id in ids}, create)
+                changed |= _write_rows(update, {id: update.row(id) for id in ids}, create)
             advance(len(ids))
         if both := sorted(targets.intersection(departing)):
             with store.event_lock():
                 update.refresh(both)
-                _write(update, {id: _row_before_departures(update, id) for id in both}, create)
+                _write_rows(update, {id: _row_before_departures(update, id) for id in both}, create)
         event_writer.move_product_events(store, update.moves)
         for ids in pages(departing, PRODUCTS_A_MOVE):
             with store.event_lock():
@@ -49,6 +49,7 @@ def write_products(update: ProductUpdate, create: Create | None = None) -> bool:
 
 
 def _needs_writing(update: ProductUpdate, id: str) -> bool:
+    """Return whether a product's properties, relationships or statements differ from those stored."""
     row = update.row(id)
     return row.changed or update.is_rebuilt(id) or row.sources != update.stored[id].sources
 
@@ -60,19 +61,26 @@ def _row_before_departures(update: ProductUpdate, id: str) -> ProductRow:
 
 
 def _finish_departures(update: ProductUpdate, ids: Sequence[str], create: Create) -> bool:
-    """Move what is left of the ids that leave these products. Then rewrite each, or delete it if it has nothing."""
+    """Finish moving the events and triples of the ids that leave these products, and return whether any changed.
+
+    Each product is then rewritten, or deleted if it has no statement left.
+    """
     store, moves = update.store, {id: update.moves[id] for id in ids if id in update.moves}
     update.refresh(ids)
     event_writer.move_product_events(store, moves)  # those that were posted meanwhile
     gone = [id for id in ids if not update.statements[id]]
     triple_writer.move_product_triples(store, moves, gone)
-    changed = _write(update, {id: update.row(id) for id in ids if update.statements[id]}, create)
+    changed = _write_rows(update, {id: update.row(id) for id in ids if update.statements[id]}, create)
     nodes.delete_products(store, gone, listed=True)
     load_markers.renew_catalogue_version(store)
     return changed or bool(gone)
 
 
-def _write(update: ProductUpdate, rows: dict[str, ProductRow], create: Create) -> bool:
+def _write_rows(update: ProductUpdate, rows: dict[str, ProductRow], create: Create) -> bool:
+    """Write the rows to the graph, and return whether any product visibly changed.
+
+    New products are created, changed ones are rewritten, and the others get only their new statements.
+    """
     new, rewritten, sources = ProductBatch(), ProductBatch(), {}
     for id, row in rows.items():
         if id not in update.stored:

@@ -1,4 +1,4 @@
-"""Keeps each load's rules in the load history, and replays those that stand when one is taken back."""
+"""Keeps each load's rules in the load history, and replays the remaining loads' rules when one is undone."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -27,10 +27,12 @@ def standing_rules(store: Store) -> list[Rule]:
 
 
 def _encode(rules: Sequence[Rule], complete: bool) -> str:
+    """Serialise one load's rules as JSON, with whether they replace all earlier ones."""
     return load_history.encode_rule_file([rule.properties() for rule in rules], complete)
 
 
 def _replay(files: Iterable[str]) -> list[Rule]:
+    """Return the rules that result from applying these encoded rule files in order."""
     rules: list[Rule] = []
     for file in map(json.loads, files):
         rules = merge_rules(rules, list(map(Rule.from_properties, file["rules"])), file["complete"])

@@ -33,6 +33,7 @@ def rule_rows(workspace: Workspace, ids: Collection[str] | None = None) -> list[
     now = datetime.now(UTC).timestamp() * 1000
 
     def row(rule: Rule) -> tuple[Any, ...]:
+        """Return one rule's values, in the order of `COLUMNS`."""
         dates = (None if time in (UNDATED, NEVER) else to_datetime(time) for time in (rule.start, rule.end))
         status = rule.products, rule.start <= now < rule.end, ", ".join(rule.placements) or None
         return rule.action, rule.kind, rule.target, rule.partner, rule.weight, *dates, *status
@@ -75,6 +76,7 @@ def _edge_finder(workspace: Workspace, current: Sequence[Rule]) -> Callable[[Rul
     spellings = cache(lambda label: by_spelling(list_reader.names(workspace.store, label)))
 
     def ends(rule: Rule) -> list[tuple[str, str]]:
+        """Return a rule's edges: both directions for a pair, and otherwise from "shop" to each of its products."""
         if rule.kind != "product":
             attributes = spellings(label := rule.kind.title()).get(plain(rule.target), [])
             return [("shop", id) for id in stored_rules.members(workspace.store, label, attributes)]
@@ -87,5 +89,5 @@ def _edge_finder(workspace: Workspace, current: Sequence[Rule]) -> Callable[[Rul
 
 
 def _subject(rule: Rule) -> tuple[str, ...]:
-    """Return the rule's subject, with a brand's, category's or tag's name normalised."""
+    """Return the key by which a new rule replaces an old one: its action and target, with names normalised."""
     return rule.subject if rule.kind == "product" else tuple(map(plain, rule.subject))

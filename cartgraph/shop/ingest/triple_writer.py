@@ -22,6 +22,7 @@ def write_group(
     subject_label, type, object_label, subjects, objects = group
 
     def resolve(label: str, ids: list[str]) -> Mapping[str, str]:
+        """Return the stored id of each of these ids that resolves to a customer or product of this label."""
         if label == "Customer":
             return aliases.canonical_ids(store, "customer", ids)
         return resolver.find_any(list(set(ids))) if label == UNTYPED else product_of if label == "Product" else {}
@@ -53,10 +54,14 @@ def withdraw_triples(store: Store, loads: Collection[int]) -> list[Triple]:
 
 
 def promote_subjects(store: Store) -> bool:
-    """Move the triples of untyped subjects from entities to the products that their ids have become."""
+    """Move the triples of untyped subjects from their Entity nodes to the products that those ids now resolve to.
+
+    Returns whether there were any.
+    """
     products = ProductResolver(store).find_any(triples.untyped_subjects(store))
 
     def promote(triple: Triple) -> Triple:
+        """Return the triple with its untyped subject replaced by its product, if it has one now."""
         if triple.untyped and triple.subject_label == "Entity" and triple.subject in products:
             return triple._replace(subject_label="Product", subject=products[triple.subject])
         return triple
@@ -67,7 +72,7 @@ def promote_subjects(store: Store) -> bool:
 
 
 def demote_renamed_subjects(store: Store) -> None:
-    """Make entities again of the untyped subjects that reached a product through a SKU or alias that has gone."""
+    """Turn untyped subjects back into entities, if they matched a product by a SKU or alias that has since gone."""
     stated = [
         triple
         for triple in triples.triples_with_loads(store, (), renamed=True)
@@ -78,10 +83,14 @@ def demote_renamed_subjects(store: Store) -> None:
 
 
 def move_product_triples(store: Store, moves: Mapping[str, Mapping[str, str]], deleted: Collection[str]) -> None:
-    """Move triples with the ids that leave a product. The untyped ones of a `deleted` product go back to an entity."""
+    """Move triples to the new products of their ids. The untyped triples of a `deleted` product go back to an entity.
+
+    `moves` gives, for a product, the new product of each id that leaves it.
+    """
     gone = set(deleted)
 
     def move(triple: Triple) -> Triple:
+        """Return the triple with its subject and object at their new nodes."""
         if triple.object_label == "Product" and triple.object in moves:
             triple = triple._replace(object=moves[triple.object].get(triple.given_object, triple.object))
         if triple.subject_label != "Product":
@@ -97,6 +106,7 @@ def move_customer_triples(store: Store, canonical: Mapping[str, str]) -> bool:
     """Move triples to the canonical ids of the customer ids that they came under, and return whether any moved."""
 
     def move(triple: Triple) -> Triple:
+        """Return the triple with its customers under their canonical ids."""
         if triple.subject_label == "Customer":
             triple = triple._replace(subject=canonical.get(triple.given_subject, triple.subject))
         if triple.object_label == "Customer":
@@ -107,11 +117,15 @@ def move_customer_triples(store: Store, canonical: Mapping[str, str]) -> bool:
 
 
 def _demoted(triple: Triple) -> Triple:
+    """Return the triple with its subject as an Entity, under the id that its file gave."""
     return triple._replace(subject_label="Entity", subject=triple.given_subject)
 
 
 def _rewrite(store: Store, stated: Iterable[Triple], change: Callable[[Triple], Triple | None]) -> list[Triple]:
-    """Replace each statement with `change` of it, or remove it for None. Return those that were not kept."""
+    """Replace each stored triple with the result of the function `change`, or remove it if that is None.
+
+    Returns the old triples that were replaced or removed.
+    """
     changes: Sequence[tuple[Triple, Triple | None]] = [(old, new) for old in stated if (new := change(old)) != old]
     for page in pages(changes, TRIPLES_A_WRITE):
         with store.event_lock():

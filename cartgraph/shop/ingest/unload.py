@@ -30,7 +30,7 @@ class UnloadResult:
     """What `unload` did."""
 
     loads: list[int]  # the ids of the loads that were taken back
-    events: int  # how many fewer views, carts and purchases stand; negative when refunds were taken back
+    events: int  # how many fewer views, carts and purchases count; negative when refunds were taken back
     products: int  # how many fewer products there are
     repeated_by: list[int]  # other loads that gave some of the same events, which therefore stay
 
@@ -52,7 +52,7 @@ def unload(workspace: Workspace, ids: Iterable[int | str], before: str | date | 
 
 
 def expire(workspace: Workspace) -> int:
-    """Delete the events that are older than `keep_days` before the shop's now, and return how many stood."""
+    """Delete the events that are over `keep_days` older than the shop's latest, and return how many of them counted."""
     if not (days := workspace.settings.load.keep_days):
         return 0
     store = workspace.store
@@ -85,7 +85,10 @@ def _find_loads(store: Store, ids: Collection[int | str]) -> list[LoadSummary]:
 
 
 def _take_back(workspace: Workspace, loads: list[LoadSummary]) -> tuple[int, set[int]]:
-    """Remove everything that these loads stated, and rebuild what depended on it. Return as `withdraw_events` does."""
+    """Undo these loads: remove everything that they stated, and rebuild what depended on it.
+
+    Returns how many fewer events now count, and the numbers of the other loads that also gave some of those events.
+    """
     store, kinds = workspace.store, {load.kind for load in loads}
     numbers = {number for load in loads for number in load.numbers}
     with store.event_lock():
@@ -116,7 +119,7 @@ def _take_back(workspace: Workspace, loads: list[LoadSummary]) -> tuple[int, set
         with store.event_lock():
             apply_rules(workspace, rule_writer.standing_rules(store), complete=True)
     nodes.prune(store, ["IN_SEGMENT"])
-    _finish(workspace)
+    _refresh_after_removal(workspace)
     load_history.delete_loads(store, numbers)
     return removed
 
@@ -125,6 +128,7 @@ def _restore_links(products: ProductUpdate, removed: list[Triple]) -> None:
     """Put back the links that a removed triple shared with a catalogue, a customer file or a category's path."""
 
     def subjects(*types: str) -> list[str]:
+        """Return the distinct subjects of the removed triples of these types."""
         return sorted({triple.subject for triple in removed if triple.type in types})
 
     products.touch(subjects(*nodes.PRODUCT_LINKS), rebuild=True)
@@ -133,18 +137,18 @@ def _restore_links(products: ProductUpdate, removed: list[Triple]) -> None:
 
 
 def _delete_before(workspace: Workspace, time: int, counter: str | None = None) -> int:
-    """Delete older events, and the products that only they had made. Return how many of the events stood."""
+    """Delete the events before `time`, and the products known only from them. Return how many of the events counted."""
     store = workspace.store
     removed, products = event_writer.delete_events_before(store, time, counter)
     for ids in pages(sorted(products), 2000):
         with store.event_lock():
             nodes.delete_products(store, ids, listed=False)
     if products:
-        _finish(workspace)
+        _refresh_after_removal(workspace)
     return removed
 
 
-def _finish(workspace: Workspace) -> None:
+def _refresh_after_removal(workspace: Workspace) -> None:
     """Bring the rules, clicks and totals up to date after a removal, and tell servers of it."""
     store = workspace.store
     update_dependents(workspace)

@@ -44,6 +44,7 @@ class CheckedLoad:
 
 
 def _write_events(job: CheckedLoad) -> LoadReport:
+    """Write a load of events and their new products, and return its report with the share matched to the catalogue."""
     store, products, report = job.workspace.store, job.products, job.report
     if not (changed := _import_events(job)):
         changed = write_products(products)
@@ -75,6 +76,7 @@ def _import_events(job: CheckedLoad) -> bool:
 
 
 def _line_batches(job: CheckedLoad, size: int) -> Iterator[pa.Table]:
+    """Yield the load's event lines in batches of about `size`, showing progress."""
     batches = spin_until_first("Sorting events", line_batches(job.spool, size))
     with progress("Writing events", job.report.stored) as advance:
         for batch in batches:
@@ -83,6 +85,7 @@ def _line_batches(job: CheckedLoad, size: int) -> Iterator[pa.Table]:
 
 
 def _write_catalogue(job: CheckedLoad) -> LoadReport:
+    """Write a load of products, and return its report with the counts of what changed."""
     impact, changed = job.impact, write_products(job.products)
     counts = {
         "added": impact.added,
@@ -99,6 +102,7 @@ def _write_catalogue(job: CheckedLoad) -> LoadReport:
 
 
 def _write_customers(job: CheckedLoad) -> LoadReport:
+    """Write a load of customers' segments, and return its report."""
     store, changed = job.workspace.store, write_products(job.products)
     with progress("Writing customers", job.report.stored) as advance:
         for ids, segments, prefixes in customers.segments(job.spool, job.sources):
@@ -109,6 +113,7 @@ def _write_customers(job: CheckedLoad) -> LoadReport:
 
 
 def _write_triples(job: CheckedLoad) -> LoadReport:
+    """Write a load of triples, and return its report, which notes any untyped objects that look like products."""
     store, changed = job.workspace.store, write_products(job.products)
     with progress("Writing triples", job.report.stored) as advance:
         for group in triples.grouped_triples(job.spool):
@@ -123,6 +128,7 @@ def _write_triples(job: CheckedLoad) -> LoadReport:
 
 
 def _write_aliases(job: CheckedLoad) -> LoadReport:
+    """Write a load of aliases, merge the customers and products that they join, and return its report."""
     store, changed, notes = job.workspace.store, False, list(job.report.notes)
     for kind in ("customer", "product"):
         stated = set(job.spool.rows("SELECT old, new FROM aliases WHERE sort = $kind AND old != new", kind=kind))
@@ -147,6 +153,7 @@ def _write_aliases(job: CheckedLoad) -> LoadReport:
 
 
 def _write_rules(job: CheckedLoad) -> LoadReport:
+    """Write a load of rules, and return its report, which notes those that apply to nothing yet."""
     given = rules.spooled(job.spool)
     rule_writer.record_rules(job.workspace.store, job.load, given, job.complete)
     with job.workspace.store.event_lock():
