@@ -148,6 +148,7 @@ class _DuplicateCounter:
 
 
 def _words(name: str) -> list[str]:
+    """Split a name into case-folded words."""
     return re.findall(r"\w+", name.casefold())
 
 

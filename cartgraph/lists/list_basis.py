@@ -51,6 +51,7 @@ class ListBasis:
         return position < len(self.digests) and self.digests.item(position) == digest
 
     def save(self, folder: Path) -> None:
+        """Write the basis to a publication's folder."""
         storage.save(folder, KIND, FORMAT, {"digests": self.digests, "unavailable": sorted(self.unavailable)})
 
     @classmethod

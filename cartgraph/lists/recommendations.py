@@ -54,6 +54,7 @@ class Recommendations(Columns):
 
     @property
     def reasons(self) -> Reasons:
+        """The three reason columns, as `Reasons`."""
         return Reasons(self.reason_code, self.reason_template, self.reason_product)
 
 

@@ -34,10 +34,12 @@ class PersonalSource:
     model: Model
 
     def top(self, histories: Histories, n: int, allowed: CandidateFilter) -> Ranking:
+        """Return the model's best `n` allowed products for each person with a product that it knows."""
         known = self._has_known_product(histories)
         return self.model.top(histories if known.all() else histories.of(Ids(histories.people[known])), n, allowed)
 
     def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
+        """Return the model's score for each pair, or minus infinity if it knows none of the person's products."""
         known = self._has_known_product(histories.of(candidates.people))[candidates.person]
         return np.where(known, self.model.score(histories, candidates), -np.inf)
 
@@ -88,6 +90,7 @@ class PrecomputedSource:
     beyond: Source | None = None
 
     def top(self, histories: Histories, n: int, allowed: CandidateFilter) -> Ranking:
+        """Return each person's first `n` allowed rows of the ranking, or ask `beyond` if those cannot answer."""
         if self.beyond is not None and n > self.depth:
             return self.beyond.top(histories, n, allowed)
         ranking = self.ranking
@@ -118,6 +121,7 @@ class RestrictedToPairs:
     candidates: Pairs
 
     def top(self, histories: Histories, n: int, allowed: CandidateFilter) -> Ranking:
+        """Score each person's own candidates, and return their best `n` allowed ones."""
         people, products = histories.people, self.candidates.products
         person, product = self.candidates.known_in(people, products)
         person, product = np.divmod(unique_sorted(person * len(products) + product), max(len(products), 1))

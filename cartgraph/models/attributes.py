@@ -30,6 +30,7 @@ def _words(graph: Graph) -> tuple[sparse.csr_array, Ids]:
 
 
 def _indicator_matrix(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """Return a sparse 0/1 matrix with a 1 at each given row and column."""
     return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape).sign()
 
 

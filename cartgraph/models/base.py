@@ -27,14 +27,17 @@ S = TypeVar("S", bound=Section)
 
 
 class Recommender(ABC, Generic[S]):
-    """The base class that implements `core.model.Model`. A subclass supplies `_fit` and `scores`."""
+    """The base class that implements `core.model.Model`: fitting, top-n ranking, pair scoring and saving.
+
+    A subclass supplies `_fit` and `scores`, and names the attributes to save in `stored`.
+    """
 
     name: str
     Settings: type[S]
     # The attributes that `_fit` sets and `save` keeps: whatever `storage.save` takes.
     stored: ClassVar[tuple[str, ...]] = ()
     samples: ClassVar[bool] = False  # whether it uses `FitOptions.sampler` and `FitOptions.device`
-    bytes_an_event: ClassVar[int] = 100  # at the peak of a backtest and a fit
+    bytes_an_event: ClassVar[int] = 100  # peak memory for each event, in a backtest or a fit
 
     products: Ids
     now: int  # `Graph.now` at the fit
@@ -45,14 +48,18 @@ class Recommender(ABC, Generic[S]):
         self.device = torch.device("cpu")  # where `scores` works
 
     @abstractmethod
-    def _fit(self, graph: Graph, options: FitOptions) -> None: ...
+    def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Learn from the graph, and set the attributes named in `stored`. `products` and `now` are set already."""
 
     @abstractmethod
     def scores(self, histories: Histories) -> np.ndarray | torch.Tensor:
         """Return a new [people, products] array for one batch, whose events are rows of `self.products`."""
 
     def fit(self, graph: Graph, options: FitOptions) -> None:
-        """Learn from the graph. To calibrate, first fit once more without some pairs and score those."""
+        """Fit the model on the graph.
+
+        With `options.calibrate`, first fit it without some held-out pairs, and fit Platt scaling on their scores.
+        """
         if options.calibrate and len(held_out := hold_out(graph, options.seed)):
             self._fit_on(rest := graph.without(held_out), options)
             self.calibrate(rest.histories.of(held_out.people), held_out, options.seed)
@@ -67,6 +74,7 @@ class Recommender(ABC, Generic[S]):
         self.fit(graph, options)
 
     def _fit_on(self, graph: Graph, options: FitOptions) -> None:
+        """Record the graph's products and time, and call `_fit`. Raise if the graph has no events."""
         if not len(graph.events):
             raise ModelError("There are no events to learn from; load some with `cartgraph load events FILE`.")
         self.products, self.now = graph.products, graph.now
@@ -144,6 +152,7 @@ class Recommender(ABC, Generic[S]):
         self.scale = logistic_scale(self.raw_score(histories, pairs), real)
 
     def product_vectors(self) -> np.ndarray | None:
+        """Return the products' embeddings as unit rows, or None if the model has none."""
         return None
 
     def for_history(self, history: Histories, allowed: CandidateFilter = NO_FILTER) -> "Recommender[Any]":
@@ -151,9 +160,11 @@ class Recommender(ABC, Generic[S]):
         return self
 
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
+        """Return the attention weights over one person's events. It is empty for a model without attention."""
         return []
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:
+        """Return each signal's share of one person's score for a product. By default the model is the only signal."""
         return {self.name: 1.0}
 
     def state(self) -> dict[str, Any]:
@@ -162,10 +173,12 @@ class Recommender(ABC, Generic[S]):
         return {"name": self.name, "settings": self.settings.model_dump(mode="json"), **learned}
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Set the learned attributes from what `state` returned."""
         for name in ("products", "now", "scale", *self.stored):
             setattr(self, name, state[name])
 
     def save(self, folder: Path) -> None:
+        """Write the fitted model to a folder, from which `registry.load_model` reads it."""
         storage.save(folder, "model", MODEL_FORMAT, self.state())
 
 

@@ -39,7 +39,9 @@ def visit_ages(histories: Histories, now: int) -> np.ndarray:
 
 
 def partners(graph: Graph, kind: int, top: int) -> csr_array:
-    """Return each product's `top` partners in orders (PURCHASE) or sessions (VIEW), scored from 0 to 1.
+    """Return a sparse [products, products] matrix of each product's `top` co-occurring products, scored from 0 to 1.
+
+    They co-occur in orders if `kind` is PURCHASE, and in sessions if it is VIEW.
 
     TransE learns its also-bought and also-viewed triples from these. In each of its baskets a product has one vote,
     shared among the others, so a wholesale order says little about any one pair. A pair scores the votes that it has
@@ -52,6 +54,7 @@ def partners(graph: Graph, kind: int, top: int) -> csr_array:
     shares, scale = counts / max(counts.sum(), 1), 1 / np.sqrt(counts + SHRINK)
 
     def beyond_chance(row: np.ndarray, column: np.ndarray, together: np.ndarray) -> np.ndarray:
+        """Return each pair's votes minus those expected by chance, normalised by both products' counts."""
         return off_diagonal(row, column, (together - counts[row] * shares[column]) * scale[row] * scale[column])
 
     return nearest(baskets.T.tocsr(), votes, top, beyond_chance)

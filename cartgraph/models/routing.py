@@ -26,7 +26,7 @@ class RoutedModel(Recommender[Any]):
     """
 
     def __init__(self, routes: Mapping[str, Recommender[Any]]) -> None:
-        """`routes` has a model for each of the four kinds above. One model may serve several."""
+        """`routes` maps CUSTOMERS, NEW_TO_CUSTOMERS, VISITORS and CARTS to a model each. One may serve several."""
         self.routes, self.models = dict(routes), {model.name: model for model in routes.values()}
         self.name = routes[CUSTOMERS].name
         # The model that samples the graph, if any does, is the one whose settings others ask about.
@@ -35,19 +35,23 @@ class RoutedModel(Recommender[Any]):
         vars(self)["samples"] = main.samples
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Remember who the customers are, which decides where a person is routed."""
         self.customers = graph.customers
 
     def fit(self, graph: Graph, options: FitOptions) -> None:
+        """Fit each of the models on the graph."""
         for model in self.models.values():
             model.fit(graph, options)
         self._fit_on(graph, options)
 
     def refit(self, graph: Graph, options: FitOptions) -> None:
+        """Refit each of the models on the whole graph, after a backtest."""
         for model in self.models.values():
             model.refit(graph, options)
         self._fit_on(graph, options)
 
     def update(self, graph: Graph, options: FitOptions) -> None:
+        """Update each of the models incrementally."""
         for model in self.models.values():
             model.update(graph, options)
         self._fit_on(graph, options)
@@ -59,6 +63,7 @@ class RoutedModel(Recommender[Any]):
         events = histories.events
 
         def has(rows: np.ndarray) -> np.ndarray:
+            """Return a mask of the people who have an event in the mask `rows`."""
             return np.bincount(events.person[rows], minlength=len(histories)) > 0
 
         customer = has(events.kind == PURCHASE) | (self.customers.rows_of(histories.people) >= 0)
@@ -74,6 +79,7 @@ class RoutedModel(Recommender[Any]):
                 yield model, served
 
     def top(self, histories: Histories, n: int, allowed: CandidateFilter = NO_FILTER) -> Ranking:
+        """Return each person's best `n` allowed products, from the model that serves them."""
         people = histories.people
         parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
         for model, served in self._groups(histories, allowed):
@@ -84,12 +90,14 @@ class RoutedModel(Recommender[Any]):
         return Ranking(people, self.products, person[order], product[order], score[order])
 
     def scores(self, histories: Histories) -> np.ndarray:
+        """Return [people, products], with each person's row from the model that serves them."""
         scores = np.empty((len(histories), len(self.products)), np.float32)
         for model, served in self._groups(histories):
             scores[served] = model.scores(histories.of(Ids(histories.people[served])))
         return scores
 
     def score(self, histories: Histories, candidates: Pairs) -> np.ndarray:
+        """Return each pair's calibrated score, from the model that serves its person."""
         scores = np.empty(len(candidates))
         for model, served in self._groups(histories.of(candidates.people)):
             rows = served[candidates.person]
@@ -98,6 +106,7 @@ class RoutedModel(Recommender[Any]):
         return scores
 
     def product_vectors(self) -> np.ndarray | None:
+        """Return the product embeddings of the first model that has any, or None."""
         return next((found for model in self.models.values() if (found := model.product_vectors()) is not None), None)
 
     def for_history(self, history: Histories, allowed: CandidateFilter = NO_FILTER) -> Recommender[Any]:
@@ -105,12 +114,15 @@ class RoutedModel(Recommender[Any]):
         return next(self._groups(history, allowed))[0].for_history(history, allowed)
 
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
+        """Return the attention weights of the model that serves this person."""
         return self.for_history(history).attention(history, product)
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:
+        """Return the signals' shares of the score, from the model that serves this person."""
         return self.for_history(history).shares(history, product)
 
     def state(self) -> dict[str, Any]:
+        """Return what `from_state` needs: the routes, each model's state and the customers."""
         return {
             "routes": {kind: model.name for kind, model in self.routes.items()},
             "models": {name: model.state() for name, model in self.models.items()},

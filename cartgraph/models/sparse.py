@@ -20,4 +20,5 @@ class SparseRecommender(Recommender[S]):
         """Return a new [people, products] matrix of positive scores."""
 
     def scores(self, histories: Histories) -> np.ndarray:
+        """Return the sparse scores as a dense array, with popularity breaking ties."""
         return with_ties_broken(self.sparse_scores(histories), self.popularity)

@@ -9,7 +9,7 @@ from cartgraph.core.data.id_index import Ids, Pairs
 
 
 def hold_out(graph: Graph, seed: int, share: float = 0.2, people: float = 0.3, most: int = 2000) -> Pairs:
-    """Choose validation pairs at random.
+    """Return randomly chosen pairs of a customer and a product, to hold out for validation.
 
     A share `people` of the customers with two or more products, but at most `most`, each give a `share` of their
     products, and at least one.
@@ -62,6 +62,7 @@ def logistic_scale(scores: np.ndarray, real: np.ndarray) -> list[float]:
     target = np.where(real, (real.sum() + 1) / (real.sum() + 2), 1 / ((~real).sum() + 2))
 
     def loss(line: np.ndarray) -> float:
+        """Return the mean cross-entropy of a slope and an intercept."""
         logit = line[0] * standard + line[1]
         return float(np.mean(np.logaddexp(0, logit) - target * logit))
 

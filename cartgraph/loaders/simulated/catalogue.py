@@ -63,6 +63,7 @@ def _table(rng: np.random.Generator, aisles: pd.DataFrame, collection: np.ndarra
     """Return the products' names, categories, brands, tags, prices and stock, in the plain input columns."""
 
     def cycle(choices: tuple[str, ...], at: np.ndarray) -> pd.Series:
+        """Return the choice at each index, wrapping around at the end."""
         return pd.Series(np.array(choices)[at % len(choices)])
 
     style = cycle(words.STYLES, collection)

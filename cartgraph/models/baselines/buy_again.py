@@ -14,6 +14,8 @@ POPULARITY_SHARE = 0.01
 
 
 class BuyAgainSettings(Section):
+    """The settings of `buy-again`: the half-life of an event's weight in days, or None for no decay."""
+
     half_life: HalfLife | None = 60
 
 
@@ -25,9 +27,11 @@ class BuyAgain(Recommender[BuyAgainSettings]):
     stored = ("popularity",)
 
     def _fit(self, graph: Graph, training: FitOptions) -> None:
+        """Count each product's popularity, which is all that is learned."""
         self.popularity = popularity(graph)
 
     def scores(self, histories: Histories) -> np.ndarray:
+        """Return [people, products]: above 1 for a person's own products, plus a little popularity for all."""
         own = histories.matrix(strengths(histories, self.now, self.settings.half_life))
-        own.data = 1 + np.log1p(own.data)  # however faded, an own product comes before any other
+        own.data = 1 + np.log1p(own.data)  # however old, an own product comes before any other
         return own.toarray() + POPULARITY_SHARE * self.popularity

@@ -15,12 +15,16 @@ from cartgraph.models.sparse import SparseRecommender
 
 
 class CooccurrenceSettings(Section):
+    """The settings of `co-occurrence`: the half-life in days, and how many neighbours each product keeps."""
+
     half_life: HalfLife = 60
     partners: int = Field(100, ge=1, le=5000)  # kept for each product
 
 
 class Cooccurrence(SparseRecommender[CooccurrenceSettings]):
-    """Score a product by the share of recent visits that hold it, among the visits with each of a person's products.
+    """Item-to-item co-occurrence: how often a product is in the same recent visit or order as a person's products.
+
+    The score is the conditional probability of that, averaged over the person's products by recency.
 
     A product is in all of its own visits, so a person's own products come high unless the request leaves them out.
     """
@@ -30,6 +34,7 @@ class Cooccurrence(SparseRecommender[CooccurrenceSettings]):
     stored = ("popularity", "shares_of_visits")
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """For each product, find those most often in its visits, with the time-decayed share that has each."""
         self.popularity = popularity(graph)
         visits = visit_matrix(graph.histories)  # [visits, products]
         decay = np.maximum(np.exp2(-visit_ages(graph.histories, self.now) / self.settings.half_life), 1e-12)
@@ -38,5 +43,6 @@ class Cooccurrence(SparseRecommender[CooccurrenceSettings]):
         self.shares_of_visits = nearest(weighted.tocsr(), visits, self.settings.partners)  # [products, products]
 
     def sparse_scores(self, histories: Histories) -> csr_array:
+        """Return the co-occurrence shares of each person's products, averaged by recency."""
         own = histories.matrix(np.maximum(strengths(histories, self.now, self.settings.half_life), 1e-12))
         return unit_rows(own, 1) @ self.shares_of_visits

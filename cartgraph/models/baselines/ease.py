@@ -15,6 +15,8 @@ from cartgraph.models.interest import HalfLife, interaction_matrix, popularity, 
 
 
 class EaseSettings(Section):
+    """The settings of `ease`: how many products it covers, its ridge penalty and its half-life in days."""
+
     # The weights are dense, 4 bytes for each pair of products, so only the most popular ones take part.
     products: int = Field(8000, ge=1, le=40_000)
     # The ridge penalty, in units of the mean history's squared length: longer histories bring more chance overlaps.
@@ -30,6 +32,7 @@ class Ease(Recommender[EaseSettings]):
     stored = ("popularity", "covered", "weights")
 
     def _fit(self, graph: Graph, training: FitOptions) -> None:
+        """Solve for the item-to-item weights of the most popular products, by inverting their Gram matrix."""
         matrix = interaction_matrix(graph.histories, self.now, self.settings.half_life)
         self.popularity = popularity(graph)
         totals = matrix.sum(axis=0)
@@ -52,6 +55,7 @@ class Ease(Recommender[EaseSettings]):
         return interaction_matrix(histories, self.now, self.settings.half_life)[:, self.covered] @ self.weights
 
     def scores(self, histories: Histories) -> np.ndarray:
+        """Return [people, products] scores. Products without weights score 0, and popularity breaks ties."""
         found = self.covered_scores(histories)
         if len(self.covered) < len(self.products):
             found, covered = np.zeros((len(histories), len(self.products)), np.float32), found

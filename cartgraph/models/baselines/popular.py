@@ -18,8 +18,10 @@ class Popular(Recommender[Section]):
     stored = ("standing",)
 
     def _fit(self, graph: Graph, training: FitOptions) -> None:
+        """Score each product by the logarithm of its number of buyers."""
         buyers = interaction_matrix(graph.histories, graph.now, weights=(0, 0, 1)).sum(axis=0)
         self.standing = np.log1p(buyers + popularity(graph) / 2)
 
     def scores(self, histories: Histories) -> np.ndarray:
+        """Return the same best-seller scores for every person."""
         return np.tile(self.standing, (len(histories), 1))

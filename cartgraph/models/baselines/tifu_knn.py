@@ -17,6 +17,8 @@ CUSTOMERS_PER_PRODUCT = 1000
 
 
 class TifuKnnSettings(Section):
+    """The settings of `tifu-knn`: the half-life in days, the number of neighbours and the person's own weight."""
+
     half_life: HalfLife = 120
     neighbours: int = Field(300, ge=1, le=5000)
     own_share: float = Field(0.45, ge=0, le=1)  # the rest is the neighbours'
@@ -33,11 +35,13 @@ class TifuKnn(SparseRecommender[TifuKnnSettings]):
     stored = ("popularity", "frequencies", "inverted_index")
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Store every customer's product frequencies, and an inverted index for finding neighbours."""
         self.popularity = popularity(graph)
         self.frequencies = self._frequencies(graph.histories)  # [customers, products]
         self.inverted_index = largest(unit_rows(self.frequencies).T.tocsr(), CUSTOMERS_PER_PRODUCT)
 
     def sparse_scores(self, histories: Histories) -> csr_array:
+        """Return a weighted mean of each person's own frequencies and their nearest customers'."""
         own, share = self._frequencies(histories), self.settings.own_share
         neighbours = nearest(own, self.inverted_index, self.settings.neighbours).sign()
         return share * own + (1 - share) * unit_rows(neighbours, 1) @ self.frequencies

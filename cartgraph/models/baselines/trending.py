@@ -11,6 +11,8 @@ from cartgraph.models.interest import HalfLife, popularity, with_ties_broken
 
 
 class TrendingSettings(Section):
+    """The settings of `trending`: the half-life of an event's weight, in days."""
+
     half_life: HalfLife = 7
 
 
@@ -22,7 +24,9 @@ class Trending(Recommender[TrendingSettings]):
     stored = ("standing",)
 
     def _fit(self, graph: Graph, training: FitOptions) -> None:
+        """Score each product by its time-decayed popularity, with all-time popularity breaking ties."""
         self.standing = with_ties_broken(popularity(graph, self.settings.half_life), popularity(graph))
 
     def scores(self, histories: Histories) -> np.ndarray:
+        """Return the same trending scores for every person."""
         return np.tile(self.standing, (len(histories), 1))

@@ -23,7 +23,10 @@ class CandidateSet:
     """Every generator's scores for one batch, from which candidates and features are read."""
 
     def __init__(self, generators: CandidateGenerators, batch: Histories) -> None:
-        """The batch's events are rows of the generators' products."""
+        """Score a batch of histories with every generator.
+
+        Its events must refer to rows of the generators' products.
+        """
         self.generators, self.batch, self.width = generators, batch, len(batch.products)
         self.history = HistoryFeatures.of(batch, generators.nacf.now, generators.product_features)
         touched = Mask(np.zeros(self.width, bool), self.history.person, self.history.product)
@@ -32,7 +35,11 @@ class CandidateSet:
         }
 
     def candidates(self, mask: Mask, n: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the people and products of the candidates, sorted: at least `n` each, if so many are allowed."""
+        """Return the candidates as arrays of person rows and product rows, sorted by person.
+
+        They are the union of the person's own products, popular and unsold ones, and each generator's best. A person
+        gets at least `n`, if the mask allows so many.
+        """
         history, depth = self.history, math.ceil(n / USUAL_LENGTH)
         touched = history.person * self.width + history.product
         own = np.flatnonzero(mask.allows(history.person, history.product))
@@ -56,7 +63,10 @@ class CandidateSet:
         return person, product
 
     def _first_allowed(self, ranked: np.ndarray, count: int, mask: Mask) -> np.ndarray:
-        """Return the keys of the first `count` of the `ranked` products that each person is allowed."""
+        """Return each person's first `count` allowed products of `ranked`, as keys.
+
+        A key is the person's row times the number of products, plus the product's row.
+        """
         ranked = ranked[~mask.excluded_products[ranked]][: count + np.bincount(mask.person).max(initial=0)]
         rank = np.argsort(ranked)
         return top_keys(torch.from_numpy(-rank).float().repeat(len(self.batch), 1), ranked[rank], count, mask)
@@ -80,7 +90,10 @@ class CandidateSet:
         return Features(list(columns), np.array(list(columns.values()), np.float32).T)
 
     def _same_price_share(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """Return the share of the person's history that has just this price, as the products of one range do."""
+        """Return, for each pair, the share of the person's history that has exactly the product's price.
+
+        Products of one range often share a price.
+        """
         history, price = self.history, self.generators.product_features["price"].view(np.uint32).astype(np.int64)
         keys, group = np.unique(history.person << 32 | price[history.product], return_inverse=True)
         shares = np.bincount(group, history.of_pairs["strength share"])

@@ -16,7 +16,10 @@ def signal_of(feature: str) -> str:
 
 @dataclass(frozen=True)
 class Features:
-    """Named features of some candidates. A name is a signal's, a colon, and what of it is measured."""
+    """A table of the reranker's features, with a row for each candidate.
+
+    A feature's name is its signal, a colon and what is measured, as in `nacf: score`.
+    """
 
     names: list[str]
     table: np.ndarray  # float32, [candidates, names], with NaN for a missing value
@@ -60,6 +63,7 @@ class TrainingSet:
 
     @property
     def queries(self) -> int:
+        """The number of queries."""
         return len(self.sizes)
 
     @property

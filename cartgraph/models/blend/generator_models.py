@@ -25,29 +25,38 @@ STEPS_AHEAD = 3
 
 
 class BlendNacf(Nacf):
-    """NACF with a shorter schedule, since the blend refits it for every fold, and an imputed bias for the unsold."""
+    """NACF as one of the blend's candidate generators.
+
+    It trains on a shorter schedule, since the blend refits it for every fold. Products with no events get a bias
+    imputed from the products that share their attributes.
+    """
 
     patience, decay_share = 3, 0.3
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Fit NACF, impute the bias of the products with no events, and move scoring to the CPU."""
         super()._fit(graph, options)
         self.bias = impute_unsold(self.bias, has_events(graph), attribute_matrix(graph))
         self.device = torch.device("cpu")  # where the rest of the blend scores
         self._build_scorer()
 
     def _train_with_early_stopping(self, *arguments: Any) -> int:
-        """Skip it for next-product training, whose few epochs do not overfit."""
+        """Run early stopping and return its epochs. The "next" objective skips it: its few epochs do not overfit."""
         return 0 if self.objective == "next" else super()._train_with_early_stopping(*arguments)
 
 
 class ContentBased(Recommender[Section]):
-    """Content-based filtering: the cosine between TF-IDF vectors of a history and a product, which need no sale."""
+    """Content-based filtering: the cosine between the TF-IDF vectors of a history and a product.
+
+    It can score products that have no events.
+    """
 
     name = "content"
     Settings = Section
     stored = ("attributes",)
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Build the products' TF-IDF attribute vectors."""
         self.attributes = attribute_matrix(graph)
 
     def profiles(self, histories: Histories) -> np.ndarray:
@@ -55,17 +64,19 @@ class ContentBased(Recommender[Section]):
         return unit_rows(interaction_matrix(histories, self.now, HALF_LIFE) @ self.attributes).T.toarray(order="C")
 
     def scores(self, histories: Histories) -> np.ndarray:
+        """Return the cosine between each person's profile and each product, as [people, products]."""
         return (self.attributes @ self.profiles(histories)).T
 
 
 class MarkovTransitions(SparseRecommender[Section]):
-    """A first-order Markov chain: where people went within a few steps of the person's latest products."""
+    """A first-order Markov chain, which scores the products that people chose soon after the person's latest ones."""
 
     name = "transitions"
     Settings = Section
     stored = ("popularity", "transitions")
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Estimate transition probabilities from recent moves between products, up to STEPS_AHEAD events apart."""
         events, size = graph.events, len(graph.products)
         recency = np.exp2(-graph.histories.ages(graph.now) / HALF_LIFE)
         moves = csr_array((size, size), dtype=np.float32)
@@ -80,6 +91,7 @@ class MarkovTransitions(SparseRecommender[Section]):
         self.transitions, self.popularity = nearest(shares, moves, 100, off_diagonal), popularity(graph)
 
     def sparse_scores(self, histories: Histories) -> csr_array:
+        """Return the transition probabilities from each person's products, the latest weighing most."""
         return histories.matrix(0.7 ** positions(histories)) @ self.transitions
 
 
@@ -94,6 +106,7 @@ class CooccurrenceAboveChance(SparseRecommender[Section]):
     stored = ("popularity", "cubes")
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Find each product's top partners by co-occurrence above chance, and store their scores cubed."""
         contents = visit_matrix(graph.histories)
         sizes, ages = np.diff(contents.indptr), np.zeros(contents.shape[0])
         ages[visits(graph.events)] = graph.histories.ages(graph.now)
@@ -103,11 +116,13 @@ class CooccurrenceAboveChance(SparseRecommender[Section]):
         prior, shares = np.median(totals[totals > 0]) / 2 if totals.any() else 1, totals / (weights.sum() or 1)
 
         def beyond_chance(row: np.ndarray, column: np.ndarray, together: np.ndarray) -> np.ndarray:
+            """Return each pair's co-occurrence above chance, as a smoothed share of the row's visits."""
             return off_diagonal(row, column, (together - totals[row] * shares[column]) / (totals[row] + prior))
 
         self.cubes, self.popularity = nearest(contents.T.tocsr(), votes, 100, beyond_chance).power(3), popularity(graph)
 
     def sparse_scores(self, histories: Histories) -> csr_array:
+        """Return the recency-weighted cubic mean of the partner scores of each person's products."""
         weights = 0.8 ** np.minimum(positions(histories), 10) * strengths(histories, self.now, HALF_LIFE)
         found = unit_rows(histories.matrix(weights), order=1) @ self.cubes
         found.data **= 1 / 3

@@ -55,7 +55,7 @@ GENERATORS = {
 
 @dataclass(frozen=True)
 class CandidateGenerators:
-    """The generators and the product features, all from one graph."""
+    """The blend's fitted candidate generators by name, and the product features, all from one graph."""
 
     models: dict[str, Recommender[Any]]
     product_features: dict[str, np.ndarray]
@@ -69,7 +69,10 @@ class CandidateGenerators:
         earlier: Self | None = None,
         updating: bool = False,
     ) -> Self:
-        """Fit the generators that suit this log. Those of `earlier` are warm-started in place."""
+        """Fit the generators that suit this log, and return them.
+
+        Those that `earlier` has are warm-started in place: by their `update` if `updating`, and otherwise by `refit`.
+        """
         options, models = replace(options, calibrate=False), {}
         suited = {name: spec for name, spec in GENERATORS.items() if spec.suits(graph)}
         with progress("Fitting the candidate generators", len(suited)) as advance:
@@ -85,6 +88,7 @@ class CandidateGenerators:
 
     @property
     def nacf(self) -> BlendNacf:
+        """The NACF that is trained with the "set" objective, which every blend has."""
         return cast(BlendNacf, self.models["nacf"])
 
     @cached_property
@@ -94,26 +98,29 @@ class CandidateGenerators:
 
     @cached_property
     def trending(self) -> np.ndarray:
-        """The products from the most popular this week, with the unsold ones last."""
+        """The products' rows in descending order of this week's popularity, with the unsold ones last."""
         return np.lexsort((-self.product_features["popularity 7"], ~self.is_sold))
 
     @cached_property
     def by_audience(self) -> np.ndarray:
-        """The products from the one that most people ever chose, with the unsold ones last."""
+        """The products' rows in descending order of how many people ever touched them, with the unsold ones last."""
         return np.lexsort((-self.product_features["audience"], ~self.is_sold))
 
     @cached_property
     def _by_popularity(self) -> np.ndarray:
-        """The products from the most popular, lately and overall together, with the unsold ones last."""
+        """The products' rows in descending order of recent plus overall popularity, with the unsold ones last."""
         return np.lexsort((-self.product_features["popularity 30"] - self.product_features["audience"], ~self.is_sold))
 
     @cached_property
     def head(self) -> np.ndarray:
-        """The products that are scored for everyone, sorted."""
+        """The sorted rows of the HEAD most popular products, which the dense generators score for everyone."""
         return np.sort(self._by_popularity[:HEAD])
 
     def pool(self, excluded: np.ndarray) -> np.ndarray | None:
-        """Return sorted products to search in place of the head, if a filter excludes most of it and leaves others."""
+        """Return the sorted rows of the most popular allowed products, to search in place of the head.
+
+        Returns None, meaning the head, unless the mask `excluded` removes most of the head and allows other products.
+        """
         if excluded[self.head].mean() <= 0.5 or excluded[self._by_popularity[HEAD:]].all():
             return None
         return np.sort(self._by_popularity[~excluded[self._by_popularity]][:HEAD])
@@ -124,11 +131,13 @@ class CandidateGenerators:
         return np.sort(unsold[~excluded[unsold]][:UNSOLD_POOL])
 
     def state(self) -> dict[str, Any]:
+        """Return what `restored` needs, for saving."""
         models = {name: model.state() for name, model in self.models.items()}
         return {"models": models, "product_features": self.product_features}
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
+        """Rebuild the generators from what `state` returned."""
         models = {}
         for name, stored in state["models"].items():
             model = GENERATORS[name].model
@@ -138,7 +147,7 @@ class CandidateGenerators:
 
 
 def _unfitted(spec: GeneratorSpec, settings: BlendSettings, graph: Graph) -> Recommender[Any]:
-    """Make a generator. A NACF takes the user's settings, and is never larger or longer in training than those."""
+    """Return an unfitted generator. A NACF takes the user's settings, whose dimension and epochs are upper limits."""
     if spec.model is not BlendNacf:
         return spec.model(spec.model.Settings(**spec.settings))
     nacf = settings.nacf.model_copy(update=spec.settings)

@@ -35,9 +35,11 @@ class HistoryFeatures:
         later_visits = np.cumsum(opens_visit)[histories.starts[events.person + 1] - 1] - np.cumsum(opens_visit)
 
         def pair_sum(values: np.ndarray) -> np.ndarray:
+            """Sum per-event values for each pair of a person and a product."""
             return np.bincount(pair, values, len(keys))
 
         def person_sum(values: np.ndarray, owner: np.ndarray = events.person) -> np.ndarray:
+            """Sum values for each person. `owner` has each value's person, which by default is each event's."""
             return np.bincount(owner, values, len(histories))
 
         def person_mean(feature: str) -> np.ndarray:
@@ -90,7 +92,7 @@ class HistoryFeatures:
         return cls(person, product, of_pairs, of_people)
 
     def rows(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """Return each pair's row among the touched ones, or -1."""
+        """Return each pair's row in `of_pairs`, or -1 if the person never touched the product."""
         return find_sorted(self.person << 32 | self.product, person << 32 | product)
 
 

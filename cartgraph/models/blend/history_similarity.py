@@ -39,7 +39,10 @@ def history_similarity(layer: Layer, vectors: Tensor, weights: Tensor, counts: n
 
 
 def _buckets(sizes: np.ndarray, dimension: int) -> Iterator[np.ndarray]:
-    """Group people with similar numbers of edges and of candidates. Those with none of either are left out."""
+    """Yield groups of people with similar numbers of edges and of candidates, so that little padding is needed.
+
+    People with no edge or no candidate are left out.
+    """
     people = np.flatnonzero(sizes.all(axis=0))
     size_class = [2**16, 1] @ (np.log(sizes[:, people]) // np.log(BUCKET_SPREAD))
     for one in np.unique(size_class):
@@ -50,7 +53,10 @@ def _buckets(sizes: np.ndarray, dimension: int) -> Iterator[np.ndarray]:
 
 
 def _padded(starts: np.ndarray, sizes: np.ndarray) -> tuple[Tensor, Tensor]:
-    """Return each run's positions as a row, padded with its last, and which of them are not padding."""
+    """Return a matrix with the indices of each range as a row, and a mask of the cells that are not padding.
+
+    A short range is padded by repeating its last index.
+    """
     first, size = torch.as_tensor(np.stack([starts, sizes])[:, :, None])
     place = torch.arange(sizes.max())
     return first + place.minimum(size - 1), place < size

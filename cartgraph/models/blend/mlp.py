@@ -25,7 +25,10 @@ INTEGRATION_POINTS = 128
 
 @dataclass(frozen=True)
 class Mlp:
-    """One hidden layer of SiLU units, beside a linear path, over robustly standardised features."""
+    """A multilayer perceptron whose output corrects a candidate's heuristic score.
+
+    It has one hidden layer of SiLU units beside a linear path, over robustly standardised features.
+    """
 
     centre: np.ndarray  # [features]
     spread: np.ndarray  # [features], infinite for one that never varied in training, which is then ignored
@@ -63,7 +66,7 @@ class Mlp:
 
     @classmethod
     def _untrained(cls, data: TrainingSet, rng: np.random.Generator) -> Self:
-        """Measure the features' medians and spreads, and draw small random weights."""
+        """Return a network with small random weights, which standardises by these features' medians and spreads."""
         table, width = data.features.table, len(data.features.names)
         sample = np.ma.masked_invalid(table[:: len(table) // 10_000 + 1])
         centre = np.ma.median(sample, axis=0).filled(0)
@@ -100,6 +103,7 @@ class Mlp:
 
 
 def _forward(inputs: Tensor, input_weights: Tensor, input_bias: Tensor, output_weights: Tensor) -> Tensor:
+    """Return the network's output for each row of standardised inputs: the hidden layer's plus the linear path's."""
     hidden = silu(torch.addmm(input_bias[:-1], inputs, input_weights[:, :-1]))
     return hidden @ output_weights + inputs @ input_weights[:, -1] + input_bias[-1]
 

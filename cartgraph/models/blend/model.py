@@ -44,10 +44,12 @@ class Blend(Recommender[BlendSettings]):
     stored = ("customers",)
 
     def fit(self, graph: Graph, options: FitOptions) -> None:
+        """Fit the generators and the rerankers, and calibrate if the options ask for it."""
         # The last fold has held-out pairs anyway, so calibration needs no fit of its own.
         self._fit_on(graph, options)
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Build the rerankers' training data fold by fold, and then fit the generators on the whole graph."""
         self._rng = np.random.default_rng(options.seed)
         self.training_sets: dict[RequestKind, list[TrainingSet]] = defaultdict(list)
         queries: list[QuerySet] = []
@@ -62,7 +64,10 @@ class Blend(Recommender[BlendSettings]):
         self._finish(graph, options, queries, earlier)
 
     def refit(self, graph: Graph, options: FitOptions) -> None:
-        """Use what the backtest held out as one more fold, whose generators are fitted already, and then finish."""
+        """Refit on the whole graph after a backtest, using its held-out events as one more fold for the rerankers.
+
+        That fold's generators are fitted already.
+        """
         if self._graph.hidden is None:
             queries = temporal_queries(self._graph, graph, NEVER, self._rng)
         else:
@@ -71,7 +76,7 @@ class Blend(Recommender[BlendSettings]):
         self._finish(graph, options, queries, self.generators)
 
     def update(self, graph: Graph, options: FitOptions) -> None:
-        """Update the generators and keep the rerankers, since a day does not change what their features mean."""
+        """Update the generators on the grown graph. The rerankers are kept, since their features mean the same."""
         self._fit_generators(graph, options, self.generators, updating=True)
 
     def _finish(
@@ -90,6 +95,7 @@ class Blend(Recommender[BlendSettings]):
     def _fit_generators(
         self, graph: Graph, options: FitOptions, earlier: CandidateGenerators | None, updating: bool = False
     ) -> None:
+        """Fit the candidate generators on this graph, warm-starting from `earlier` if it is given."""
         self._graph, self.products, self.customers, self.now = graph, graph.products, graph.customers, graph.now
         self.generators = CandidateGenerators.fit(graph, self.settings, options, earlier, updating)
 
@@ -112,9 +118,9 @@ class Blend(Recommender[BlendSettings]):
         labels = {}
         for kind, targets in queries.targets.items():
             relevance = graded_relevance(targets.of(people).reindex(self.products), person, product)
-            if not kind.is_visitor:  # a customer's list stands for weeks, so every target in them counts alike
+            if not kind.is_visitor:  # a customer's list is used for weeks, so all targets count equally
                 relevance = np.sign(relevance)
-            # A query with no target among its candidates has no order to teach.
+            # A query with no target among its candidates gives no training signal.
             has_target = np.bincount(person, relevance, len(people))[person] > 0
             labels[kind] = relevance, has_target & ((relevance > 0) | is_sampled) & (is_untouched | (not kind.new_only))
         is_needed = np.any([is_kept for _, is_kept in labels.values()], axis=0)
@@ -126,9 +132,11 @@ class Blend(Recommender[BlendSettings]):
 
     @property
     def _width(self) -> int:
+        """How many products the dense generators score for every person, which sets the batch size."""
         return len(self.generators.head)
 
     def _top_of_batch(self, batch: Histories, mask: Mask, n: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Generate and rerank one batch's candidates, and return the top scores and products, [people, n] each."""
         candidates = CandidateSet(self.generators, batch)
         person, product = candidates.candidates(mask, n)
         reranked = self._rerank(candidates.features(person, product), self._request_kinds(candidates, mask)[person])
@@ -141,7 +149,11 @@ class Blend(Recommender[BlendSettings]):
         return values, torch.from_numpy(products).gather(1, chosen)
 
     def _request_kinds(self, candidates: CandidateSet, mask: Mask | None = None) -> np.ndarray:
-        """Return the `RequestKind` of each person. A visitor is someone unknown who has bought nothing."""
+        """Return each person's `RequestKind`, which selects their reranker.
+
+        A visitor is someone who is not a known customer and has bought nothing. The mask shows whether a person's own
+        products, or any sold ones, may be listed.
+        """
         batch, history = candidates.batch, candidates.history
         has_bought = np.bincount(batch.events.person, batch.events.kind == PURCHASE, len(batch)) > 0
         is_customer = has_bought | (self.customers.rows_of(batch.people) >= 0)
@@ -168,10 +180,12 @@ class Blend(Recommender[BlendSettings]):
         return self._rerank(candidates.features(person, product), self._request_kinds(candidates)[person])
 
     def scores(self, histories: Histories) -> np.ndarray:
+        """Return the reranker's score for every person and product. `top` reranks only the candidates instead."""
         shape = (len(histories), len(self.products))
         return self._pair_scores(histories, *np.indices(shape).reshape(2, -1)).reshape(shape)
 
     def product_vectors(self) -> np.ndarray:
+        """Return the product embeddings of the blend's NACF."""
         return self.generators.nacf.product_vectors()
 
     def for_history(self, history: Histories, allowed: CandidateFilter = NO_FILTER) -> "Blend":
@@ -187,7 +201,7 @@ class Blend(Recommender[BlendSettings]):
         return self.generators.nacf.attention(history, product) if self.products.find([product])[0] >= 0 else []
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:
-        """Split the reranker's score among the signals."""
+        """Return each signal's share of the reranker's score for one person and product."""
         row = self.products.find([product])
         if row[0] < 0:
             return {}
@@ -196,9 +210,11 @@ class Blend(Recommender[BlendSettings]):
         return as_shares(reranker.attributions(candidates.features(np.zeros(1, np.int64), row)))
 
     def state(self) -> dict[str, Any]:
+        """Return what `restore` needs, with the generators' and rerankers' states."""
         return super().state() | {"generators": self.generators.state(), "rerankers": self.rerankers.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Rebuild the generators and rerankers from what `state` returned."""
         super().restore(state)
         self.generators = CandidateGenerators.restored(state["generators"])
         self.rerankers = Rerankers.restored(state["rerankers"])

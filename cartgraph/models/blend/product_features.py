@@ -1,4 +1,4 @@
-"""The reranker's features of each product, which are the same whoever asks."""
+"""The reranker's features of each product, which are the same for every person."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -70,9 +70,11 @@ def _counted_features(graph: Graph) -> dict[str, np.ndarray]:
     )
 
     def total(values: np.ndarray, half_life: float = np.inf) -> np.ndarray:
+        """Sum per-event values for each product, halving them for every `half_life` days of age."""
         return np.bincount(events.product, values * np.exp2(-ages / half_life), size)
 
     def rate(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        """Return `part / whole` for each product, smoothed towards the whole shop's rate."""
         return (part + RATE_PRIOR * part.sum() / max(whole.sum(), 1e-9)) / (whole + RATE_PRIOR)
 
     popularity = {days: _log_relative(total(weights, days)) for days in HALF_LIVES}
@@ -92,11 +94,12 @@ def _counted_features(graph: Graph) -> dict[str, np.ndarray]:
 
 
 def _is_first(keys: np.ndarray) -> np.ndarray:
-    """Return whether each key is the first of its value."""
+    """Return a mask of each distinct key's first occurrence."""
     first = np.zeros(len(keys), bool)
     first[np.unique(keys, return_index=True)[1]] = True
     return first
 
 
 def _log_relative(totals: np.ndarray) -> np.ndarray:
+    """Return the logarithm of each total relative to the mean, smoothed so that 0 stays finite."""
     return np.log(totals / max(totals.mean(), 1e-9) + 0.01)

@@ -37,16 +37,21 @@ class RequestKind(IntEnum):
 
     @property
     def new_only(self) -> bool:
+        """Whether the person's own products are left out of the list."""
         return self not in (RequestKind.CUSTOMER, RequestKind.VISITOR)
 
     @property
     def is_visitor(self) -> bool:
+        """Whether the list is for an anonymous visitor, as opposed to a customer."""
         return self in (RequestKind.VISITOR, RequestKind.VISITOR_NEW)
 
 
 @dataclass(frozen=True)
 class QuerySet:
-    """Histories to rank for, with their targets for one or more kinds of request. They are scored once for all."""
+    """Training queries: people's histories, with their target events for one or more kinds of request.
+
+    The histories are scored once for all the kinds.
+    """
 
     histories: Histories
     targets: dict[RequestKind, Histories]  # of the same people, some of whom have no target of a kind
@@ -71,8 +76,8 @@ def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> It
     if not windows or (customers < ENOUGH_CUSTOMERS and len(graph.events) < SMALL_LOG):
         held_out = hold_out(graph, int(rng.integers(2**31)), share=0.3, people=0.5, most=3 * MAX_QUERIES)
         if len(held_out):
-            plays_unsold = graph.catalogue.listed & (rng.random(len(graph.products)) < COLD_START_SHARE)
-            rest = graph.hiding(held_out).hiding(graph.histories.where(plays_unsold[graph.events.product]).pairs())
+            treated_as_unsold = graph.catalogue.listed & (rng.random(len(graph.products)) < COLD_START_SHARE)
+            rest = graph.hiding(held_out).hiding(graph.histories.where(treated_as_unsold[graph.events.product]).pairs())
             # A hidden product is never a repeat purchase, so it would undo what the windows teach of buying again.
             yield rest, hidden_pair_queries(rest, graph, rng, held_out, with_own_products=not windows)
 
@@ -105,7 +110,10 @@ def _windows_for_enough_customers(graph: Graph, length: int, span: int) -> int:
 
 
 def temporal_queries(past: Graph, graph: Graph, end: int, rng: np.random.Generator) -> list[QuerySet]:
-    """Make queries whose targets are the events of `graph` from the cut of `past` until `end`."""
+    """Return training queries whose targets are the events of `graph` from the end of `past` until the time `end`.
+
+    Customers' queries have their histories in `past`. Visitors' queries are visits in that window, cut at random.
+    """
     future = graph.histories.where((graph.events.time >= past.cut) & (graph.events.time < end))
     targets = {RequestKind.CUSTOMER: past.target_events(future), RequestKind.CUSTOMER_NEW: future}
     queries = _query_set(past.histories.of(future.people), targets, rng)
@@ -129,6 +137,7 @@ def hidden_pair_queries(
     histories, events = graph.histories, graph.events
 
     def is_among(pairs: Pairs) -> np.ndarray:
+        """Return a mask of the graph's events whose person and product are one of these pairs."""
         person, product = pairs.rows_in(graph.customers, graph.products)
         return is_in(events.person << 32 | events.product, person << 32 | product)
 
@@ -151,7 +160,7 @@ def hidden_pair_queries(
 
 
 def _cut_visits(past: Graph, future: Histories, rng: np.random.Generator) -> tuple[Histories, Histories]:
-    """Cut each visitor's events at a random place, and return the start and the rest.
+    """Cut each visitor's events at a random place, and return the start as a query and the rest as its targets.
 
     A newcomer is one visitor, and so is each visit of a known customer. A purchase in the start is shown as a cart
     event, and stays in the rest too.

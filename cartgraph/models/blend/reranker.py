@@ -36,13 +36,14 @@ SIGNAL_NAMES = {
 
 @dataclass(frozen=True)
 class Reranker:
-    """Scores candidates as the heuristic score plus a learned correction, if there was enough to learn one from."""
+    """Scores candidates as the heuristic score plus an MLP's correction, if there was enough data to train one."""
 
     feature_names: list[str]
     mlp: Mlp | None = None
 
     @classmethod
     def fit(cls, data: TrainingSet, seed: int) -> Self:
+        """Train an MLP to correct the heuristic score on this training set, and return the reranker."""
         with spinner("Fitting a reranker"):
             return cls(data.features.names, Mlp.fit(data, heuristic_score(data.features), seed))
 
@@ -76,12 +77,13 @@ class Rerankers:
         return next(filter(None, map(self._own, (kind, *FALLBACKS.get(kind, ())))), Reranker([]))
 
     def only(self, kind: RequestKind) -> "Rerankers":
-        """Return rerankers that answer every request as this kind."""
+        """Return rerankers that use this kind's reranker for every kind of request."""
         rerankers = Rerankers({}, self._seed)
         rerankers._fitted = dict.fromkeys(RequestKind, self.for_kind(kind))
         return rerankers
 
     def _own(self, kind: RequestKind) -> Reranker | None:
+        """Return this kind's own reranker, fitting it on first use, or None if it has too few training queries."""
         if kind not in self._fitted:
             parts = self._training_sets.get(kind)
             data = TrainingSet.joined(parts) if parts else None
@@ -95,6 +97,7 @@ class Rerankers:
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
+        """Rebuild the fitted rerankers from what `state` returned."""
         rerankers = cls({}, 0)
         for name, stored in state.items():
             rerankers._fitted[RequestKind[name]] = Reranker(stored["features"], Mlp(**stored["mlp"]))

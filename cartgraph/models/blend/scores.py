@@ -38,7 +38,10 @@ class GeneratorScores(Protocol):
 
 
 def score_batch(model: Recommender[Any], batch: Histories, touched: Mask, head: np.ndarray) -> GeneratorScores:
-    """Score a batch with one generator. `touched` masks each person's own products, and a dense one scores `head`."""
+    """Score a batch of people with one generator, and return the scores in the form that suits it.
+
+    `touched` masks each person's own products. A dense generator scores only the popular products in `head`.
+    """
     match model:
         case SparseRecommender():
             is_latest = batch.starts[batch.events.person + 1] - np.arange(len(batch.events)) <= LATEST_EVENTS
@@ -61,7 +64,7 @@ def top_keys(scores: Tensor, products: np.ndarray, count: int, mask: Mask) -> np
 
 
 class _SparseScores:
-    """Scores held as a sparse [people, products] matrix."""
+    """The `GeneratorScores` of a sparse generator, held as a sparse [people, products] matrix."""
 
     def __init__(self, scores: csr_array, touched: Mask, popularity: np.ndarray) -> None:
         # Many of these scores are equal, and the more popular product is then the better guess.
@@ -82,16 +85,18 @@ class _SparseScores:
         return csr_array((data, scores.indices, scores.indptr), scores.shape)
 
     def top_candidates(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
+        """Return the keys of each person's `count` best allowed products. `pool` is not needed here."""
         top = largest(self._masked(mask), count)
         return rows_of(top).astype(np.int64) * top.shape[1] + top.indices
 
     def features(self, person: np.ndarray, product: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the `_score_features` of these pairs. A pair with no stored score has 0."""
         found = find_sorted(self.keys, person * self.scores.shape[1] + product)
         return _score_features(np.append(self.scores.data, np.float32(0))[found], 0, self.best[person])
 
 
 class _DenseScores:
-    """Scores held as a dense [people, some products] matrix."""
+    """The `GeneratorScores` of a dense generator, held as a [people, products] matrix for some of the products."""
 
     def __init__(self, products: np.ndarray, scores: Tensor, touched: Mask) -> None:
         self.products, self.scores = products, scores
@@ -115,11 +120,13 @@ class _DenseScores:
         return np.zeros(len(person))
 
     def top_candidates(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
+        """Return the keys of each person's `count` best allowed products, from `pool` if it can be scored."""
         if pool is not None and (scores := self.score_products(pool)) is not None:
             return top_keys(scores, pool, count, mask)
         return top_keys(self.scores.clone(), self.products, count, mask)
 
     def features(self, person: np.ndarray, product: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the `_score_features` of these pairs, scoring on demand the products that have no column."""
         column = self.column[product]
         score, outside = self.scores.numpy()[person, column], np.flatnonzero(column < 0)
         if len(outside):
@@ -135,9 +142,11 @@ class _ContentScores(_DenseScores):
         super().__init__(head, self.score_products(head), touched)
 
     def score_products(self, products: np.ndarray) -> Tensor:
+        """Return the cosines with these sorted products, as [people, products]."""
         return torch.from_numpy(_rows(self.attributes, products) @ self.profiles).T.contiguous()
 
     def score_pairs(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        """Return the cosine of each pair of a person and a product."""
         entries = self.attributes[product].tocoo()
         return np.bincount(entries.row, entries.data * self.profiles[entries.col, person[entries.row]], len(product))
 
@@ -154,12 +163,15 @@ class _NacfScores(_DenseScores):
         self.log_partition = self.scores.logsumexp(1).numpy()
 
     def score_products(self, products: np.ndarray) -> Tensor:
+        """Return the logits of these sorted products, as [people, products]."""
         return torch.addmm(_rows(self.bias, products), self.queries, _rows(self.vectors, products).T)
 
     def score_pairs(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
+        """Return the logit of each pair of a person and a product."""
         return (torch.linalg.vecdot(self.queries[person], self.vectors[product]) + self.bias[product]).numpy()
 
     def features(self, person: np.ndarray, product: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the score features, with each pair's log probability and its similarities to the history."""
         features = super().features(person, product)
         features["log probability"] = features["score"] - self.log_partition[person]
         counts = np.bincount(person, minlength=len(self.queries))
@@ -173,7 +185,11 @@ def _rows(table: Any, products: np.ndarray) -> Any:
 
 
 def _score_features(score: np.ndarray, mean: np.ndarray | float, best_above_mean: np.ndarray) -> dict[str, np.ndarray]:
-    """Return the score, its value on a scale from the person's mean (0) to their best (1), and that scale's length."""
-    # A generator with nothing to say of the untouched products has a scale of no length, hence the bounds.
+    """Return three features by name: "score", "relative score" and "best".
+
+    The relative score is 0 at the person's mean and 1 at their best untouched product. "best" is how far that best is
+    above the mean.
+    """
+    # `best_above_mean` is 0 if a generator scores all untouched products alike, hence the bounds.
     relative = ((score - mean) / np.maximum(best_above_mean, 1e-6)).clip(-3, 20)
     return {"score": score, "relative score": relative, "best": best_above_mean}

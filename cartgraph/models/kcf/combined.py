@@ -17,7 +17,7 @@ from cartgraph.models.registry import make_model, restore_model
 
 PARTS = get_args(Part)
 OWN = "own products"  # eq. 4 for the person alone: how far to recommend again what they have touched
-# Under this spread, a part has only popularity's tie-breaks to offer, which must not be blown up into a signal.
+# A part whose scores spread less than this has only popularity's tie-breaks, which standardising must not amplify.
 MIN_SPREAD = 1e-6
 
 
@@ -29,6 +29,7 @@ class Kcf(Recommender[KcfSettings]):
     stored = ("weights",)
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Choose the parts' weights unless the settings give them, and fit the parts whose weight is not 0."""
         weights = {str(name): weight for name, weight in (self.settings.parts or {}).items()}
         weights = weights or self._choose_weights(graph, options)
         self._fit_parts(graph, options, [name for name in PARTS if weights.get(name)])
@@ -44,6 +45,7 @@ class Kcf(Recommender[KcfSettings]):
         return dict(zip((*PARTS, OWN), weights.tolist(), strict=True))
 
     def _fit_parts(self, graph: Graph, options: FitOptions, names: list[str]) -> None:
+        """Fit the named parts on this graph, each with its share of the settings, and keep them in `parts`."""
         self.parts = {}
         for name in names:
             own = set(make_model(name).Settings.model_fields)
@@ -63,9 +65,11 @@ class Kcf(Recommender[KcfSettings]):
         return signals
 
     def scores(self, histories: Histories) -> torch.Tensor:
+        """Return the weighted sum of the parts' standardised scores, as [people, products]."""
         return torch.tensordot(torch.tensor(list(self.weights.values())), self._signals(histories), dims=1)
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:
+        """Return each part's share of the weighted sum, for one person and product."""
         [row] = self.products.find([product])
         if row < 0:
             return super().shares(history, product)
@@ -75,11 +79,14 @@ class Kcf(Recommender[KcfSettings]):
         return dict(zip(self.weights, (terms / np.abs(terms).sum()).tolist(), strict=True))
 
     def product_vectors(self) -> np.ndarray | None:
+        """Return TransE's product embeddings, or None if that part is not used."""
         return self.parts["transe"].product_vectors() if "transe" in self.parts else None
 
     def state(self) -> dict[str, Any]:
+        """Return what `restore` needs, with each part's state."""
         return super().state() | {"parts": {name: part.state() for name, part in self.parts.items()}}
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Rebuild the weights and the parts from what `state` returned."""
         super().restore(state)
         self.parts = {name: restore_model(part) for name, part in state["parts"].items()}

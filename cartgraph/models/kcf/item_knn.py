@@ -25,6 +25,7 @@ class ItemKnn(SparseRecommender[KnnSettings]):
     stored = ("popularity", "similar")
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Find each product's nearest neighbours, by the shrunk cosine of their columns of ratings."""
         self.popularity = popularity(graph, weights=self.settings.weights)
         ratings = largest(
             interaction_matrix(graph.histories, self.now, self.settings.half_life, self.settings.weights), LONGEST
@@ -33,6 +34,7 @@ class ItemKnn(SparseRecommender[KnnSettings]):
         lengths, shrink = np.sqrt(squares), SHRINK * squares.sum() / max(ratings.nnz, 1)
 
         def cosine(row: np.ndarray, column: np.ndarray, dot: np.ndarray) -> np.ndarray:
+            """Turn dot products into shrunk cosines, with 0 for a product and itself."""
             return off_diagonal(row, column, dot / (lengths[row] * lengths[column] + shrink))
 
         # Column j holds Sim(j, k) / K for the K neighbours k of product j.
@@ -40,6 +42,7 @@ class ItemKnn(SparseRecommender[KnnSettings]):
         self.similar = nearest(ratings.T.tocsr(), ratings, neighbours, cosine).T.tocsr() / np.float32(neighbours)
 
     def sparse_scores(self, histories: Histories) -> csr_array:
+        """Score each product by the person's ratings of its neighbours, weighted by similarity."""
         return (
             interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights) @ self.similar
         )  # eq. 7

@@ -12,7 +12,7 @@ from cartgraph.models.kcf.facts import rows_for, segments
 from cartgraph.models.kcf.settings import PreferenceSettings
 from cartgraph.models.nearest import unit_rows
 
-# What everyone's preference counts beside a person's own, and again their segments'. Both stay below one view.
+# The weight of overall popularity, and also of popularity in the person's segments. Both stay below one own view.
 POPULARITY_WEIGHT = 0.1
 
 
@@ -24,6 +24,7 @@ class Preference(Recommender[PreferenceSettings]):
     stored = ("popularity", "customers", "segments", "favourites")
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Count each product's popularity, overall and within each customer segment."""
         half_life, weights = self.settings.half_life, self.settings.weights
         self.popularity = popularity(graph, half_life, weights)
         member = segments(graph)
@@ -34,6 +35,7 @@ class Preference(Recommender[PreferenceSettings]):
         self.favourites.data /= self.favourites.data.max(initial=0)
 
     def scores(self, histories: Histories) -> np.ndarray:
+        """Return each person's own ratings, plus a little of their segments' and of overall popularity."""
         own = interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights)  # eq. 4
         peers = rows_for(histories.people, self.customers, self.segments) @ self.favourites
         return (own + POPULARITY_WEIGHT * peers).toarray() + POPULARITY_WEIGHT * self.popularity

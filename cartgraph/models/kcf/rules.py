@@ -28,6 +28,7 @@ class Rules(Recommender[RulesSettings]):
     stored = ("popularity", "categories", "degrees")
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Mine the association rules, and store their degrees as a matrix of categories by categories."""
         self.popularity = popularity(graph, weights=self.settings.weights)
         categories = _categories(graph)
         if not categories.nnz:
@@ -39,6 +40,7 @@ class Rules(Recommender[RulesSettings]):
         self.categories = unit_rows(categories, order=1)
 
     def scores(self, histories: Histories) -> np.ndarray:
+        """Score each product by the degrees of the rules from the person's categories to its own."""
         preferences = interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights)
         matching = unit_rows(preferences @ self.categories, order=1) @ self.degrees
         return with_ties_broken(matching @ self.categories.T, self.popularity)
@@ -51,13 +53,19 @@ def category_rules(graph: Graph, settings: RulesSettings | None = None) -> pd.Da
 
 
 def apriori(transactions: csr_array, settings: RulesSettings) -> pd.DataFrame:
-    """Mine one-to-one association rules from a 0/1 matrix of transactions by items. Eq. 5 uses no longer ones."""
+    """Mine association rules with Apriori from a 0/1 matrix of transactions by items.
+
+    Returns a table of `source`, `target`, `support` and `confidence`. Each side has one item, since eq. 5 uses no
+    longer rules.
+    """
     total, counts = max(transactions.shape[0], 1), transactions.sum(axis=0).astype(float)
 
     def frequent(count: np.ndarray) -> np.ndarray:
+        """Return which counts reach the minimum support."""
         return (count / total >= settings.support) & (count >= settings.least_count)
 
     def confident(row: np.ndarray, column: np.ndarray, together: np.ndarray) -> np.ndarray:
+        """Return each pair's count if it has enough support and confidence, and otherwise 0."""
         together = together.astype(float)
         return off_diagonal(
             row, column, together * (frequent(together) & (together / counts[row] >= settings.confidence))
@@ -79,7 +87,10 @@ def apriori(transactions: csr_array, settings: RulesSettings) -> pd.DataFrame:
 
 
 def _rules(graph: Graph, categories: csr_array, settings: RulesSettings) -> pd.DataFrame:
-    """Mine rules from orders, abandoned carts and viewing sessions. One found in several keeps its highest degree."""
+    """Return the association rules mined from orders, from abandoned carts and from viewing sessions.
+
+    A rule's `degree` is the weight of the kind of event that it came from. One found in several keeps the highest.
+    """
     events, found = graph.events, []
     pair = events.person * len(graph.products) + events.product
     abandoned = ~is_in(pair, pair[events.kind == PURCHASE])
@@ -93,4 +104,5 @@ def _rules(graph: Graph, categories: csr_array, settings: RulesSettings) -> pd.D
 
 
 def _categories(graph: Graph) -> csr_array:
+    """Return the 0/1 matrix of products by the categories that they are directly in."""
     return membership_matrix(graph, "Product", "IN_CATEGORY", "Category")

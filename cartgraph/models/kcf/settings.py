@@ -21,18 +21,25 @@ class EventSettings(Section):
 
     @property
     def weights(self) -> tuple[float, ...]:
+        """The three weights, indexed by kind of event."""
         return self.view, self.cart, self.purchase
 
 
 class PreferenceSettings(EventSettings):
+    """The settings of `preference`: the events' weights, and their half-life in days or None for no decay."""
+
     half_life: HalfLife | None = None
 
 
 class KnnSettings(PreferenceSettings):
+    """The settings of `user-knn` and `item-knn`, which add the number of neighbours."""
+
     neighbours: int = Field(200, ge=1, le=5000)  # K of eq. 6 and 7
 
 
 class RulesSettings(PreferenceSettings):
+    """The settings of `rules`, which add the thresholds for mining association rules."""
+
     support: float = Field(0.001, gt=0, le=1)
     confidence: float = Field(0.1, ge=0, le=1)
     least_count: int = Field(2, ge=1)  # in a small log, any single transaction would pass `support`
@@ -40,6 +47,8 @@ class RulesSettings(PreferenceSettings):
 
 
 class TransESettings(EventSettings):
+    """The settings of `transe`: the events' weights, the embedding's size and its training."""
+
     dimension: int = Field(64, ge=2, le=2048)
     epochs: int = Field(10, ge=1, le=10_000)
     rate: float = Field(0.1, gt=0, le=10)
@@ -47,5 +56,7 @@ class TransESettings(EventSettings):
 
 
 class KcfSettings(KnnSettings, RulesSettings, TransESettings):
+    """The settings of `kcf`: those of all its parts, and optionally each part's weight."""
+
     # Each part's weight. By default they are chosen on events set aside from the training graph.
     parts: dict[Part, Annotated[Weight, Field(gt=0)]] | None = Field(None, min_length=1)

@@ -38,17 +38,22 @@ class TransE(Recommender[TransESettings]):
     stored = ("popularity", "customers", "customer_vectors", "vectors", "translations")
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Train embeddings on all triples, and keep those of the products, the customers and the kinds of event."""
         self.popularity, self.customers = popularity(graph, weights=self.settings.weights), graph.customers
         nodes, relations = _embed(graph, all_triples(graph, self.settings), self.settings, options.seed)
         self.vectors, self.translations = nodes[: len(self.products)], relations[: len(EVENT_TYPES)]
         self.customer_vectors = nodes[graph.first_customer :]
 
     def scores(self, histories: Histories) -> np.ndarray:
+        """Return minus each product's distance from each person's vector plus the purchase relation."""
         target = torch.from_numpy(self._customer_vectors(histories) + self.translations[PURCHASE])
         return with_ties_broken(-torch.cdist(target, torch.from_numpy(self.vectors)).numpy(), self.popularity)
 
     def _customer_vectors(self, histories: Histories) -> np.ndarray:
-        """Return each customer's learned vector. A stranger's is the normalised sum of their tails minus relations."""
+        """Return each person's embedding, which for a known customer is the learned one.
+
+        Anyone else gets the normalised sum, over their events, of the product's vector minus the relation's.
+        """
         found = np.zeros((len(histories), self.settings.dimension), np.float32)
         for kind, translation in enumerate(self.translations):
             edges = interaction_matrix(
@@ -61,6 +66,7 @@ class TransE(Recommender[TransESettings]):
         return found
 
     def product_vectors(self) -> np.ndarray:
+        """Return the products' unit embeddings."""
         return self.vectors
 
 

@@ -29,6 +29,7 @@ class UserKnn(SparseRecommender[KnnSettings]):
     stored = ("popularity", "customers", "segments", "ratings", "rarity", "audiences")
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Store every customer's ratings and segments, and build the inverted index for finding neighbours."""
         self.popularity = popularity(graph, weights=self.settings.weights)
         self.customers, self.segments = graph.customers, unit_rows(segments(graph))
         self.ratings = self._ratings(graph.histories)
@@ -40,9 +41,11 @@ class UserKnn(SparseRecommender[KnnSettings]):
         return largest(profiles.T.tocsr(), AUDIENCE)
 
     def sparse_scores(self, histories: Histories) -> csr_array:
+        """Score each product by the ratings of the person's nearest customers, weighted by similarity."""
         own, neighbours = self.customers.rows_of(histories.people), self.settings.neighbours
 
         def others(row: np.ndarray, column: np.ndarray, cosine: np.ndarray) -> np.ndarray:
+            """Zero each person's similarity to themselves, so that they are not their own neighbour."""
             return np.where(own[row] == column, 0, cosine)
 
         similar = nearest(self._profiles(self._ratings(histories)), self.audiences, neighbours, others)
@@ -56,4 +59,5 @@ class UserKnn(SparseRecommender[KnnSettings]):
         return unit_rows(ratings @ diags_array(self.rarity))
 
     def _ratings(self, histories: Histories) -> csr_array:
+        """Return the [people, products] matrix of implicit ratings, by the settings' weights and half-life."""
         return interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights)

@@ -96,6 +96,7 @@ def _ndcg_objective(tables: list[CandidateTable]) -> Callable[[np.ndarray], floa
     features, gains, masked = map(torch.cat, zip(*tables, strict=True))
 
     def total(mix: np.ndarray) -> float:
+        """Return the summed NDCG of the lists that these weights give."""
         scores = (features @ torch.tensor(mix, dtype=torch.float32)).masked_fill_(masked, -torch.inf)
         return float(_dcg(gains.gather(1, scores.topk(min(LIST_LENGTH, gains.shape[1])).indices)).sum())
 
@@ -103,4 +104,5 @@ def _ndcg_objective(tables: list[CandidateTable]) -> Callable[[np.ndarray], floa
 
 
 def _dcg(gains: torch.Tensor) -> torch.Tensor:
+    """Return the discounted cumulative gain of each row of gains, which are in order of rank."""
     return gains @ (1 / torch.log2(torch.arange(gains.shape[1]) + 2.0))

@@ -11,13 +11,16 @@ from cartgraph.models.sampling.blocks import Block, PlainBlock
 
 
 def gather(values: Tensor, rows: Tensor) -> Tensor:
-    """Return `values[rows]`, by the one operation whose gradient adds up in the same order in every run."""
+    """Return `values[rows]` by `index_select`, whose gradient is deterministic, unlike that of indexing."""
     return values.index_select(0, rows)
 
 
 @dataclass(frozen=True)
 class Layer:
-    """A block's edges, sorted by destination node. Every tensor but `starts` has one entry for each edge."""
+    """One hop's edges, with the per-destination sums, softmax and pooling that message passing needs.
+
+    The edges are sorted by destination node. Every tensor but `starts` has one entry for each edge.
+    """
 
     source: Tensor
     destination: Tensor
@@ -28,7 +31,7 @@ class Layer:
 
     @classmethod
     def of(cls, block: Block) -> "Layer":
-        """Read a block. One from DGL's own samplers may need its edges sorted."""
+        """Return the layer of a block's edges, sorting them by destination if DGL has not."""
         columns = [*block.edges(), *(block.edata[key] for key in ("relation", "times", "age"))]
         if not isinstance(block, PlainBlock) and (columns[1].diff() < 0).any():
             order = columns[1].argsort(stable=True)

@@ -18,7 +18,7 @@ from cartgraph.models.sampling.neighbourhood import Neighbourhood, batch_starts
 # Each step costs a pass over the whole embedding table, so a larger shop takes larger steps and not more of them.
 STEPS_PER_EPOCH = {"set": 20, "next": 40}
 BATCH_SIZES = {"set": (32, 8192), "next": (512, 4096)}  # the least and the most examples in a step
-# The batches of about so many examples, a round, are prepared together. Preparing is all that waits for a GPU.
+# The batches of about so many examples, a round, are prepared together. Only preparing synchronises with a GPU.
 EXAMPLES_PER_ROUND = {"cpu": 2**13, "cuda": 2**18}
 
 
@@ -71,6 +71,7 @@ class BatchSampler:
         target_step = step[targets.seed]
 
         def split_by_step(values: Tensor, their_step: Tensor) -> tuple[Tensor, ...]:
+            """Split values into one tensor for each step, given the sorted step of each."""
             return values.split(batch_starts(their_step, steps).diff().tolist())
 
         # Each step scores its negatives and then its other targets. `column` is a product's place among those.

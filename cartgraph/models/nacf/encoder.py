@@ -63,7 +63,10 @@ class CustomerEncoder(nn.Module):
             self.transition = nn.Parameter(torch.zeros(2 * size, size))
 
     def forward(self, layer: Layer, segments: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        """Return a unit vector for each person, and each edge's weight. `segments` is from their own triples."""
+        """Return a unit vector for each person, and each edge's attention weight.
+
+        `segments` is each person's embedding from their own triples, such as their age group.
+        """
         # The embedding of each person's latest product, or the mean of their latest order's.
         latest = layer.weighted_sum(vectors, layer.latest_weights()) if self.sequential else None
         if self.attention is None:

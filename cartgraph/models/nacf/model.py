@@ -70,6 +70,7 @@ class Nacf(Recommender[NacfSettings]):
     _fitted_events = 0
 
     def fit(self, graph: Graph, options: FitOptions) -> None:
+        """Train from scratch. The objective "auto" becomes "next" for a sequential log, and "set" otherwise."""
         # Early stopping holds pairs out anyway, so calibration needs no fit of its own.
         self._warm_epochs = 0
         self.objective = self.settings.objective
@@ -94,6 +95,7 @@ class Nacf(Recommender[NacfSettings]):
         return self.settings.model_copy(update={"objective": self.objective})
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Train the network, from the checkpoint or else with early stopping, and export it for scoring."""
         self.device, self._fitted_events = choose_device(options.device), len(graph.events)
         copies = TABLE_COPIES if self.device.type == "cpu" else 2
         needed = 4 * copies * graph.first_customer * self.settings.dimension
@@ -128,7 +130,10 @@ class Nacf(Recommender[NacfSettings]):
     def _train_with_early_stopping(
         self, trainer: Trainer, graph: Graph, options: FitOptions, exported: ExportedNodes
     ) -> int:
-        """Train without some validation pairs until they stop improving, calibrate on them, and return the epochs."""
+        """Train with some pairs held out until their DCG stops improving, and calibrate on them.
+
+        Returns the number of epochs trained, which is 0 if there is nothing to hold out or no epoch to spare.
+        """
         people = int(np.clip(VALIDATION_SCORES / len(self.products), 300, 2000))
         held_out = hold_out(graph, options.seed, most=people)
         max_epochs = int(self.settings.epochs * (1 - self.decay_share))
@@ -155,6 +160,7 @@ class Nacf(Recommender[NacfSettings]):
         return float((1 / np.log2(lists.rank[hit] + 1)).sum())
 
     def _exported_nodes(self, graph: Graph, sampler: Sampler) -> ExportedNodes:
+        """Return the nodes whose embeddings are kept for scoring, with their sampled blocks of triples."""
         ends = unique_sorted(np.concatenate([graph.triples.subject, graph.triples.object]))
         customers = ends[ends >= graph.first_customer]
         nodes = torch.from_numpy(np.concatenate([np.arange(len(self.products)), customers])).to(self.device)
@@ -163,7 +169,7 @@ class Nacf(Recommender[NacfSettings]):
 
     @torch.no_grad()
     def _export(self, network: Network, exported: ExportedNodes) -> None:
-        """Precompute from the network all that scoring needs."""
+        """Copy from the network what scoring needs: product embeddings, biases, the encoder and segment embeddings."""
         vectors = network.eval().embed(exported.nodes, exported.blocks).cpu().numpy()
         network.train()
         self.vectors, customer_vectors = np.split(vectors, [len(self.products)])
@@ -176,11 +182,12 @@ class Nacf(Recommender[NacfSettings]):
         self._build_scorer()
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Set the learned attributes from what `state` returned, and rebuild the encoder."""
         super().restore(state)
         self._build_scorer()
 
     def _build_scorer(self) -> None:
-        """Put the exported arrays on the device."""
+        """Build the customer encoder from the exported weights, and put it and the embeddings on the device."""
         self.encoder = CustomerEncoder(self._resolved_settings).to(self.device).requires_grad_(False)
         self.encoder.load_state_dict({name: torch.from_numpy(value) for name, value in self.encoder_weights.items()})
         self._vectors, self._bias = (torch.as_tensor(part, device=self.device) for part in (self.vectors, self.bias))
@@ -200,6 +207,7 @@ class Nacf(Recommender[NacfSettings]):
         return self.encoder(layer, torch.as_tensor(segments, device=self.device), self._vectors)
 
     def scores(self, histories: Histories) -> Tensor:
+        """Return [people, products] logits: the cosine divided by the temperature, plus the product's bias."""
         embeddings, _ = self.encode(histories.people, self.first_hop(histories))
         return torch.addmm(self._bias, embeddings / self.settings.temperature, self._vectors.T)
 
@@ -212,6 +220,7 @@ class Nacf(Recommender[NacfSettings]):
         return (cosines / self.settings.temperature + self._bias[product]).cpu().numpy()
 
     def product_vectors(self) -> np.ndarray:
+        """Return the products' unit embeddings."""
         return self.vectors
 
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
@@ -232,7 +241,10 @@ class Nacf(Recommender[NacfSettings]):
 
 
 def is_sequential(graph: Graph) -> bool:
-    """Return whether most steps from one product to another are in a known order, unlike the lines of a basket."""
+    """Return whether the log is sequential: most consecutive products of a person have different times.
+
+    The lines of one basket share a time, and so have no order.
+    """
     events = graph.events
     is_step = (np.diff(events.person) == 0) & (np.diff(events.product) != 0)
     return bool(2 * np.count_nonzero(is_step & (np.diff(events.time) > 0)) > np.count_nonzero(is_step))

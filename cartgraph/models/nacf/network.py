@@ -112,6 +112,7 @@ class Network(nn.Module):
         self._set_buffer("has_id_embedding", np.concatenate(has_embedding))
 
     def _set_buffer(self, name: str, values: np.ndarray | Tensor, dtype: torch.dtype = torch.float32) -> None:
+        """Register values as a buffer, which is not trained, on the network's device."""
         device = next(self.buffers(), torch.empty(0)).device
         self.register_buffer(name, torch.as_tensor(values, dtype=dtype, device=device))
 
@@ -134,13 +135,18 @@ class Network(nn.Module):
         return normalize(vectors)
 
     def _input_embeddings(self, nodes: Tensor) -> Tensor:
-        """Return each node's id embedding plus its words. Training drops parts of the former, or a product's whole."""
+        """Return each node's id embedding plus the embeddings of its words.
+
+        Training applies dropout to id embeddings, and sometimes drops a product's entirely, to simulate a new product.
+        """
         vectors = gather(self.id_embeddings, nodes.clamp(max=len(self.id_embeddings) - 1))
         scale = self.has_id_embedding[nodes, None]
         if self.training:
             is_product = nodes[:, None] < len(self.item_bias)
-            plays_unsold = is_product & (torch.rand_like(scale) < self.settings.unsold)
-            scale = gather(self.dropout_masks, torch.randint_like(nodes, DROPOUT_MASKS)).mul_(scale * ~plays_unsold)
+            treated_as_unsold = is_product & (torch.rand_like(scale) < self.settings.unsold)
+            scale = gather(self.dropout_masks, torch.randint_like(nodes, DROPOUT_MASKS)).mul_(
+                scale * ~treated_as_unsold
+            )
         return torch.addcmul(self._word_sums(nodes), vectors, scale) if len(self.word_embeddings) else vectors * scale
 
     def _word_sums(self, nodes: Tensor) -> Tensor:

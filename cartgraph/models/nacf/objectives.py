@@ -45,7 +45,7 @@ def set_examples(edges: Edges, customers: int, settings: NacfSettings, seed: int
     is_target = torch.where(looks_forward, is_later, at_random & ~is_anchor)
     context, targets = (edges.take(rows.nonzero()[:, 0]) for rows in (~is_target, is_target))
     weights = _kind_weights(targets) * torch.exp2(-targets.age / settings.half_life)
-    weights /= torch.bincount(targets.seed)[targets.seed].sqrt()  # so that a wholesaler does not drown the rest
+    weights /= torch.bincount(targets.seed)[targets.seed].sqrt()  # so that a wholesaler does not dominate the loss
     return Examples(torch.arange(customers, device=pair.device), context, targets, weights)
 
 
@@ -74,11 +74,15 @@ def next_examples(edges: Edges, customers: int, settings: NacfSettings, seed: in
 
 
 def keep_probability(age: Tensor, half_life: float) -> Tensor:
-    """Return the chance that an epoch trains on a next-product example: 1 for a half-life, and then halving."""
+    """Return the probability that an epoch trains on a next-product example of this age in days.
+
+    It is 1 up to one half-life, and halves with each further one.
+    """
     return torch.exp2(1 - age / half_life).clamp(max=1)
 
 
 def _kind_weights(edges: Edges) -> Tensor:
+    """Return each edge's weight by its kind of event: view, cart or purchase."""
     return torch.tensor(EVENT_WEIGHTS, device=edges.age.device)[edges.relation // 2]
 
 

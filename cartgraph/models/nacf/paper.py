@@ -43,6 +43,7 @@ class PaperSettings(Section):
 
     @property
     def walk(self) -> list[Hop]:
+        """The hops to sample, each of `neighbours` edges of any kind."""
         return [Hop(self.neighbours)] * self.hops
 
 
@@ -58,6 +59,7 @@ class PaperNetwork(nn.Module):
         self.attention = settings.attention
 
         def drawn(rows: int) -> nn.Parameter:
+            """Return an embedding table with this many rows, with Xavier uniform initialisation."""
             return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, settings.dimension), generator=generator))
 
         self.entities, self.relations, self.w1, self.w2 = drawn(nodes), drawn(relations), drawn(1), drawn(1)
@@ -76,6 +78,7 @@ class PaperNetwork(nn.Module):
         return (layer.weighted_sum(neighbours, weights) + own) / 2  # eq. 7 and 8
 
     def forward(self, blocks: Sequence[Block]) -> Tensor:
+        """Return the seed nodes' vectors, by aggregating over the blocks from the outermost hop inwards."""
         vectors = gather(self.entities, blocks[0].srcdata[NODE])
         for block in blocks:
             vectors = self.aggregate(block, vectors[: block.num_dst_nodes()], vectors)
@@ -105,6 +108,7 @@ class NacfPaper(Recommender[PaperSettings]):
     stored = ("customers", "levels", "weights", "facts")
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
+        """Train the network with Adam on mini-batches of labelled pairs, and export it for scoring."""
         settings, device = self.settings, choose_device(options.device)
         generator = torch.Generator().manual_seed(options.seed)
         network = PaperNetwork(graph.nodes, len(graph.relations), settings, generator).to(device)
@@ -163,16 +167,19 @@ class NacfPaper(Recommender[PaperSettings]):
         self._build_scorer()
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Set the learned attributes from what `state` returned, and rebuild the aggregation layer."""
         super().restore(state)
         self._build_scorer()
 
     def _build_scorer(self) -> None:
+        """Rebuild the aggregation layer from the exported weights, and index the customers' triples."""
         self.network = PaperNetwork(1, len(self.weights["relations"]), self.settings, torch.Generator())
         self.network.load_state_dict({name: torch.from_numpy(w) for name, w in self.weights.items()}, strict=False)
         self._fact_starts = np.searchsorted(self.facts["seed"], np.arange(len(self.customers) + 1))
 
     @torch.no_grad()
     def scores(self, histories: Histories) -> Tensor:
+        """Aggregate each person's sampled edges into a vector, and return its dot product with every product."""
         levels = torch.from_numpy(self.levels)
         customer = self.customers.find(histories.people.values)
         known = np.flatnonzero(customer >= 0)

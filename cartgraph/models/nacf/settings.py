@@ -24,7 +24,7 @@ class NacfSettings(Section):
     rate: float = Field(0.01, gt=0, le=1)
     temperature: float = Field(0.14, ge=0.01, le=10)
     dropout: float = Field(0.25, ge=0, lt=1)
-    unsold: float = Field(0.15, ge=0, lt=1)  # how often a product must do without its own vector, as a new one does
+    unsold: float = Field(0.15, ge=0, lt=1)  # how often training drops a product's id embedding, as if it were new
     hidden: float = Field(0.5, gt=0, lt=1)  # the share of a customer's products that a step predicts from the rest
     forward: float = Field(0.8, ge=0, le=1)  # how often it predicts later visits from earlier ones instead
     negatives: int = Field(2048, ge=1)

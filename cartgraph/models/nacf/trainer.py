@@ -37,7 +37,10 @@ class Trainer:
     """Trains a network with Adam, data-parallel when the process runs under torchrun."""
 
     def __init__(self, network: Network, seed: int, advance: Callable[[float], None] = lambda _: None) -> None:
-        """`advance` is called after each step, with the share of an epoch that it was."""
+        """Set up the optimiser.
+
+        `advance` reports progress: it is called after each step with that share of an epoch.
+        """
         self.network = network
         self.loss: nn.Module = _Loss(network)
         if torchrun.world_size() > 1:

@@ -30,7 +30,7 @@ class TrainingBatch:
     target_weight: Tensor  # [targets], which add up to 1
 
     def loss(self, network: Network) -> Tensor:
-        """Return the softmax loss of each target against the catalogue, whose sum is estimated from the negatives."""
+        """Return the weighted sampled softmax loss of the targets, with logQ correction of the shared negatives."""
         examples, products = network(self.blocks, len(self.products))
         examples = examples / network.settings.temperature
         bias, negatives = network.bias(self.products), len(self.logq_correction)

@@ -35,7 +35,10 @@ class Block(Protocol):
 
 @dataclass(frozen=True)
 class PlainBlock:
-    """Takes the place of DGL's block where DGL is not installed, and on a GPU, which its PyPI builds cannot use."""
+    """A `Block` that needs no DGL.
+
+    It is used where DGL is not installed, and on a GPU, which DGL's PyPI builds cannot use.
+    """
 
     srcdata: dict[str, Tensor]
     edata: dict[str, Tensor]
@@ -43,9 +46,11 @@ class PlainBlock:
     destinations: int
 
     def edges(self) -> tuple[Tensor, Tensor]:
+        """Return each edge's source and destination, as positions among the block's nodes."""
         return self.ends
 
     def num_dst_nodes(self) -> int:
+        """Return the number of destination nodes."""
         return self.destinations
 
 

@@ -33,13 +33,17 @@ class EdgeTable:
 
 
 class CachedSampler:
-    """A `Sampler` that caches the nodes with fewer than K edges, whose draw is always the same: all of them."""
+    """A caching wrapper around a `Sampler`.
+
+    It caches the nodes with fewer edges than a hop samples, since a draw then always gives all of them.
+    """
 
     def __init__(self, sampler: Sampler, nodes: int) -> None:
         self.sampler = sampler
         self._whole: dict[Hop, EdgeTable] = defaultdict(lambda: EdgeTable(nodes, "cpu"))
 
     def draw(self, nodes: Tensor, hop: Hop, seed: int) -> Edges:
+        """Return sampled edges for these nodes, asking the wrapped sampler only about those that are not cached."""
         nodes, table = nodes.cpu(), self._whole[hop]
         asked = (table.first[nodes] < 0).nonzero()[:, 0]
         drawn = self.sampler.draw(nodes[asked], hop, seed)

@@ -90,4 +90,5 @@ class MemorySampler:
 
 
 def _reversed(edges: Edges) -> Edges:
+    """Return the edges in the opposite direction. A reversed relation's number is the forward one's plus 1."""
     return edges._replace(seed=edges.neighbour, neighbour=edges.seed, relation=edges.relation + 1)

@@ -145,6 +145,7 @@ def move_customer_events(store: Store, canonical: Mapping[str, str]) -> bool:
     """
 
     def move(records: pa.Table) -> pa.Table:
+        """Return the records under their canonical customer ids."""
         holders, given = records["customer_id"].to_pylist(), given_ids(records, "customer").to_pylist()
         owners = pa.array([canonical.get(id, holder) for id, holder in zip(given, holders, strict=True)], pa.string())
         return with_columns(_reassign(records, "customer", owners), guest=pc.starts_with(owners, GUEST_PREFIX))
@@ -156,6 +157,7 @@ def move_product_events(store: Store, moves: Mapping[str, Mapping[str, str]]) ->
     """Move events between products. `moves` gives, for a product, the new product of each id that leaves it."""
 
     def move(records: pa.Table) -> pa.Table:
+        """Return the records under their new product ids."""
         rows = zip(records["product_id"].to_pylist(), given_ids(records, "product").to_pylist(), strict=True)
         targets = [moves[product].get(id, product) if product in moves else product for product, id in rows]
         return _reassign(records, "product", pa.array(targets, pa.string()))
