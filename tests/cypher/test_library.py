@@ -63,7 +63,7 @@ def shop(wipe, tmp_path_factory):
         ("buy_again", {"customer": "ann"}, "times_bought", [2, 1, 1]),
         ("similar_customers", {"customer": "ann", "n": 2}, "customer_id", ["bob", "cat"]),
         ("likely_buyers", {"product": "seed", "n": 3}, "sampled", [False] * 3),
-        ("why", {"customer": "hal", "product": "tea"}, "kind", ["bought_with"]),
+        ("why", {"customer": "hal", "product": "tea"}, "kind", ["bought_with", "similar_to"]),
         ("neighbourhood", {"customer": "hal", "k": 1}, "hop", [1, 1, *[2] * 8]),
         ("associated_categories", {"category": "Tea", "n": 1}, "category", ["Kitchen > Teapots"]),
     ],

@@ -152,6 +152,7 @@ class Snapshot:
                 states = self._states.blocking(page).values()
                 owners += [ListOwner("for_you", state.id) for state in states if self.is_unchanged(state)]
         catalogue.published_lists.blocking(owners)
+        list(list_reader.stored_lists(store, [NOBODY.id], 1))  # Neo4j takes a second to plan this query
 
     def _read_states(self, ids: list[str]) -> dict[str, CustomerState]:
         return list_reader.customer_states(self.catalogue.store, ids, fingerprint=len(ids) <= MAX_FINGERPRINTS)

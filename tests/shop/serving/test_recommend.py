@@ -85,7 +85,9 @@ def test_newcomers_strangers_and_new_products_get_an_answer(shop):
     assert garden["source"].tolist() == ["personal", "personal", "catalogue"]
     assert ids(garden)[-1] == "rake"
     assert set(ids(shop.similar("pot3", n=2))) == {"pot", "pot2"}
-    assert shop.together("rake", n=2)["source"].tolist() == ["trending", "trending"]
+    partners = shop.together("rake", n=3)  # it has no partners yet, but got alternatives as it was loaded
+    assert set(ids(partners)[:2]) == {"hoe", "seed"}
+    assert partners["source"].tolist() == ["similar", "similar", "trending"]
 
     cart = shop.recommend(cart=["pot", "bag"])
     assert ids(cart)[0] == "tea"
