@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cartgraph.core.errors import InputError
-from cartgraph.core.ids import key_of, stored_id, stored_ids
+from cartgraph.core.ids import key_of, stored_ids
 from cartgraph.core.spreadsheet import unescape_formula
-from cartgraph.graphstore import aliases, graph_counts
+from cartgraph.graphstore import aliases
 from cartgraph.graphstore.administration import erasure
 from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.writers import load_markers
-from cartgraph.shop.ingest.event_writer import forget_repeats
+from cartgraph.shop.identity.anonymise import anonymise_forgotten
+from cartgraph.shop.ingest.fact_writers.event_writer import forget_repeats
 from cartgraph.shop.model_store import CACHE_FOLDER, ModelStore
 from cartgraph.shop.serving.requests import OneOrMany, as_list
 from cartgraph.shop.workspace import Workspace
@@ -66,23 +67,6 @@ def erase_everywhere(workspace: Workspace, stored: list[str], typed: Collection[
         for path in workspace.home.glob(pattern):
             _drop_rows(path, column, spellings)
     return Forgotten(len(ids), erased)
-
-
-def anonymise_forgotten(workspace: Workspace, version: str) -> None:
-    """Replace every erased customer's id in a saved model with a random one.
-
-    The model may have been trained before the erasure, or on another machine.
-    """
-    store, key = workspace.store, key_of(workspace.home)
-
-    def forgotten(ids: list[str]) -> set[str]:
-        """Return those of a model's ids that belong to erased customers."""
-        hashed = {id: stored_id(id, key) for id in ids}  # a model from before format 2 has people's names as typed
-        gone = erasure.forgotten(store, key, {*ids, *hashed.values()})
-        return {id for id in ids if id in gone or hashed[id] in gone}
-
-    if graph_counts.count(store, "Forgotten"):
-        ModelStore(workspace.home).anonymise(version, forgotten)
 
 
 def _with_aliases(store: Store, ids: list[str]) -> set[str]:

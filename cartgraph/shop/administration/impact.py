@@ -13,7 +13,7 @@ from cartgraph.evaluation.impact import FEWEST_BUYERS, TOO_SMALL, Comparison, co
 from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.lists import control_marks
 from cartgraph.graphstore.shop_state import read_state
-from cartgraph.shop.administration.purchases import kept_purchases
+from cartgraph.shop.attribution.purchases import kept_purchases
 from cartgraph.shop.workspace import Workspace
 
 

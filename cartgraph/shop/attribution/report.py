@@ -13,7 +13,7 @@ from cartgraph.core.times import milliseconds
 from cartgraph.core.vocabulary import DAY, NEVER
 from cartgraph.graphstore import attribution
 from cartgraph.graphstore.attribution import Click
-from cartgraph.shop.administration.purchases import kept_purchases
+from cartgraph.shop.attribution.purchases import kept_purchases
 from cartgraph.shop.identity.resolve import known_products
 from cartgraph.shop.workspace import Workspace
 

@@ -3,6 +3,7 @@
 Nothing is written.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Unpack
 
@@ -30,8 +31,10 @@ from cartgraph.shop.identity.product_resolver import ProductResolver
 from cartgraph.shop.ingest.event_records import to_records
 from cartgraph.shop.ingest.event_rules import resolve_events
 from cartgraph.shop.ingest.identify import event_mentions, follow_aliases
-from cartgraph.shop.serving.mailing import SENT
 from cartgraph.shop.workspace import Workspace
+
+# The columns of a `recommend --wide` file that hold the products sent, such as product_1_id.
+SENT_COLUMN = re.compile(r"product[\W_]*\d+[\W_]*id", re.IGNORECASE)
 
 
 def read_events(workspace: Workspace, source: Source, **options: Unpack[LoadOptionValues]) -> pd.DataFrame:
@@ -109,7 +112,7 @@ def _selected(workspace: Workspace, source: Source) -> pd.DataFrame:
     """
     table = read_table(workspace, source, [], ["product_id", "customer_id"], others=True)
     if "product_id" not in table:
-        if "customer_id" not in table or not (sent := [name for name in table if SENT.fullmatch(name.strip())]):
+        if "customer_id" not in table or not (sent := [name for name in table if SENT_COLUMN.fullmatch(name.strip())]):
             raise InputError(f"{name_of(source)} has no product_id column; give it a header line that has one.")
         table = table.melt("customer_id", sent, value_name="product_id").dropna()
         ids = table.groupby("variable")["product_id"].transform(

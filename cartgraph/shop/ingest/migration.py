@@ -32,7 +32,7 @@ def migrate(store: Store, key: Key) -> None:
 
 def _hash_names(store: Store, hashed: Mapping[str, str]) -> None:
     """Rename customers and their aliases. Spellings that differ only in letter case become one customer."""
-    from cartgraph.shop.ingest.alias_writer import move_customers  # slow to import, and seldom needed
+    from cartgraph.shop.ingest.fact_writers.alias_writer import move_customers  # slow to import, and seldom needed
 
     spellings: dict[str, dict[str, str]] = {}
     for name in renaming.rename_customers(store, hashed):

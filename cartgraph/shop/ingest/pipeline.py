@@ -22,9 +22,9 @@ from cartgraph.loaders.preview import preview
 from cartgraph.loaders.reading import read_sources
 from cartgraph.loaders.report import LoadReport, some_of, tally, write_skipped
 from cartgraph.shop.ingest import checks, identify
+from cartgraph.shop.ingest.new_products import link_new_products
 from cartgraph.shop.ingest.product_urls import relink
 from cartgraph.shop.ingest.writers import WRITERS, CheckedLoad, update_dependents
-from cartgraph.shop.training.new_products import link_new_products
 from cartgraph.shop.workspace import Workspace
 
 

@@ -18,12 +18,13 @@ from cartgraph.graphstore import aliases, load_history
 from cartgraph.graphstore.load_history import Load
 from cartgraph.graphstore.writers import load_markers
 from cartgraph.loaders.products.product import Mention
-from cartgraph.shop.ingest import event_writer, identify
+from cartgraph.shop.ingest import identify
 from cartgraph.shop.ingest.event_records import LINES
+from cartgraph.shop.ingest.fact_writers import event_writer
+from cartgraph.shop.ingest.fact_writers.product_writer import write_products
 from cartgraph.shop.ingest.pipeline import load_events
 from cartgraph.shop.ingest.post_parsing import Line, Post, parse_post
 from cartgraph.shop.ingest.product_update import ProductUpdate
-from cartgraph.shop.ingest.product_writer import write_products
 from cartgraph.shop.ingest.writers import update_dependents
 from cartgraph.shop.workspace import Workspace
 

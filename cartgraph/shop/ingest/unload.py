@@ -17,9 +17,10 @@ from cartgraph.graphstore.connection.store import Store, pages
 from cartgraph.graphstore.load_history import UNDO_DAYS, LoadSummary
 from cartgraph.graphstore.writers import events, load_markers, nodes
 from cartgraph.graphstore.writers.triples import Triple
-from cartgraph.shop.ingest import alias_writer, customer_writer, event_writer, identify, rule_writer, triple_writer
+from cartgraph.shop.ingest import identify
+from cartgraph.shop.ingest.fact_writers import alias_writer, customer_writer, event_writer, rule_writer, triple_writer
+from cartgraph.shop.ingest.fact_writers.product_writer import write_products
 from cartgraph.shop.ingest.product_update import ProductUpdate
-from cartgraph.shop.ingest.product_writer import write_products
 from cartgraph.shop.ingest.rules import apply_rules
 from cartgraph.shop.ingest.writers import update_dependents
 from cartgraph.shop.workspace import Workspace

@@ -17,12 +17,12 @@ from cartgraph.loaders.report import LoadReport, some_of
 from cartgraph.loaders.tables import customers, rules, triples
 from cartgraph.loaders.tables.event_rows import line_batches
 from cartgraph.shop.identity.product_resolver import ProductResolver
-from cartgraph.shop.ingest import alias_writer, customer_writer, event_writer, rule_writer, triple_writer
 from cartgraph.shop.ingest.checks import Impact
 from cartgraph.shop.ingest.event_records import to_records
 from cartgraph.shop.ingest.event_rules import edges_of
+from cartgraph.shop.ingest.fact_writers import alias_writer, customer_writer, event_writer, rule_writer, triple_writer
+from cartgraph.shop.ingest.fact_writers.product_writer import write_products
 from cartgraph.shop.ingest.product_update import ProductUpdate
-from cartgraph.shop.ingest.product_writer import write_products
 from cartgraph.shop.ingest.rules import apply_rules
 from cartgraph.shop.workspace import Workspace
 

@@ -1,6 +1,5 @@
 """The wide format that mailing tools import: one row for each customer, with their products side by side."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from typing import Any
@@ -10,8 +9,6 @@ from cartgraph.graphstore.lists.list_reader import ListRow
 
 FIELDS = ("id", "name", "price", "url", "image", "reason", "source")
 MAX_PRODUCTS = 100
-# Of such a file's columns, those that `--exclude` reads.
-SENT = re.compile(r"product[\W_]*\d+[\W_]*id", re.IGNORECASE)
 
 
 def wide_columns(n: int) -> list[str]:

@@ -22,9 +22,9 @@ from cartgraph.lists.ranking import DEEPER, PERSONAL
 from cartgraph.lists.recommendations import Recommendations, allowed_for, for_people, from_sources
 from cartgraph.lists.rules import Candidate
 from cartgraph.lists.sources import PersonalSource, PrecomputedSource, Scorer, Source, StaticRanking
+from cartgraph.shop.published_model import PublishedModel
 from cartgraph.shop.serving.catalogue import Pool
 from cartgraph.shop.serving.jobs import OWN_SOURCES, Event, Job, PersonalJob, Ranked, Shopper, SourceJob
-from cartgraph.shop.serving.published_model import PublishedModel
 
 # No stored id begins with a space, so these names cannot be taken for a customer's.
 ANONYMOUS = " visitor {}"

@@ -21,11 +21,11 @@ from cartgraph.graphstore import graph_counts
 from cartgraph.graphstore.connection.store import pages
 from cartgraph.graphstore.lists import changes, list_reader
 from cartgraph.graphstore.lists.list_reader import CustomerState, Publication
+from cartgraph.shop.published_model import PublishedModel
 from cartgraph.shop.serving.batching import Batcher, CachedLoader, SharedCache, run_blocking
 from cartgraph.shop.serving.catalogue import CatalogueCache, Pool
 from cartgraph.shop.serving.jobs import Job, Ranked, Shopper, size_of
 from cartgraph.shop.serving.published_lists import EDGES, ListOwner, published_lists
-from cartgraph.shop.serving.published_model import PublishedModel
 from cartgraph.shop.workspace import Workspace
 
 CUSTOMERS_KEPT, CANDIDATES_KEPT, ACTIVITY_ROWS_KEPT = 50_000, 700_000, 200_000

@@ -24,7 +24,7 @@ from cartgraph.graphstore.lists import list_reader
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.lists.product_index import ProductIndex
 from cartgraph.shop.model_store import CACHE_FOLDER
-from cartgraph.shop.serving.published_model import PublishedModel
+from cartgraph.shop.published_model import PublishedModel
 from cartgraph.shop.training.publish import PartialRefresh
 from cartgraph.shop.workspace import Workspace
 

@@ -34,10 +34,10 @@ from cartgraph.lists.list_basis import ListBasis
 from cartgraph.lists.product_index import ProductIndex
 from cartgraph.models.kcf.rules import category_rules
 from cartgraph.models.registry import load_model, make_model
-from cartgraph.shop.administration.forget import anonymise_forgotten
+from cartgraph.shop.identity.anonymise import anonymise_forgotten
 from cartgraph.shop.ingest.product_urls import relink
 from cartgraph.shop.model_store import ModelRecord, ModelStore
-from cartgraph.shop.serving.published_model import PublishedModel
+from cartgraph.shop.published_model import PublishedModel
 from cartgraph.shop.workspace import Workspace
 
 

@@ -9,7 +9,7 @@ import pytest
 from cartgraph.core.ids import key_of, stored_id
 from cartgraph.cypher import query
 from cartgraph.loaders.tables.aliases import groups
-from cartgraph.shop.ingest import alias_writer
+from cartgraph.shop.ingest.fact_writers import alias_writer
 from tests.lists.shops import archived, events, tea_shop
 from tests.shop.ingest.test_load import empty, frame, graph
 

@@ -13,7 +13,8 @@ from cartgraph.core.ids import KEY_FILE, key_of, stored_ids
 from cartgraph.graphstore import event_totals
 from cartgraph.graphstore.server import Server
 from cartgraph.loaders.simulated import simulate
-from cartgraph.shop.ingest import event_writer, writers
+from cartgraph.shop.ingest import writers
+from cartgraph.shop.ingest.fact_writers import event_writer
 from cartgraph.shop.ingest.input_tables import read_events, read_table
 from cartgraph.shop.ingest.pipeline import load_customers, load_events, load_products, load_triples
 from cartgraph.shop.workspace import Workspace

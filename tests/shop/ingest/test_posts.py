@@ -5,7 +5,8 @@ import random
 import pandas as pd
 
 from cartgraph import Shop
-from cartgraph.shop.ingest import event_writer, posts
+from cartgraph.shop.ingest import posts
+from cartgraph.shop.ingest.fact_writers import event_writer
 from cartgraph.shop.ingest.posts import Receipt
 from tests.shop.ingest.test_load import empty, graph
 

@@ -13,7 +13,8 @@ from cartgraph.graphstore import event_totals, load_history
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.graphstore.writers import nodes
 from cartgraph.shop.identity.statements import ENTRY, MENTION, Statement, with_statement
-from cartgraph.shop.ingest import checks, event_writer
+from cartgraph.shop.ingest import checks
+from cartgraph.shop.ingest.fact_writers import event_writer
 from cartgraph.shop.ingest.unload import expire
 from tests.shop.ingest.test_load import configured, empty, frame, graph, products
 

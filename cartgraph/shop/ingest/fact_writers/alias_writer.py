@@ -10,7 +10,7 @@ from cartgraph.graphstore.connection.store import Store
 from cartgraph.graphstore.load_history import Load
 from cartgraph.graphstore.writers import nodes
 from cartgraph.loaders.tables.aliases import Group, groups
-from cartgraph.shop.ingest import customer_writer, event_writer, triple_writer
+from cartgraph.shop.ingest.fact_writers import customer_writer, event_writer, triple_writer
 
 IDS_A_MERGE = 2000
 

@@ -12,7 +12,7 @@ from cartgraph.graphstore.connection.store import pages
 from cartgraph.graphstore.writers import load_markers, nodes
 from cartgraph.graphstore.writers.nodes import ProductBatch
 from cartgraph.shop.identity.statements import decode, in_load_order
-from cartgraph.shop.ingest import event_writer, triple_writer
+from cartgraph.shop.ingest.fact_writers import event_writer, triple_writer
 from cartgraph.shop.ingest.product_update import ProductRow, ProductUpdate
 
 PRODUCTS_A_WRITE = 5000

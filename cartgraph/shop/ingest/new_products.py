@@ -5,7 +5,7 @@ from cartgraph.core.runtime.progress import log
 from cartgraph.graphstore.graph_reader import read_products
 from cartgraph.graphstore.lists import list_reader, list_writer
 from cartgraph.graphstore.shop_state import read_state
-from cartgraph.shop.serving.published_model import PublishedModel
+from cartgraph.shop.published_model import PublishedModel
 from cartgraph.shop.workspace import Workspace
 
 
