@@ -66,7 +66,7 @@ def measure(events, only, **shape):
         finally:
             shop.db_stop()
     if "run, daily" in found:
-        print(f"A daily run is {found['run'][0] / found['run, daily'][0]:.1f} times faster than a full one (target 4)")
+        print(f"A daily run is {found['run'][0] / found['run, daily'][0]:.1f} times faster than a full one")
     print(f"The server holds {server:.1f} GB")
     return pd.Series({name: one.seconds for name, one in found.items()}, name=events)
 

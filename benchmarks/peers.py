@@ -60,7 +60,7 @@ def als(graph, people, **settings):
     return lists
 
 
-def race(title, peers, graph, answers, metric, times, target):
+def race(title, peers, graph, answers, metric, times):
     """`peers` has, by name, a function that trains and ranks."""
     n = int(metric.partition("@")[2])
 
@@ -76,7 +76,7 @@ def race(title, peers, graph, answers, metric, times, target):
         work = partial(ours, make_model("nacf", {"epochs": epochs}), graph, answers, n)
         if (found := measure(f"nacf, {epochs} epochs", work, 1))[1] >= max(values):
             mine = found[0] if times == 1 else timed(work, times)[0]
-            print(f"  nacf is {min(seconds) / mine:.2f} times as fast (target {target})")
+            print(f"  nacf is {min(seconds) / mine:.2f} times as fast")
             return
     print("  nacf did not reach it")
 
@@ -116,13 +116,13 @@ def main(shared, parts, recbole, times):
             "ALS": lambda: als(graph, answers.people)(),
             "EASE": partial(ours, make_model("ease", {"products": len(graph.products)}), graph, answers, 10),
         }
-        race("Reaching the best peer on beauty", peers, graph, answers, "ndcg@10", times, 2)
+        race("Reaching the best peer on beauty", peers, graph, answers, "ndcg@10", times)
     if "kgcn" in parts and recbole:
         with runs.loaded(partial(paper.load, next(shared.glob("data/lastfm/user_artists.dat*")))) as workspace:
             split = at_random(read_graph(workspace.store), 0)
         answers = compact(split.targets)
         kgcn = partial(ours, Peer("KGCN", recbole, split.validation.pairs()), split.train, answers, 20)
-        race("Reaching KGCN on Last.FM", {"KGCN": kgcn}, split.train, answers, "recall@20", times, 20)
+        race("Reaching KGCN on Last.FM", {"KGCN": kgcn}, split.train, answers, "recall@20", times)
 
 
 if __name__ == "__main__":

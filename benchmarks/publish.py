@@ -76,9 +76,9 @@ def measure(workspace: Workspace, customers: int, products: int, repeats: int) -
                 writer(workspace, lists)
                 seconds.setdefault((job, writer.__name__), []).append(time.perf_counter() - started)
     print(f"{len(first):,} edges, median of {repeats}")
-    for job, target in (("first", 1.5), ("again", 3)):
+    for job in ("first", "again"):
         theirs, mine = median(seconds[job, "merge"]), median(seconds[job, "ours"])
-        print(f"{job}: MERGE {theirs:.1f} s, ours {mine:.1f} s, {theirs / mine:.2f} times faster (target {target})")
+        print(f"{job}: MERGE {theirs:.1f} s, ours {mine:.1f} s, {theirs / mine:.2f} times faster")
 
 
 def main() -> None:

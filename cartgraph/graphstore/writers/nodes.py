@@ -120,7 +120,10 @@ def set_product_sources(store: Store, sources: Mapping[str, str]) -> None:
 
 
 def delete_products(store: Store, ids: Sequence[str], listed: bool) -> None:
-    """Delete those of the products that have no events or triples. Unless `listed`, a catalogue's products stay."""
+    """Delete those of the products that have no events or triples.
+
+    A product that a catalogue lists is deleted only if `listed` is true.
+    """
     store.write(query("load/delete_products", EVENTS=STORED_EVENT_TYPES), ids=ids, listed=listed)
 
 
@@ -167,9 +170,9 @@ def merge_nodes(tx: ManagedTransaction, label: str, ids: Iterable[str]) -> None:
 
 
 def delete_bare(tx: ManagedTransaction, label: str, ids: Iterable[str]) -> None:
-    """Delete those of these customers or entities that have no loaded data left: no details, events or triples.
+    """Delete those of these nodes of one label that have no loaded data left: no details, events or triples.
 
-    Hold the event lock for customers.
+    For the label Customer, the caller must hold the event lock.
     """
     tx.run(query("load/delete_bare", Label=label), ids=list(set(ids)), results=list(RESULT_TYPES)).consume()
 

@@ -44,7 +44,8 @@ HAS_NO_ZONE = r"(?i)[^:]*[T ]\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
 class Check(NamedTuple):
     """A row validation: the rows for which the SQL condition `when` is true are skipped, with this `reason`.
 
-    In `when`, `typed_FIELD` is a field's original text, and the field's own name is its parsed value.
+    In `when`, `typed_FIELD` is a field's original text, and the field's own name is its parsed value. A skipped row is
+    a `fault` if it is unreadable, and not if it is valid but unwanted. `shown` is SQL for the text to report with it.
     """
 
     when: str
@@ -93,9 +94,9 @@ class ValueParser:
     def id(self, field: str, personal: str = "false", of_person: str | None = None, nobody: Sequence[str] = ()) -> str:
         """Return SQL for the id in `field` in its stored form, in which personal details are hashed.
 
-        `personal` is an SQL condition for whether the id may be an address, and `of_person` for whether it may also be
-        a person's name, which by default is the same. `nobody` lists lower-case placeholders, such as "guest", that
-        become NULL.
+        An e-mail or IP address is hashed in the rows where the SQL condition `personal` holds. A person's name is
+        hashed where `of_person` holds, which by default is the same rows. `nobody` lists lower-case placeholders,
+        such as "guest", that become NULL.
         """
         if not self.has(field):
             return "NULL::VARCHAR"

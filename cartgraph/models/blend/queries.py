@@ -27,7 +27,10 @@ MAX_CUTS = 4  # a visit is cut at up to so many random places, which gives a sma
 
 
 class RequestKind(IntEnum):
-    """Who asks for a list, and whether their own products may be in it. Each kind has a reranker of its own."""
+    """Who asks for a list, and which products may be in it. Each kind has a reranker of its own.
+
+    A kind that ends in NEW lists only products that are new to the person. UNSOLD is the item cold-start case.
+    """
 
     CUSTOMER = 0
     CUSTOMER_NEW = 1
@@ -98,7 +101,10 @@ def _windows(graph: Graph, settings: BlendSettings) -> list[tuple[int, int]]:
 
 
 def _windows_for_enough_customers(graph: Graph, length: int, span: int) -> int:
-    """Return how many windows hold enough returning buyers. The log's first quarter is never one."""
+    """Return how many of the latest time windows it takes for their returning buyers to add up to enough.
+
+    `length` is one window's and `span` the whole log's, in milliseconds. The log's first quarter is never a window.
+    """
     histories, targets = graph.histories, graph.target_events(graph.histories).events
     first_time = histories.events.time[histories.starts[targets.person]]
     window = (graph.now - targets.time) // length  # 0 is the latest
@@ -132,7 +138,9 @@ def hidden_pair_queries(
 ) -> list[QuerySet]:
     """Make queries whose targets are the `held_out` pairs, or by default all the pairs of `graph` that `rest` lacks.
 
-    With `held_out`, the products that have no event in `rest` are also the targets of cold-start queries.
+    A pair is a customer and a product, and `rest` is the training graph from which they were removed. With
+    `held_out`, the products that have no event in `rest` are also the targets of cold-start queries.
+    `with_own_products` adds queries for lists that may hold products from the person's own history.
     """
     histories, events = graph.histories, graph.events
 
@@ -162,8 +170,9 @@ def hidden_pair_queries(
 def _cut_visits(past: Graph, future: Histories, rng: np.random.Generator) -> tuple[Histories, Histories]:
     """Cut each visitor's events at a random place, and return the start as a query and the rest as its targets.
 
-    A newcomer is one visitor, and so is each visit of a known customer. A purchase in the start is shown as a cart
-    event, and stays in the rest too.
+    Someone who is not in `past` is one visitor, and so is each visit of a customer who is. An order line before the
+    cut is shown as a cart event, as it would have been just before checkout. Its purchase has then not happened yet,
+    so that remains a target.
     """
     events = future.events
     is_known = past.customers.rows_of(future.people)[events.person] >= 0
@@ -173,7 +182,10 @@ def _cut_visits(past: Graph, future: Histories, rng: np.random.Generator) -> tup
     whole = Histories(Ids(ids), future.products, events)
 
     def counts_around_first(kind: int) -> tuple[np.ndarray, np.ndarray]:
-        """Count each visitor's events before their first one of at least this kind, and at the same time as it."""
+        """Count each visitor's events before, and simultaneous with, their first of event type `kind` or stronger.
+
+        The types, from weakest to strongest, are VIEW, CART and PURCHASE.
+        """
         first = np.full(len(whole), NEVER)
         np.minimum.at(first, events.person[events.kind >= kind], events.time[events.kind >= kind])
         before, at = events.time < first[events.person], events.time == first[events.person]

@@ -45,7 +45,7 @@ def to_records(lines: pa.Table, load: int) -> pa.Table:
     line = flags | _baskets(lines, has_order, failed) << BASKET_SHIFT
     lines = with_columns(lines, line=line, load=np.full(len(lines), load))
     lines = lines.sort_by([(name, "ascending") for name in (*RECORD_ORDER, "source")]).combine_chunks()
-    return _distinct(_add_equal_lines(lines).select(RECORDS.names))
+    return _distinct(_merge_repeated_lines(lines).select(RECORDS.names))
 
 
 def sort_records(records: pa.Table) -> pa.Table:
@@ -108,8 +108,8 @@ def _baskets(lines: pa.Table, has_order: np.ndarray, failed: np.ndarray) -> np.n
     return baskets
 
 
-def _add_equal_lines(lines: pa.Table) -> pa.Table:
-    """Sum the quantities of the sorted lines that one file repeats."""
+def _merge_repeated_lines(lines: pa.Table) -> pa.Table:
+    """Merge the sorted lines that describe one event in one file, summing quantities and averaging prices."""
     first = run_starts(lines, *RECORD_ORDER, "source")
     if first.all():
         return lines

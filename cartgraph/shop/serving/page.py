@@ -236,9 +236,10 @@ async def _plan(
 
 
 def _preference_job(visit: _ResolvedContext, plans: Sequence[ListPlan], reordered: ListPlan) -> tuple[Job, Pool]:
-    """Return the job and pool whose result gives the shopper's preferences, for reordering the other lists.
+    """Return a ranking job, with its candidate pool, that orders products by this shopper's personal scores.
 
-    If the page already runs such a job, that one is returned, since it costs nothing more.
+    That order personalises the page's product and cart lists. `reordered` is one of those lists, and supplies the
+    pool. If the page already runs such a job, that one is returned, since it costs nothing more.
     """
     for plan in plans:
         if isinstance(plan.job, PersonalJob) and plan.job.with_preferences:
