@@ -275,6 +275,7 @@ def test_a_row_is_explained_with_its_own_rank_and_its_reason_among_the_lit_paths
     expect(page.locator(".reason")).to_contain_text(f"{first['reason']}rank 1 ")
     [named] = [id for id, name in PRODUCTS[["product_id", "name"]].to_numpy() if name in first["reason"]]
     assert {"Customer:ann", f"Product:{named}", f"Product:{first['product_id']}"} <= page.drawn(".lit")
+    assert not page.drawn(".lit.unlabelled")
     assert set(page.save_graphml()) == page.drawn() > page.drawn("node.lit")
 
 

@@ -9,7 +9,7 @@ import { displayName, edgeKey, keyOf } from "./subgraph.js";
 
 const LONGEST_LABEL = 36;
 const LONGEST_WORD = 14; // a label wraps only at spaces
-const FIT_MARGIN = { side: 62, top: 26, bottom: 62 }; // pixels around the nodes' centres, for their labels
+const FIT_MARGIN = { side: 68, top: 26, bottom: 62 }; // pixels around the nodes' centres, for their labels
 const LARGEST_FIT_ZOOM = 1.15;
 const STEP_KEYS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 const ZOOM_KEYS = { "+": 1.25, "=": 1.25, "-": 0.8 };
@@ -79,7 +79,7 @@ export class Canvas {
     cy.add(subgraph.nodes.map((node) => nodeElement(node, positions.get(keyOf(node)), ranks?.get(keyOf(node)))));
     cy.add(subgraph.edges.map(edgeElement));
     this.#elements(starts).addClass("start");
-    this.#order = highlight?.columns.flat() ?? byImportance(graph);
+    this.#order = highlight?.keys ?? byImportance(graph);
     if (highlight) {
       cy.elements().addClass("faded");
       this.#elements([...this.#order, ...highlight.edges.map(edgeKey)])

@@ -5,7 +5,7 @@ import { FONT_FAMILY } from "./style.js";
 const FONT_SIZE = { node: 12, edge: 11 };
 const NODE_SIZE = { usual: 20, start: 32 };
 const MAX_WIDTH = 112;
-const SMALLEST_ZOOM_FOR_EDGES = 0.6; // below it, edges are shorter than their labels
+const DISTANT_ZOOM = 0.6; // below it, edges are shorter than their labels
 const MOST_EDGE_LABELS = 12; // around the selected node
 const SMALLEST_NODE_SCALE = 0.5;
 
@@ -22,13 +22,15 @@ export function updateLabels(cy, nodes) {
   const taken = [];
   cy.batch(() => {
     const near = cy.edges(".near");
-    cy.edges().toggleClass("distant", cy.zoom() < SMALLEST_ZOOM_FOR_EDGES);
+    cy.edges().toggleClass("distant", cy.zoom() < DISTANT_ZOOM);
     near.toggleClass("crowded", near.length > MOST_EDGE_LABELS);
     scaleEdgeLabels(cy.edges(".near, .lit"));
     for (const node of nodes) {
       const size = nodeScale * NODE_SIZE[node.hasClass("start") ? "start" : "usual"];
       const box = boxOf(node, size, textScale);
-      const fits = !taken.some((other) => overlap(box, other));
+      // What the picture is about keeps its label even if it grazes another, unless the whole picture is tiny.
+      const isEssential = cy.zoom() >= DISTANT_ZOOM && (node.hasClass("start") || node.hasClass("lit"));
+      const fits = isEssential || !taken.some((other) => overlap(box, other));
       if (fits) taken.push(box);
       node.toggleClass("unlabelled", !fits).style({
         width: size,

@@ -7,7 +7,7 @@
 //   isExpandable, defaultHops whether the user may choose what it holds, and how deep it is until they do
 //   omits                     a test for edges that an expansion must not add
 //   canSample, sample         whether NACF's sample is on offer, and the API's answer if this is that sample
-//   highlight                 an explanation's `edges`, and the keys of its nodes in `columns`
+//   highlight                 an explanation's `edges`, and its nodes' `keys`, the reason's first, and in `columns`
 
 import { hideError, showError } from "../alert.js";
 import { SLOW_MESSAGE, createClient } from "../api.js";

@@ -29,7 +29,7 @@ export async function customerView(context) {
   let { graph } = view;
   if (!graph.sample) graph = { ...graph, ...(await customerGraph(context, view.node, recent, list.items)) };
   if (explanation) graph = explanationGraph(graph, explanation, view.node);
-  const highlighted = graph.highlight?.columns.flat() ?? [];
+  const highlighted = graph.highlight?.keys ?? [];
   return {
     ...view,
     title: displayName(view.node), // which is the address from now on, if the link had one

@@ -43,7 +43,11 @@ export function explanationGraph(graph, explanation, customer) {
     subgraph: union(graph.subgraph, highlighted),
     starts: ends.map(keyOf),
     isExpandable: false,
-    highlight: { columns: columnsOf(highlighted.nodes, explanation.paths), edges: highlighted.edges },
+    highlight: {
+      keys: highlighted.nodes.map(keyOf),
+      columns: columnsOf(highlighted.nodes, explanation.paths),
+      edges: highlighted.edges,
+    },
   };
 }
 
