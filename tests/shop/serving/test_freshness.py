@@ -106,3 +106,30 @@ def test_a_stored_list_answers_only_while_it_is_up_to_date_and_a_model_that_cann
         assert old.rerank(stored[::-1], customer="ann", weight=1)["product_id"].tolist() == stored
         assert old.recommend(cart="hoe", n=1)[["product_id", "source"]].to_numpy().tolist() == [["seed", "bought_with"]]
         assert len(old.page(["for_you", "similar"], customer="hal", product="pot", n=3).rows()) == 6
+
+
+def test_a_load_that_is_taken_back_leaves_nothing_in_the_caches_or_the_edges(shop):
+    tea_shop(shop)
+
+    def in_cart():
+        rows = asyncio.run(shop.recommend_async("hal", n=8)).items
+        return [row.product_id for row in rows if row.reason_code == "in_cart"]
+
+    def plain_query():
+        cypher = "MATCH (c:Customer)-[r:RECOMMENDED]->(:Product {id: 'tea'}) WHERE r.version = c.version RETURN c.id"
+        return sorted(id for (id,) in shop.store.read(cypher))
+
+    for product in ("hoe", "cup"):  # the corrected file differs from the first only in its product
+        cart = {"customer_id": "hal", "product_id": product, "event": "cart", "time": "2025-03-09"}
+        load = shop.load_events(pd.DataFrame([cart])).load_id
+        assert in_cart() == [product]
+        shop.unload(load)
+
+    customers = plain_query()
+    block = shop.load_rules(pd.DataFrame([{"action": "block", "target": "tea"}])).load_id
+    assert customers
+    assert not plain_query()
+    assert not any("tea" in rows for rows in asyncio.run(every_list(shop)))
+    shop.unload(block)
+    assert plain_query() == customers
+    assert all("tea" in rows for rows in asyncio.run(every_list(shop)))
