@@ -4,6 +4,10 @@ CALL () {
   UNION ALL MATCH (:Product)-[edge:`TYPE`]->() RETURN count(edge) AS edges
   UNION ALL MATCH (:Category)-[edge:`TYPE`]->() RETURN count(edge) AS edges
   UNION ALL MATCH (:Entity)-[edge:`TYPE`]->() RETURN count(edge) AS edges
+  UNION ALL MATCH (:Brand)-[edge:`TYPE`]->() RETURN count(edge) AS edges
+  UNION ALL MATCH (:Tag)-[edge:`TYPE`]->() RETURN count(edge) AS edges
+  UNION ALL MATCH (:Segment)-[edge:`TYPE`]->() RETURN count(edge) AS edges
+  UNION ALL MATCH (:PriceRange)-[edge:`TYPE`]->() RETURN count(edge) AS edges
   UNION ALL MATCH (:Alias)-[edge:`TYPE`]->() RETURN count(edge) AS edges
   UNION ALL MATCH (:Cartgraph)-[edge:`TYPE`]->() RETURN count(edge) AS edges
 }

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import pytest
 
+from cartgraph.core.vocabulary import LABELS
 from cartgraph.shop.administration.status import status
 from cartgraph.shop.model_store import ModelRecord
 
@@ -37,6 +38,13 @@ def test_it_counts_our_graph_and_no_one_elses(published, cli):
     assert found["latest_event"] == "2025-01-02T03:04:05+00:00"
     assert found["published"]["backtest"] == BACKTEST
     assert "events.purchase,3" in cli("status", "--format", "csv").stdout.splitlines()
+
+
+def test_it_counts_the_triples_of_every_kind_of_subject(workspace):
+    with workspace.store.writing("test"):
+        for label in LABELS:
+            workspace.store.write(f"CREATE (node:{label} {{id: 'one'}})-[:LIKE]->(node)")
+    assert status(workspace).relationships == {"LIKE": len(LABELS)}
 
 
 def test_it_shows_the_published_model_with_its_age_and_backtest(published, cli):
