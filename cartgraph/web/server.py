@@ -51,7 +51,7 @@ def serve(shop: Shop, host: str | None = None, port: int | None = None, workers:
     credentials = Credentials.from_environment(host)
     with _listen(host, port) as listener:
         setup = WorkerSetup(shop.home, settings, credentials, listener, RateLimiter(settings.public_rate))
-        announce = partial(_announce, host, listener.getsockname()[1], workers)
+        announce = partial(_announce, host, listener.getsockname()[1], workers, settings.example_storefront)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         # The database starts here, once, and with its progress shown. A worker reports any failure.
         with suppress(CartgraphError), shop:
@@ -86,10 +86,12 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _announce(host: str, port: int, workers: int) -> None:
+def _announce(host: str, port: int, workers: int, example_storefront: bool) -> None:
     """Print the server's address, and log what it serves."""
     print(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}/", flush=True)
-    log.info("That is the graph browser. /storefront/ is an example shop, and /openapi.json describes the API.")
+    log.info("That is the graph browser, and /openapi.json describes the API.")
+    if example_storefront:
+        log.info("/storefront/ is an example shop.")
     log.info("Workers: %d. Ctrl-C stops it.", workers)
 
 

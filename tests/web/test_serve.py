@@ -15,6 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from cartgraph import CartgraphError
 from cartgraph.web import workers
+from cartgraph.web.server import _announce
 from tests.lists.shops import tea_shop
 from tests.web.keys import AS_PUBLIC, AS_SHOP, PUBLIC_KEY, TOKEN
 
@@ -39,6 +40,13 @@ def test_a_port_in_use_is_one_sentence(cli):
         result = cli("serve", "--port", taken.getsockname()[1])
     assert result.exit_code == 1
     assert "choose another --port" in result.stderr
+
+
+@pytest.mark.parametrize("served", [True, False])
+def test_the_example_storefront_is_announced_only_when_it_is_served(caplog, served):
+    with caplog.at_level("INFO", "cartgraph"):
+        _announce("127.0.0.1", 8470, 1, served)
+    assert ("/storefront/" in caplog.text) == served
 
 
 def test_workers_start_where_there_is_no_fork(monkeypatch):
