@@ -1,10 +1,7 @@
 // Delete those of these products that have no events and no triples, with their list edges. Unless $listed, those that
-// a catalogue lists stay. The shop node notes the time in `merged`.
+// a catalogue lists stay.
 UNWIND $ids AS id
 MATCH (p:Product {id: id})
 USING INDEX p:Product(id)
 WHERE ($listed OR p.listed IS NULL) AND NOT EXISTS { (p)<-[:`EVENTS`]-() } AND NOT EXISTS { (p)-[{stated: true}]-() }
 DETACH DELETE p
-WITH count(*) AS deleted WHERE deleted > 0
-MATCH (shop:Cartgraph {id: 'shop'})
-SET shop.merged = timestamp()
