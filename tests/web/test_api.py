@@ -250,6 +250,11 @@ def test_a_posted_product_changes_only_the_columns_given_and_counts_in_the_next_
     post({"product_id": "pot2", "available": True, "price": None})
     assert stored("pot2") == ("Blue Teapot", None, True, [])
 
+    for parent in ({}, {"parent_id": "hat"}):  # one variant's stock leaves the other's as it was
+        for variant, stock, on_sale in (("s", 0, True), ("l", 0, False), ("s", 1, True), ("l", 2, True)):
+            post({"product_id": f"hat-{variant}", "available": stock, **parent})
+            assert stored("hat") == ("Sun Hat", 12, on_sale, [])
+
 
 def test_a_refused_catalogue_post_says_how_to_force_it_over_http(client):
     def post(price, **more):

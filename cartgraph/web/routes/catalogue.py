@@ -31,7 +31,7 @@ class ProductRow(Parameters):
     __pydantic_extra__: dict[str, JsonValue]
 
     product_id: Id
-    parent_id: Id | None = Field(default=None, description="For a variant. Post all of a product's variants together")
+    parent_id: Id | None = Field(default=None, description="For a variant. With `name`, post all variants together")
     name: str | None = None
     price: Annotated[float, Field(ge=0, le=1e12)] | None = None
     available: bool | int | str | None = Field(default=None, description="True or false, or the number in stock")
