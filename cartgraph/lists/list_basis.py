@@ -22,9 +22,10 @@ class ListBasis:
 
     digests: np.ndarray  # int64, sorted
     unavailable: frozenset[str]
+    unloads: int = 0  # how many `unload` commands the shop had seen
 
     @classmethod
-    def of(cls, graph: Graph, untouched: np.ndarray, previous: Self | None) -> Self:
+    def of(cls, graph: Graph, untouched: np.ndarray, previous: Self | None, unloads: int = 0) -> Self:
         """Return the fingerprint for a publish from `graph`.
 
         `untouched` holds the ids of the customers whose lists this publish does not rank again. Their lists count as up
@@ -39,7 +40,7 @@ class ListBasis:
         current[rows] = (
             previous is not None and previous.unavailable <= unavailable and np.isin(digests[rows], previous.digests)
         )
-        return cls(np.sort(digests[current]), unavailable)
+        return cls(np.sort(digests[current]), unavailable, unloads)
 
     def has_history(self, customer: str, events: int, latest: int | None) -> bool:
         """Return whether the customer's stored list was ranked from a history of this size and latest time.
@@ -52,7 +53,8 @@ class ListBasis:
 
     def save(self, folder: Path) -> None:
         """Write the basis to a publication's folder."""
-        storage.save(folder, KIND, FORMAT, {"digests": self.digests, "unavailable": sorted(self.unavailable)})
+        parts = {"digests": self.digests, "unavailable": sorted(self.unavailable), "unloads": self.unloads}
+        storage.save(folder, KIND, FORMAT, parts)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -63,7 +65,7 @@ class ListBasis:
         if not (folder / f"{KIND}.json").exists():
             return cls(np.empty(0, np.int64), frozenset())
         parts = storage.load(folder, KIND, FORMAT)
-        return cls(parts["digests"], frozenset(parts["unavailable"]))
+        return cls(parts["digests"], frozenset(parts["unavailable"]), parts.get("unloads", 0))
 
 
 def _digest(customer: str, events: int, latest: int | None) -> int:

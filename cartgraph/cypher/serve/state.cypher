@@ -1,5 +1,5 @@
 // What a server's caches depend on: the publication (the properties $keys), the last change to the catalogue or the
-// rules, the number of products, and the next time at which a rule starts or ends.
+// rules, the number of products, the next time at which a rule starts or ends, and the number of unloads.
 MATCH (shop:Cartgraph {id: 'shop'}) WHERE shop.model_version IS NOT NULL
 RETURN [key IN $keys | shop[key]] AS publication,
   // The count also reveals the blocks of a load that was killed before it could set the time.
@@ -9,4 +9,5 @@ RETURN [key IN $keys | shop[key]] AS publication,
     MATCH (rule:Rule) UNWIND [rule.from, rule.until] AS time
     WITH time WHERE time > timestamp()
     RETURN min(time)
-  }[0] AS next_rule_change
+  }[0] AS next_rule_change,
+  coalesce(shop.unloads, 0) AS unloads

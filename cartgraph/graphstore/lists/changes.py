@@ -35,6 +35,7 @@ class CatalogueState(NamedTuple):
     changed: str  # differs after every load that changes products or rules
     products: int
     next_rule_change: int  # when a rule next starts or ends
+    unloads: int  # how many `unload` commands the shop has seen
 
 
 def read_position(store: Store) -> Position:
@@ -57,8 +58,8 @@ def read_catalogue_state(store: Store, position: Position) -> CatalogueState:
     """
     with store.session(bookmarks=position.bookmarks) as session:
         records = session.execute_read(lambda tx: list(tx.run(query("serve/state"), keys=PUBLICATION_KEYS)))
-    for publication, changed, products, next_rule_change in records:
-        return CatalogueState(Publication(*publication), changed, products, next_rule_change or NEVER)
+    for publication, changed, products, next_rule_change, unloads in records:
+        return CatalogueState(Publication(*publication), changed, products, next_rule_change or NEVER, unloads)
     raise ModelError(NOT_PUBLISHED)
 
 

@@ -130,9 +130,12 @@ class Snapshot:
         if customer.version is None or customer.control:
             return False
         try:
-            return self.rankings.published.basis.has_history(customer.id, customer.events, customer.latest)
+            basis = self.rankings.published.basis
         except ModelError:  # stored lists are served even from a home that did not publish them
             return False
+        # A wrong file and its correction can give a customer the same number of events, at the same times.
+        same_loads = basis.unloads == self.catalogue.state.unloads
+        return same_loads and basis.has_history(customer.id, customer.events, customer.latest)
 
     @property
     def restocked(self) -> bool:

@@ -19,10 +19,11 @@ from cartgraph.core.data.id_index import Ids
 from cartgraph.core.errors import ModelError
 from cartgraph.core.runtime.progress import log
 from cartgraph.core.vocabulary import DAY, EVENT_NAMES
-from cartgraph.graphstore import graph_counts, graph_reader
+from cartgraph.graphstore import graph_reader
 from cartgraph.graphstore.lists import list_reader
 from cartgraph.graphstore.shop_state import read_state
 from cartgraph.lists.product_index import ProductIndex
+from cartgraph.shop.ingest.identify import forgotten_among
 from cartgraph.shop.model_store import CACHE_FOLDER
 from cartgraph.shop.published_model import PublishedModel
 from cartgraph.shop.training.publish import PartialRefresh
@@ -66,7 +67,6 @@ class IncrementalNight:
     def read_graph(self) -> Graph:
         """Return the whole graph, taking from the cache the events of the customers who have not changed."""
         store, last = self._workspace.store, self._last
-        self._forgotten = graph_counts.count(store, "Forgotten")
         # The stamps are read first, so a customer who changes meanwhile is read again the next night.
         self._stamps = graph_reader.read_stamps(store)
         if last is None:
@@ -111,7 +111,7 @@ class IncrementalNight:
         """Cache the graph that was just published from, for the next run. Call it under the writers' lock."""
         workspace = self._workspace
         shutil.rmtree(workspace.home / CACHE_FOLDER, ignore_errors=True)
-        if graph_counts.count(workspace.store, "Forgotten") != self._forgotten:
+        if forgotten_among(workspace, graph.customers):
             return  # the graph in memory has a customer who has been forgotten since
         folder = workspace.home / CACHE_FOLDER / list_reader.published(workspace.store).evidence
         parts = {"stamps": self._stamps_of(graph.customers), "rotation": self._rotation, "time": time.time()}

@@ -147,7 +147,7 @@ def _write_publication(
     relink(workspace)
     index.save(folder)
     previous = PublishedModel(workspace.home, list_reader.published(store)).basis if len(untouched) else None
-    ListBasis.of(graph, untouched, previous).save(folder)
+    ListBasis.of(graph, untouched, previous, read_state(store).unloads).save(folder)
     leaving = _choose_control_group(workspace)
     publication = Publication(trained.model, trained.version, folder.name, **list_settings)
     prepare_library(store, workspace.settings.reasons)

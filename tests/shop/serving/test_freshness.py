@@ -133,3 +133,14 @@ def test_a_load_that_is_taken_back_leaves_nothing_in_the_caches_or_the_edges(sho
     shop.unload(block)
     assert plain_query() == customers
     assert all("tea" in rows for rows in asyncio.run(every_list(shop)))
+
+
+def test_a_list_that_was_published_from_a_wrong_file_is_not_served_once_that_is_corrected(shop):
+    tea_shop(shop)
+    cart = pd.DataFrame([{"customer_id": "hal", "product_id": "hoe", "event": "cart", "time": "2025-03-09"}])
+    wrong = shop.load_events(cart).load_id
+    shop.publish()
+    assert asyncio.run(shop.recommend_async("hal", n=3)).stored
+    shop.unload(wrong)
+    shop.load_events(cart.assign(product_id="cup"))
+    assert not asyncio.run(shop.recommend_async("hal", n=3)).stored
