@@ -83,8 +83,9 @@ def begin_load(store: Connection, load: Load) -> bool:
     """Add a drafted load to the history. Return False if a post has taken its number, so it must be drafted again."""
     if load.properties is None:
         return True
-    # A day more than the limit, because a day's posts may have repeated the events of a later load.
-    store.write(query("history/drop_repeats"), cutoff=_now() - (UNDO_DAYS + 1) * DAY)
+    if load.horizon.permanent:
+        # A day more than the limit, because a day's posts may have repeated the events of a later load.
+        store.write(query("history/drop_repeats"), cutoff=_now() - (UNDO_DAYS + 1) * DAY)
     return bool(store.write(query("history/begin"), load=load.properties))
 
 

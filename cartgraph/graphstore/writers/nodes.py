@@ -9,11 +9,13 @@ from neo4j import ManagedTransaction
 
 from cartgraph.core.vocabulary import RESULT_TYPES, STORED_EVENT_TYPES
 from cartgraph.cypher import query
+from cartgraph.graphstore import graph_counts
 from cartgraph.graphstore.connection.store import Store, pages
 
 PRODUCT_LINKS = {"IN_CATEGORY": "Category", "OF_BRAND": "Brand", "TAGGED": "Tag", "IN_PRICE_RANGE": "PriceRange"}
 LINKED_LABELS = PRODUCT_LINKS | {"IN_SEGMENT": "Segment"}
 CATEGORY_SEPARATOR = " > "
+MANY_IDS = 500  # from which a query that counts the nodes costs less than looking the ids up
 
 
 class StoredProduct(NamedTuple):
@@ -56,12 +58,13 @@ class ProductBatch:
 
 def existing(store: Store, label: str, ids: Sequence[str]) -> set[str]:
     """Return those of the ids that a node with this label has."""
-    return {id for page in pages(ids) for id in store.read(query("load/existing", Label=label), ids=page)[0]["ids"]}
+    found = (store.read(query("load/existing", Label=label), ids=page) for page in _lookups(store, label, ids))
+    return {id for [record] in found for id in record["ids"]}
 
 
 def read_products(store: Store, ids: Sequence[str]) -> dict[str, StoredProduct]:
     """Read those of the products that exist."""
-    found = (store.read(query("load/products"), ids=page)[0]["products"] for page in pages(ids))
+    found = (store.read(query("load/products"), ids=page)[0]["products"] for page in _lookups(store, "Product", ids))
     return {row[0]: StoredProduct(*row) for row in chain.from_iterable(found)}
 
 
@@ -187,6 +190,11 @@ def prune(store: Store, types: Iterable[str]) -> None:
             cypher = query("load/prune", Label=LINKED_LABELS[type])
             while store.write(cypher, results=list(RESULT_TYPES))[0]["pruned"]:
                 pass  # A parent category may now be unused too.
+
+
+def _lookups(store: Store, label: str, ids: Sequence[str]) -> Iterable[Sequence[str]]:
+    """Return the pages of ids to look up. A first load asks for many, and needs none if the label has no nodes."""
+    return () if len(ids) > MANY_IDS and not graph_counts.count(store, label) else pages(ids)
 
 
 def _replace_links(tx: ManagedTransaction, label: str, type: str, ends: Mapping[str, list[str]]) -> bool:
