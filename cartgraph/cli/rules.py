@@ -11,5 +11,5 @@ from cartgraph.shop.api import Shop
 @format_option
 @with_shop
 def command(shop: Shop, format: str) -> None:
-    """List the rules of `load rules`, with how many products each applies to and whether it is in force."""
+    """List the merchandising rules, with how many products each applies to and whether it is in force."""
     show(*shop.rule_rows(), format)

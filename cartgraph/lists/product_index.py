@@ -72,7 +72,10 @@ class ProductIndex:
         anchors, kept = (None, {}) if previous is None or stale is None else previous._reusable_links(graph, stale)
 
         def partners(page: str, source: str) -> Links:
-            """Rank the links of one kind of product page, keeping the still valid ones of the field `source`."""
+            """Rank each product's partners for the `page` "together" or "also_viewed".
+
+            `source` names the matching field of the previous index, whose links are reused for unchanged products.
+            """
             ranker, depth = rankers.get(page, LEARNED), max(PARTNER_DEPTH, length)
             event, embeddings = PAGE_EVENTS[page], product_embeddings(graph, model)
             return complement_links(graph, event, depth, length, [ranker], anchors, kept.get(source), embeddings)[
@@ -127,7 +130,7 @@ class ProductIndex:
 
     @cached_property
     def published(self) -> dict[str, Links]:
-        """The products' lists that are edges in the graph, by the name of their source."""
+        """The fields `bought_with`, `viewed_with` and `similar` by name, cut to the length that is published."""
         return {name: getattr(self, name).first(self.length) for name in ("bought_with", "viewed_with", "similar")}
 
     @cached_property
@@ -162,9 +165,10 @@ class ProductIndex:
         return None if most is None else GroupCap(most, np.append(self.category, -1)[self.products.rows_of(products)])
 
     def links_of_new_products(self, new: Graph) -> tuple[Ids, Links]:
-        """Find alternatives for products that this index lacks, among its own and one another.
+        """Find the `similar` links of products that are newer than this index. Old and new products are candidates.
 
-        `new` is a graph of just those products and their triples. Returns the ids that the links' rows point into.
+        `new` is a graph of just those products and their triples. Returns the ids of all products, old and then new,
+        and the links, whose rows point into those ids.
         """
         rows = np.flatnonzero(self.products.rows_of(new.products) < 0)
         products = Ids(np.append(self.products.values, new.products[rows]))
@@ -177,7 +181,7 @@ class ProductIndex:
         return products, similarity.links(available, self.length, np.arange(len(self.products), len(products)))
 
     def save(self, folder: Path) -> None:
-        """Write the index to a folder. Its files keep the name `evidence`, which the graph's state uses too."""
+        """Write the index to a folder. On disk, and on the `Cartgraph` node, it is called `evidence`."""
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
         parts |= {name: vars(part) for name, part in parts.items() if is_dataclass(part)}
         storage.save(folder, "evidence", INDEX_FORMAT, parts)
@@ -198,7 +202,11 @@ class ProductIndex:
 
 
 def _trending(graph: Graph) -> np.ndarray:
-    """Return each product's time-decayed popularity. A log with no times has none, unless nothing has sold."""
+    """Return each product's time-decayed popularity.
+
+    A log with no times has no trend, so the result is zeros and best sellers stand in. If it has no purchases either,
+    there are no best sellers, and the result is plain popularity.
+    """
     events = graph.events
     if graph.now == UNDATED and (events.kind == PURCHASE).any():
         return np.zeros(len(graph.products), np.float32)

@@ -7,7 +7,11 @@ from cartgraph.models.nacf.settings import NacfSettings
 
 
 class BlendSettings(Section):
-    """The settings of the blend's NACF, and of the time windows from which its reranker learns."""
+    """The settings of the default two-stage model, which reranks the candidates of NACF and other generators.
+
+    The reranker learns from the log's last `windows` time windows, each at most `window` days long. If `windows` is
+    None, their number follows from the log's size.
+    """
 
     nacf: NacfSettings = Field(default_factory=NacfSettings)
     windows: int | None = Field(None, ge=1, le=12)  # by default 2: more in a small shop, and 1 in a very large one

@@ -78,7 +78,10 @@ class SampleViewer:
             return sampler
 
     def _walk(self, model_settings: object, label: str) -> list[Hop]:
-        """Return the hops of the published model, or of the NACF inside it, or else those that `nacf` would take."""
+        """Return the sampling hops from a node with this `label`, as the published model's settings give them.
+
+        A blend has those of its NACF. For a model that does not sample, they come from `[models.nacf]` in the settings.
+        """
         settings = getattr(model_settings, "nacf", model_settings)
         if not hasattr(settings, "walk"):
             settings = make_model("nacf", self._shop.settings.models.get("nacf")).settings
@@ -88,7 +91,7 @@ class SampleViewer:
 
 
 def _sample_edges(sampler: CypherSampler, start_row: int, walk: list[Hop], seed: int) -> tuple[list[Edge], bool]:
-    """Return the edges sampled outwards from a node, and whether they are all the edges that could be."""
+    """Return the edges sampled outwards from a node, and whether no node had more edges than were sampled."""
     graph, nodes = sampler.graph, torch.tensor([start_row])
     neighbourhood = Neighbourhood(sampler, graph.nodes, nodes, walk, seed)
     edges, complete = [], True
