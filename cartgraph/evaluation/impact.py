@@ -12,7 +12,11 @@ TOO_SMALL = "too few to tell"
 
 @dataclass(frozen=True)
 class Comparison:
-    """One measure's mean in each group, and their difference with its 95% interval."""
+    """The A/B test's result for one measure, such as conversion.
+
+    `lists` is the mean among the customers who got recommendations, and `control` the mean in the control group. `low`
+    and `high` bound the 95% confidence interval of their `difference`.
+    """
 
     measure: str
     lists: float | None

@@ -95,7 +95,7 @@ class KindResult:
         return self.baseline if self.baseline and self.verdict == "worse" else self.tested
 
     def record(self, metric: str) -> dict[str, Any]:
-        """The outcome as plain JSON data."""
+        """Return the comparison as plain JSON data. `metric` is the name to report the scores under."""
         scores = {label: round(float(samples[0]), 4) for label, samples in self.samples.items()}
         return {
             "tested": self.tested,
@@ -132,7 +132,7 @@ class Backtest:
 
     @property
     def headline(self) -> str:
-        """The metric that models are compared by."""
+        """The name of the metric that models are compared by: NDCG at the first list length, such as "ndcg@10"."""
         return f"ndcg@{self.options.k[0]}"
 
     @property
@@ -142,7 +142,10 @@ class Backtest:
 
     @property
     def distinct_groups(self) -> list[Group]:
-        """The customer groups without duplicates: `new` is the same test as `all` when repeats are excluded."""
+        """The customer groups, leaving out any whose test is the same as an earlier group's.
+
+        For example, the group "new" is the same test as "all" when repeat purchases are excluded.
+        """
         first = {query_set: group for group, query_set in reversed(self.query_sets.items())}
         return [group for group in self.query_sets if group in first.values()]
 

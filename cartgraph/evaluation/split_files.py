@@ -26,7 +26,10 @@ def save_split(split: Split, folder: Path) -> None:
 
 
 def _csv(histories: Histories, name: str) -> bytes:
-    """One part of the split as CSV, in the columns that `load events` reads by default."""
+    """Return one part of the split as CSV, in the columns that `load events` reads by default.
+
+    `name` is the part's file name, whose stem is put before each session id.
+    """
     events, table = histories.events, event_table(histories)
     for column in ("customer_id", "product_id"):
         table[column] = table[column].map({id: escape_formula(id, is_id=True) for id in table[column].unique()})

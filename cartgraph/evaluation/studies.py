@@ -45,7 +45,11 @@ def find_study(name: str) -> Study:
 
 
 def study_trials(study: str, model: str, settings: Mapping[str, Any], train: Graph, seed: int) -> list[Trial]:
-    """Make one model's trials for a study, one for each of its values."""
+    """Return a trial of `model` for each value of the `study`, which is a key of STUDIES.
+
+    `settings` are the model's other settings. `train` is only used to check that the "events" study has every kind of
+    event that it needs.
+    """
     values = find_study(study).values
     if study == "data":
         return [

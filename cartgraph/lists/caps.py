@@ -92,7 +92,10 @@ class VarietyCap:
     signature: Callable[[int], NameSignature]  # of an allowed product's row
 
     def keeps(self, rows: Pairs, n: int) -> np.ndarray:
-        """Return which rows are each person's first `n` within the caps. Rows are ordered by person and rank."""
+        """Return a mask of the rows to keep: each person's first `n` that break no limit.
+
+        The rows must be ordered by person and then by rank.
+        """
         kept, repeat, products = np.zeros(len(rows), bool), self.repeats(rows).tolist(), rows.product.tolist()
         for first, stop in pairwise(np.searchsorted(rows.person, np.arange(len(rows.people) + 1)).tolist()):
             similar = None if self.max_similar is None else _DuplicateCounter(self.max_similar)

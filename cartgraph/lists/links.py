@@ -14,7 +14,10 @@ from cartgraph.models.kcf.facts import membership_matrix
 
 @dataclass(frozen=True, eq=False)
 class Links(Columns):
-    """Edges from an owner's row to a target's row, ordered by owner and then from the highest score down."""
+    """A table of ranked lists, with one row for each listed item, ordered by owner and then by descending score.
+
+    `owner` is the row number of the product or category that a list belongs to, and `target` that of the listed item.
+    """
 
     owner: np.ndarray  # int64
     target: np.ndarray  # int64

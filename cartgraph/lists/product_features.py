@@ -65,7 +65,10 @@ class ContentEncoder:
         return cls(Ids(vocabulary.to_numpy(object)), weights, reliability)
 
     def encode(self, tokens: pd.DataFrame, products: int) -> csr_array:
-        """Return the products' content vectors, of length at most 1. Unknown tokens are ignored."""
+        """Return a sparse matrix with a content vector, of length at most 1, for each product.
+
+        `tokens` is a table from `tokenise`, and `products` is the number of products. Unknown tokens are ignored.
+        """
         column = self.vocabulary.find(tokens["token"].to_numpy(object))
         known = column >= 0
         present = _indicator(tokens["product"].to_numpy()[known], column[known], (products, len(self.vocabulary)))
@@ -96,9 +99,10 @@ def _indicator(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) ->
 
 
 def _price_gain(present: csr_array, log_prices: np.ndarray) -> np.ndarray:
-    """Return each token's mean leave-one-out gain in log-likelihood, over the whole catalogue's price distribution.
+    """Return how well each token predicts prices, as its mean leave-one-out gain in log-likelihood.
 
-    A product's price is predicted by a Student t distribution around the other products that have the token.
+    `present` is the 0/1 matrix of products by tokens. A product's price is predicted by a Student t distribution around
+    the other products that have the token, and the gain is relative to predicting it from the whole catalogue.
     """
     priced = np.isfinite(log_prices)
     if not priced.any() or (variance := log_prices[priced].var()) < 1e-6:

@@ -135,7 +135,7 @@ class ProductIndex:
 
     @cached_property
     def top_lists(self) -> dict[str, StaticRanking]:
-        """The whole shop's lists, in the order in which they fill a short list."""
+        """The shop-wide rankings "trending" and "best_seller", in the order in which they pad a list that is short."""
         return {
             "trending": StaticRanking.by(self.products, self.trending),
             "best_seller": StaticRanking.by(self.products, self.buyers),
@@ -161,7 +161,7 @@ class ProductIndex:
         return StaticRanking(Ids(self.products[links.target]), links.score)
 
     def cap(self, products: Ids, most: int | None) -> GroupCap | None:
-        """A cap of `most` rows per category for lists drawn from `products`, or None for no cap."""
+        """Return a cap of `most` products per category for lists drawn from `products`, or None if `most` is None."""
         return None if most is None else GroupCap(most, np.append(self.category, -1)[self.products.rows_of(products)])
 
     def links_of_new_products(self, new: Graph) -> tuple[Ids, Links]:

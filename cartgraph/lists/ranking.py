@@ -45,7 +45,11 @@ def purchases(histories: Histories) -> Pairs:
 
 
 def seen_exclusions(histories: Histories, not_bought: bool = False, new_only: bool = False) -> tuple[Pairs, ...]:
-    """Return the pairs that `not_bought` and `new_only` leave out, for `CandidateFilter.excluded`."""
+    """Return the person-product pairs to leave out of lists, for `CandidateFilter.excluded`.
+
+    `not_bought` leaves out the products that each person has bought. `new_only` leaves out every product in their
+    history, including those only viewed or carted.
+    """
     if new_only:
         return (histories.pairs(),)
     return (purchases(histories),) if not_bought else ()

@@ -40,7 +40,10 @@ class Reasons(Columns):
 
     @classmethod
     def plain(cls, code: np.ndarray, product: str | None = None) -> Self:
-        """Make reasons with their codes' default wording. Those that refer to a product refer to `product`."""
+        """Make a reason for each code, with that code's default wording.
+
+        `product` is the id of the related product, which is recorded wherever the wording mentions one.
+        """
         template = [DEFAULT_TEMPLATES[one] for one in code]
         return cls(
             code, _object_array(template), _object_array([product if PRODUCT in one else None for one in template])
@@ -131,7 +134,7 @@ def times_bought(lists: Lists, histories: Histories) -> np.ndarray:
 def _explain_by_own_event(
     person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex
 ) -> Found:
-    """Explain the products that the person has viewed, carted or bought themselves."""
+    """Find the pairs whose person has viewed, carted or bought the product. Return their positions and reasons."""
     rows, found = _join(_key(person, product), _key(interactions.person, interactions.product))
     return rows, Reasons.plain(OWN_EVENT_CODES[interactions.kind[found]])
 
@@ -139,9 +142,10 @@ def _explain_by_own_event(
 def _explain_by_link(
     source: str, links: Links, person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex
 ) -> Found:
-    """Explain a product by its strongest link, in either direction, with a product of the person's history.
+    """Explain each product by its strongest link, in either direction, with a product of the person's history.
 
-    `source` is "bought_with", "viewed_with" or "similar", and becomes the reason's code.
+    Returns the positions of the pairs that have such a link, and their reasons. `source` is "bought_with",
+    "viewed_with" or "similar", and becomes the reason's code.
     """
     # Links from the history to the listed product.
     outgoing, origin = links.of(interactions.product)
@@ -167,7 +171,10 @@ def _explain_by_link(
 def _explain_by_attribute(
     person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex
 ) -> Found:
-    """Explain a product by the rarest attribute that it shares with a product of the person's history."""
+    """Explain each product by the rarest attribute that it shares with a product of the person's history.
+
+    Returns the positions of the pairs that share one, and their reasons.
+    """
     of_history, interaction = index.attributes.of(interactions.product)
     of_listed, row = index.attributes.of(product)  # each product's rarest first
     keys = _key(interactions.person[interaction], of_history.target)
@@ -181,7 +188,7 @@ def _explain_by_attribute(
 def _explain_by_popularity(
     person: np.ndarray, product: np.ndarray, interactions: _Interactions, index: ProductIndex
 ) -> Found:
-    """Explain every product, by how popular it is with other shoppers."""
+    """Explain each product by its popularity. This always applies, so it returns all positions and their reasons."""
     code = np.full(len(product), "catalogue", object)
     code[index.popularity[product] > 0] = "viewed_by_others"
     code[index.buyers[product] > 0] = "bought_by_others"

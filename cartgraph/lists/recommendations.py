@@ -42,7 +42,10 @@ class Recommendations(Columns):
 
     @classmethod
     def of(cls, lists: Lists, reasons: Reasons, bought: np.ndarray) -> Self:
-        """Translate the lists' row numbers to ids, and put the reasons beside them."""
+        """Build the table from ranked lists and their reasons, translating row numbers to ids.
+
+        `bought` is, for each row, how many times its person has bought its product.
+        """
         ranked = (lists.people[lists.person], lists.rank, lists.products[lists.product], lists.score.astype(float))
         return cls(*ranked, lists.source, reasons.code, reasons.template, reasons.product, bought)
 

@@ -111,7 +111,11 @@ class Recommender(ABC, Generic[S]):
             yield batch, Mask(excluded_products, person[chosen] - first, product[chosen])
 
     def _batches(self, histories: Histories, person: np.ndarray) -> Iterator[tuple[Histories, int, np.ndarray]]:
-        """Yield each batch, the row of its first person, and the positions in `person` that fall within it."""
+        """Split the histories into batches of people, and find the pairs that belong to each batch.
+
+        `person` holds the person's row for each of some pairs. Yields each batch, the row of its first person, and the
+        positions in `person` of its pairs.
+        """
         order = np.argsort(person, kind="stable")
         ordered = person[order]
         size = max(SCORES_PER_BATCH[self.device.type] // max(self._width, 1), MIN_BATCH_SIZE)
@@ -156,7 +160,10 @@ class Recommender(ABC, Generic[S]):
         return None
 
     def for_history(self, history: Histories, allowed: CandidateFilter = NO_FILTER) -> "Recommender[Any]":
-        """Return the model whose scores order this one person's list under this filter. Most models have one score."""
+        """Return the model that ranks the `allowed` products for the one person of `history`.
+
+        By default that is this model. One that scores different requests differently returns the part that applies.
+        """
         return self
 
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:
@@ -164,7 +171,10 @@ class Recommender(ABC, Generic[S]):
         return []
 
     def shares(self, history: Histories, product: str) -> dict[str, float]:
-        """Return each signal's share of one person's score for a product. By default the model is the only signal."""
+        """Explain one person's score for a product, as the share that each named component contributes.
+
+        By default the model is the only component, with a share of 1.
+        """
         return {self.name: 1.0}
 
     def state(self) -> dict[str, Any]:

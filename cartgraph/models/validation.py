@@ -11,8 +11,8 @@ from cartgraph.core.data.id_index import Ids, Pairs
 def hold_out(graph: Graph, seed: int, share: float = 0.2, people: float = 0.3, most: int = 2000) -> Pairs:
     """Return randomly chosen pairs of a customer and a product, to hold out for validation.
 
-    A share `people` of the customers with two or more products, but at most `most`, each give a `share` of their
-    products, and at least one.
+    `people` is the fraction that is sampled of the customers with two or more products, up to `most` customers. `share`
+    is the fraction of each one's products that is held out, which is always at least one product.
     """
     rng = np.random.default_rng(seed)
     pairs = graph.histories.pairs()

@@ -34,7 +34,7 @@ class Cooccurrence(SparseRecommender[CooccurrenceSettings]):
     stored = ("popularity", "shares_of_visits")
 
     def _fit(self, graph: Graph, options: FitOptions) -> None:
-        """For each product, find those most often in its visits, with the time-decayed share that has each."""
+        """Find each product's most frequent companions, with the time-decayed share of its visits that hold each."""
         self.popularity = popularity(graph)
         visits = visit_matrix(graph.histories)  # [visits, products]
         decay = np.maximum(np.exp2(-visit_ages(graph.histories, self.now) / self.settings.half_life), 1e-12)

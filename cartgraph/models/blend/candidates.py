@@ -72,7 +72,10 @@ class CandidateSet:
         return top_keys(torch.from_numpy(-rank).float().repeat(len(self.batch), 1), ranked[rank], count, mask)
 
     def features(self, person: np.ndarray, product: np.ndarray) -> Features:
-        """Return the features of pairs sorted by person. None depends on which other pairs are asked about."""
+        """Return the reranker's features for these person-product pairs, which must be sorted by person.
+
+        A pair's features do not depend on which other pairs are in the call.
+        """
         columns = {
             f"{name}: {feature}": values
             for name, scores in self.scores.items()
@@ -90,9 +93,9 @@ class CandidateSet:
         return Features(list(columns), np.array(list(columns.values()), np.float32).T)
 
     def _same_price_share(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """Return, for each pair, the share of the person's history that has exactly the product's price.
+        """Return, for each pair, the weighted share of the person's products that cost exactly what this one does.
 
-        Products of one range often share a price.
+        Products of one product line often share a price.
         """
         history, price = self.history, self.generators.product_features["price"].view(np.uint32).astype(np.int64)
         keys, group = np.unique(history.person << 32 | price[history.product], return_inverse=True)

@@ -35,7 +35,10 @@ class Features:
         return np.where(np.isnan(values), 0, values)
 
     def select(self, names: list[str]) -> "Features":
-        """Return these columns. One that is not here is all missing, as when a shop's views began after training."""
+        """Return a table of the named features, in that order.
+
+        A feature that this table lacks is filled with NaN, as happens when a shop began to log views after training.
+        """
         if names == self.names:
             return self
         columns = [self.names.index(name) if name in self.names else -1 for name in names]

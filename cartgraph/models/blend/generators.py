@@ -117,16 +117,20 @@ class CandidateGenerators:
         return np.sort(self._by_popularity[:HEAD])
 
     def pool(self, excluded: np.ndarray) -> np.ndarray | None:
-        """Return the sorted rows of the most popular allowed products, to search in place of the head.
+        """Choose the products that the dense generators search, given a mask of the `excluded` products.
 
-        Returns None, meaning the head, unless the mask `excluded` removes most of the head and allows other products.
+        Returns None if they should search `head`, the most popular products, as usual. If the mask removes most of
+        those and allows others, returns the sorted rows of the most popular allowed products instead.
         """
         if excluded[self.head].mean() <= 0.5 or excluded[self._by_popularity[HEAD:]].all():
             return None
         return np.sort(self._by_popularity[~excluded[self._by_popularity]][:HEAD])
 
     def unsold_pool(self, excluded: np.ndarray) -> np.ndarray:
-        """Return the most promising unsold products that are not excluded, sorted."""
+        """Return the sorted rows of up to UNSOLD_POOL products that have no events and are not in the mask `excluded`.
+
+        They are those with the highest popularity, as imputed from their attributes.
+        """
         unsold = self._by_popularity[np.count_nonzero(self.is_sold) :]
         return np.sort(unsold[~excluded[unsold]][:UNSOLD_POOL])
 

@@ -17,10 +17,11 @@ POOLINGS = ("mean similarity", "similarity to the latest", "soft maximum similar
 
 
 def history_similarity(layer: Layer, vectors: Tensor, weights: Tensor, counts: np.ndarray, product: Tensor) -> Tensor:
-    """Pool each candidate's cosines with its person's other products, and return [POOLINGS, candidates].
+    """Summarise each candidate's cosine similarities to the other products in its person's history.
 
-    `layer` holds the histories, and `weights` the attention over their edges. Person `i`'s candidates are the next
-    `counts[i]` of `product`.
+    Returns a [POOLINGS, candidates] tensor, with a row for each way of summarising them. `layer` holds the histories as
+    edges, `weights` the attention over those edges, and `vectors` the products' embeddings. `product` lists the
+    candidates person by person, and `counts` says how many each person has.
     """
     edge_weights = torch.stack([weights, layer.latest_weights()], dim=1)  # [edges, 2]
     sizes = np.stack([np.diff(layer.starts.numpy(), append=len(weights)), counts])  # [2, people]: edges, candidates
@@ -39,9 +40,10 @@ def history_similarity(layer: Layer, vectors: Tensor, weights: Tensor, counts: n
 
 
 def _buckets(sizes: np.ndarray, dimension: int) -> Iterator[np.ndarray]:
-    """Yield groups of people with similar numbers of edges and of candidates, so that little padding is needed.
+    """Yield the rows of groups of people with similar sizes, so that a group's tensors need little padding.
 
-    People with no edge or no candidate are left out.
+    `sizes` is [2, people]: each person's number of history edges, and of candidates. People with no edge or no
+    candidate are left out. `dimension` is the embeddings' size, which limits how many people fit in a group.
     """
     people = np.flatnonzero(sizes.all(axis=0))
     size_class = [2**16, 1] @ (np.log(sizes[:, people]) // np.log(BUCKET_SPREAD))

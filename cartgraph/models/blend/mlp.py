@@ -109,7 +109,11 @@ def _forward(inputs: Tensor, input_weights: Tensor, input_bias: Tensor, output_w
 
 
 def _ranking_loss(scores: Tensor, relevance: Tensor, weight: Tensor, query: Tensor) -> Tensor:
-    """Return the softmax loss of each target against its query's negatives, plus a little binary cross-entropy."""
+    """Return the softmax loss of each target against its query's negatives, plus a little binary cross-entropy.
+
+    Each tensor has an entry for each candidate: its score, its relevance (0 for a negative), its weight in the loss,
+    and the number of its query within the batch.
+    """
     is_target = (relevance > 0).float()
     negatives = torch.zeros(QUERIES_PER_STEP).index_add(0, query, scores.clamp(max=30).exp() * (1 - is_target))
     listwise = softplus((negatives + 1e-6).log().index_select(0, query) - scores) * relevance

@@ -66,9 +66,11 @@ class QuerySet:
 
 
 def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> Iterator[tuple[Graph, list[QuerySet]]]:
-    """Yield graphs to fit the candidate generators on, each with queries whose targets it does not hold.
+    """Yield the folds that the reranker learns from, each as a training graph and its queries.
 
-    Time windows come first, oldest first. A fold of randomly hidden pairs follows if they had too few customers.
+    The candidate generators are fitted on the graph, which lacks the queries' targets. Time windows come first, oldest
+    first. A fold of randomly hidden customer-product pairs follows if there are no windows, or if a small log's windows
+    had too few customers.
     """
     windows, customers = _windows(graph, settings), 0
     for start, end in windows:
@@ -101,9 +103,10 @@ def _windows(graph: Graph, settings: BlendSettings) -> list[tuple[int, int]]:
 
 
 def _windows_for_enough_customers(graph: Graph, length: int, span: int) -> int:
-    """Return how many of the latest time windows it takes for their returning buyers to add up to enough.
+    """Return how many of the latest time windows are needed to collect enough returning buyers to train on.
 
-    `length` is one window's and `span` the whole log's, in milliseconds. The log's first quarter is never a window.
+    `length` is one window's duration and `span` the whole log's, in milliseconds. The result is at least USUAL_WINDOWS.
+    Beyond that it is limited by MAX_WINDOWS and by the work, and leaves out the log's first quarter.
     """
     histories, targets = graph.histories, graph.target_events(graph.histories).events
     first_time = histories.events.time[histories.starts[targets.person]]
@@ -206,7 +209,10 @@ def _cut_visits(past: Graph, future: Histories, rng: np.random.Generator) -> tup
 def _query_set(
     histories: Histories, targets: dict[RequestKind, Histories], rng: np.random.Generator, limit: int = MAX_QUERIES
 ) -> list[QuerySet]:
-    """Sample, for each kind, up to `limit` people with both a history and a target. The list is empty if none has."""
+    """Sample, for each kind of request, up to `limit` people who have both a history and a target.
+
+    Returns a list of one `QuerySet` that holds them all, or an empty list if there are no such people.
+    """
     targets = {kind: _untouched(events, histories) if kind.new_only else events for kind, events in targets.items()}
     lengths = np.diff(histories.starts)
     shuffled = rng.permutation(np.flatnonzero(lengths))

@@ -112,11 +112,14 @@ class _DenseScores:
         scores[own.person, own.product] = own_scores
 
     def score_products(self, products: np.ndarray) -> Tensor | None:
-        """Return [people, products] for any sorted products, or None if the model scores no others."""
+        """Score these sorted products for every person, and return a [people, products] matrix.
+
+        Returns None if the generator cannot score products beyond those that it has scored already.
+        """
         return None
 
     def score_pairs(self, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """Return the scores of pairs whose products have no column."""
+        """Return the scores of person-product pairs whose products are not in the stored score matrix."""
         return np.zeros(len(person))
 
     def top_candidates(self, count: int, mask: Mask, pool: np.ndarray | None) -> np.ndarray:
@@ -126,7 +129,7 @@ class _DenseScores:
         return top_keys(self.scores.clone(), self.products, count, mask)
 
     def features(self, person: np.ndarray, product: np.ndarray) -> dict[str, np.ndarray]:
-        """Return the `_score_features` of these pairs, scoring on demand the products that have no column."""
+        """Return the `_score_features` of these pairs. Products outside the stored matrix are scored on demand."""
         column = self.column[product]
         score, outside = self.scores.numpy()[person, column], np.flatnonzero(column < 0)
         if len(outside):

@@ -53,7 +53,10 @@ class Kcf(Recommender[KcfSettings]):
             self.parts[name].fit(graph, replace(options, calibrate=False))
 
     def _signals(self, histories: Histories) -> torch.Tensor:
-        """Return [parts + 1, people, products]: each part's scores, standardised per person, and then `OWN`."""
+        """Return the scores that the ensemble weights, as a [parts + 1, people, products] tensor.
+
+        Each part's scores are standardised per person. The last slice holds each person's own implicit ratings.
+        """
         signals = torch.empty(len(self.parts) + 1, len(histories), len(self.products))
         for signal, part in zip(signals[:-1], self.parts.values(), strict=True):
             scores = torch.as_tensor(part.scores(histories))

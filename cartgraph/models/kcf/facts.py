@@ -8,7 +8,11 @@ from cartgraph.core.data.id_index import Ids
 
 
 def membership_matrix(graph: Graph, subject: str, predicate: str, group: str) -> csr_array:
-    """Return the 0/1 matrix of `subject` nodes by `group` nodes that the predicate joins."""
+    """Return a 0/1 matrix that says which nodes belong to which groups, such as products to categories.
+
+    The rows are the nodes labelled `subject`, and the columns those labelled `group`. A cell is 1 where a triple with
+    this `predicate` joins the two.
+    """
     (first_row, rows), (first_column, columns) = graph.labelled[subject], graph.labelled[group]
     facts = graph.triples_of(predicate)
     row, column = facts.subject - first_row, facts.object - first_column

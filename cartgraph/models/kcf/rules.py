@@ -40,7 +40,10 @@ class Rules(Recommender[RulesSettings]):
         self.categories = unit_rows(categories, order=1)
 
     def scores(self, histories: Histories) -> np.ndarray:
-        """Score each product by the degrees of the rules from the person's categories to its own."""
+        """Score each product by the association rules that lead from the person's categories to the product's.
+
+        Each rule counts by its degree, which is the weight of the kind of event that it was mined from.
+        """
         preferences = interaction_matrix(histories, self.now, self.settings.half_life, self.settings.weights)
         matching = unit_rows(preferences @ self.categories, order=1) @ self.degrees
         return with_ties_broken(matching @ self.categories.T, self.popularity)

@@ -55,11 +55,13 @@ def validation_split(graph: Graph, seed: int) -> tuple[Graph, Histories]:
 def best_weights(
     signals: Callable[[Histories], torch.Tensor], known: Histories, targets: Histories, weights: tuple[float, ...]
 ) -> np.ndarray:
-    """Return the weights of `signals`, [parts + 1, people, products], that rank the `targets` best.
+    """Return the weight for each signal with which their weighted sum ranks the held-out `targets` best, by NDCG.
 
-    `weights` are the gains of the kinds of event. The parts are weighted on untouched products, by coordinate ascent
-    from the best single part. The last signal marks a person's own products. It reorders no others, so its weight is
-    chosen afterwards, on all products.
+    `signals` scores a batch of the `known` histories, as [parts + 1, people, products]. `weights` is the relevance of a
+    target by its kind of event.
+
+    The parts are weighted on products new to each person, by coordinate ascent from the best single part. The last
+    signal marks a person's own products. It reorders no others, so its weight is chosen afterwards, on all products.
     """
     size = max(SCORES_PER_BATCH["cpu"] // len(known.products), 16)
     every, untouched = [], []
@@ -82,7 +84,11 @@ def best_weights(
 def _candidate_table(
     signals: torch.Tensor, gains: torch.Tensor, proposed: torch.Tensor, excluded: torch.Tensor
 ) -> CandidateTable:
-    """Gather the products that any signal `proposed`, [signals, people, candidates], into one row a person."""
+    """Build the table of each person's candidates, which are the products that any signal proposed.
+
+    `signals` holds scores, as [signals, people, products], and `proposed` product rows, as [signals, people,
+    candidates]. The relevance `gains` and the mask `excluded` are [people, products].
+    """
     products = proposed.transpose(0, 1).flatten(1).sort().values
     masked = excluded.gather(1, products)
     masked[:, 1:] |= products[:, 1:] == products[:, :-1]

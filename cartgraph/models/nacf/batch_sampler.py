@@ -43,7 +43,10 @@ class BatchSampler:
         self.negative_probability = torch.from_numpy(probabilities).float().to(device)  # [products]
 
     def epoch(self, seed: int) -> Iterator[list[TrainingBatch]]:
-        """Yield an epoch's batches, a round at a time. This is the part that waits for the sampler."""
+        """Yield an epoch's batches in rounds, each a list of batches that were prepared together.
+
+        This is the part of training that waits for the neighbour sampler.
+        """
         generator = torch.Generator(self.device).manual_seed(seed + torchrun.rank())
         seeds = torch.cat([self.customers, self.negative_probability.nonzero()[:, 0]])
         neighbourhood = Neighbourhood(self.sampler, self.nodes, seeds, self.settings.walk, seed)
@@ -61,10 +64,10 @@ class BatchSampler:
     def _batches(
         self, neighbourhood: Neighbourhood, examples: Examples, nodes: Tensor, step: Tensor, is_negative: Tensor
     ) -> list[TrainingBatch]:
-        """Assemble one round's batches.
+        """Build a `TrainingBatch` for each training step of one round, which is a run of steps prepared together.
 
-        `nodes` and the sorted `step` are [examples]: each one's customer node and step. `is_negative` is
-        [steps, products].
+        `nodes` holds each example's customer node, and the sorted `step` the step that it belongs to. `is_negative` is
+        a [steps, products] mask of each step's sampled negatives.
         """
         steps, context, targets = len(is_negative), examples.context, examples.targets
         row_in_step = torch.arange(len(step), device=self.device) - batch_starts(step, steps)[step]  # [examples]

@@ -121,7 +121,7 @@ class Nacf(Recommender[NacfSettings]):
             self._export(network, exported)
 
     def _final_epochs(self, first_epochs: int) -> int:
-        """Return how many epochs of learning-rate decay follow those of early stopping."""
+        """Return how many epochs to train with a decaying learning rate, after `first_epochs` with early stopping."""
         if not first_epochs:
             return self.settings.epochs
         wanted = max(round(first_epochs * self.decay_share / (1 - self.decay_share)), 2)
@@ -212,7 +212,7 @@ class Nacf(Recommender[NacfSettings]):
         return torch.addmm(self._bias, embeddings / self.settings.temperature, self._vectors.T)
 
     def _pair_scores(self, batch: Histories, person: np.ndarray, product: np.ndarray) -> np.ndarray:
-        """Take a dot product for each pair, unless scoring the whole catalogue is less work."""
+        """Return each pair's logit, by one dot product per pair unless scoring the whole catalogue is less work."""
         if len(person) * self.settings.dimension >= len(batch) * len(self.products) or (product < 0).any():
             return super()._pair_scores(batch, person, product)
         embeddings, _ = self.encode(batch.people, self.first_hop(batch))

@@ -117,9 +117,10 @@ class Network(nn.Module):
         self.register_buffer(name, torch.as_tensor(values, dtype=dtype, device=device))
 
     def forward(self, blocks: Sequence[Block], products: int) -> tuple[Tensor, Tensor]:
-        """Return the unit embeddings of the seed nodes: of the customers, and of the `products` that follow them.
+        """Return the unit embeddings of a batch's customers, and those of its products.
 
-        The last block holds the customers' events, and those before it hold triples.
+        The last block's destination nodes are the customers followed by the products, and `products` is how many of the
+        latter there are. That block holds the customers' events, and the blocks before it hold triples.
         """
         nodes, layer = blocks[-1].srcdata[NODE], Layer.of(blocks[-1])
         vectors, customers = self.embed(nodes, blocks[:-1]), len(layer.starts) - products

@@ -28,9 +28,10 @@ class Examples(NamedTuple):
 
 
 def set_examples(edges: Edges, customers: int, settings: NacfSettings, seed: int) -> Examples:
-    """Make one example of each customer: predict the products after a random moment, or else a random share.
+    """Make one training example of each customer, by splitting their products into a context and targets.
 
-    At least one product is a target, and at least one is not.
+    The targets are the products after a random moment, or else a random share. At least one product is a target, and at
+    least one is not. `edges` holds the sampled histories, and `customers` is their number.
     """
     pair = edges.seed << 32 | edges.neighbour
     draw = hash_integers(pair, seed)  # equal for all of a product's edges

@@ -30,7 +30,11 @@ CUSTOMERS_PER_ROUND = 32_768  # whose neighbourhood is drawn at once
 
 
 class PaperSettings(Section):
-    """The paper's hyperparameters."""
+    """The paper's hyperparameters.
+
+    `attention` weights a node's neighbours equally ("mean"), by their relation ("rel"), by their own embedding
+    ("item"), or by the product of those two weights ("att").
+    """
 
     attention: Literal["mean", "rel", "item", "att"] = "att"
     dimension: int = Field(64, ge=1, le=1024)
@@ -65,7 +69,10 @@ class PaperNetwork(nn.Module):
         self.entities, self.relations, self.w1, self.w2 = drawn(nodes), drawn(relations), drawn(1), drawn(1)
 
     def aggregate(self, block: Block, own: Tensor, neighbours: Tensor) -> Tensor:
-        """Eq. 3: the destinations' next vectors, from their `own` and their sources'."""
+        """Return each destination node's next vector: the mean of its own and its neighbours' weighted sum (eq. 3).
+
+        `own` has a row for each of the block's destination nodes, and `neighbours` one for each source node.
+        """
         layer = Layer.of(block)
         by_relation = layer.softmax(gather(self.relations @ self.w1[0], layer.relation // 2))  # eq. 4
         by_entity = layer.softmax(gather(neighbours @ self.w2[0], layer.source))  # eq. 5
@@ -133,7 +140,11 @@ class NacfPaper(Recommender[PaperSettings]):
     def _rounds(
         self, graph: Graph, sampler: Sampler, device: torch.device, generator: torch.Generator
     ) -> Iterator[tuple[Neighbourhood, Tensor]]:
-        """Yield each round's neighbourhood (eq. 2), and its shuffled rows of customer, product and label."""
+        """Yield the training data of all epochs, in rounds of up to CUSTOMERS_PER_ROUND customers.
+
+        A round is those customers' sampled neighbourhood (eq. 2), and their shuffled rows of customer, product and
+        label.
+        """
         # The paper's labelled pairs are a fixed set and so is each S(e), so one seed serves every epoch.
         seed = generator.initial_seed()
         pairs, real = with_negatives(graph.histories.pairs(), graph.histories, graph.products, seed)
@@ -145,7 +156,11 @@ class NacfPaper(Recommender[PaperSettings]):
                 yield Neighbourhood(sampler, graph.nodes, some.to(device), self.settings.walk, seed), rows
 
     def _without_targets(self, targets: Tensor, width: int, nodes: Tensor, edges: Edges, depth: int) -> Edges:
-        """Drop the target pairs' edges, at any hop and in either direction, and resample to K."""
+        """Drop the edges of the pairs being predicted, at any hop and in either direction, and resample the rest.
+
+        Each node is left with the settings' number of `neighbours`, if it has any. `targets` holds each edge to drop as
+        one integer: the node at one end times `width`, plus the node at the other.
+        """
         kept = ~torch.isin(nodes[edges.seed] * width + edges.neighbour, targets)
         return resample_to_k(edges.take(kept.nonzero()[:, 0]), self.settings.neighbours)
 

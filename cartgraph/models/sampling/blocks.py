@@ -64,7 +64,10 @@ def load_dgl() -> ModuleType | None:
 
 
 def plain_block(nodes: Tensor, destinations: int, edges: Edges) -> PlainBlock:
-    """Build a block without DGL. `edges` are ordered by seed, and name their ends by position in `nodes`."""
+    """Build a block without DGL, whose destination nodes are the first `destinations` of `nodes`.
+
+    `edges` are ordered by `seed`, which is their destination, and give both ends as positions in `nodes`.
+    """
     data = {"relation": edges.relation, "times": edges.times, "age": edges.age}
     return PlainBlock({NODE: nodes}, data, (edges.neighbour, edges.seed), destinations)
 

@@ -12,7 +12,10 @@ from cartgraph.models.sampling.memory import MemorySampler, expand_runs, joined
 
 
 class EdgeTable:
-    """The edges drawn for one hop, in CSR form. `first` is -1 for a node that has not been added."""
+    """A cache of the edges that were sampled for one hop, looked up by node.
+
+    They are stored in CSR form: `first` holds where each node's edges start, or -1 if the node has not been added.
+    """
 
     def __init__(self, nodes: int, device: torch.device | str) -> None:
         self.first = torch.full((nodes,), -1, device=device)

@@ -47,7 +47,7 @@ class MemorySampler:
         self._adjacencies: dict[tuple[bool, bool, bool], tuple[Tensor, Edges]] = {}
 
     def draw(self, nodes: Tensor, hop: Hop, seed: int) -> Edges:
-        """Draw at most K edges of each node by stratified sampling, as `sampling_offsets` describes."""
+        """Return up to `hop.neighbours` edges of each node, by stratified sampling as in `sampling_offsets`."""
         starts, edges = self._adjacency(hop)
         nodes = nodes.to(self.device)
         degrees = starts[nodes + 1] - starts[nodes]

@@ -50,10 +50,11 @@ class Neighbourhood:
         edge_filter: EdgeFilter | None = None,
         first_hop: Edges | None = None,
     ) -> list[list[Block]]:
-        """Return the `blocks` of `count` mini-batches. `batch` is sorted, and says which each seed belongs to.
+        """Return the message-passing blocks of each of `count` mini-batches, outermost hop first.
 
-        They are cut together, so that a GPU is waited for only once. `first_hop` takes the place of the
-        seeds' own edges, and then a customer may be a seed several times.
+        `batch` is sorted, and holds each seed node's mini-batch number. All are built together, so that a GPU is waited
+        for only once. `edge_filter` may drop or resample each hop's edges. `first_hop` takes the place of the seeds'
+        own edges, and then a customer may be a seed several times.
         """
         found: list[list[Block]] = [[] for _ in range(count)]
         nodes = seeds
@@ -75,7 +76,7 @@ class Neighbourhood:
 
 
 def batch_starts(batch: Tensor, count: int) -> Tensor:
-    """Return where each of `count` mini-batches starts in the sorted `batch`, and then its length."""
+    """Return the `count + 1` boundaries of the mini-batches in `batch`, a sorted tensor of mini-batch numbers."""
     return torch.searchsorted(batch, torch.arange(count + 1, device=batch.device))
 
 
