@@ -87,7 +87,10 @@ class Model(Protocol):
         ...
 
     def for_history(self, history: Histories, allowed: CandidateFilter = NO_FILTER) -> "Model":
-        """The model whose scores order this one person's list under this filter, which is the one to explain."""
+        """Return the model that actually ranks the `allowed` products for the one person in `history`.
+
+        Explanations use it. A model that chooses among sub-models returns the chosen one, and others return themselves.
+        """
         ...
 
     def attention(self, history: Histories, product: str) -> list[AttentionWeight]:

@@ -58,7 +58,11 @@ NO_CAPS = Caps()
 
 @dataclass(frozen=True)
 class Request:
-    """The options of one call for lists, checked, with ids in their stored form."""
+    """The validated options of one request for recommendations, with ids in their stored form.
+
+    `n` is the length of each list. `not_bought` leaves out what the person has bought, and `new_only` also what they
+    have viewed or carted. `live` makes the model score the list now, instead of reading the published one.
+    """
 
     n: int = 10
     not_bought: bool = False

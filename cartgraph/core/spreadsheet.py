@@ -10,7 +10,10 @@ _TOKEN = re.compile(r"[+\-@][\w.\-]*")
 
 
 def escape_formula(text: str, is_id: bool = False) -> str:
-    """Prefix an apostrophe if a spreadsheet would run the text. Numbers and harmless ids stay as they are."""
+    """Return the text, prefixed with an apostrophe if a spreadsheet would run it as a formula.
+
+    Numbers stay as they are. With `is_id`, so does a single token such as `-AB12` or `@name`.
+    """
     harmless = _TOKEN if is_id else _NUMBER
     return f"'{text}" if _FORMULA.match(text) and not harmless.fullmatch(text) else text
 

@@ -110,7 +110,10 @@ class PublicCaller(Caller):
     is_public = True
 
     def authorise(self, customer: str | None) -> bool:
-        """Return False for a visitor id or no id, and True for a validly signed customer. Otherwise raise a 403."""
+        """Raise a 403 unless `customer` is None, a visitor id that this server issued, or a validly signed customer id.
+
+        Returns whether the id may be resolved through aliases, which is true only for a signed customer.
+        """
         # A visitor id outlives a login in the browser, where the next person must not get the customer's lists.
         if customer is None or self.visitor_ids.label_of(customer):
             return False

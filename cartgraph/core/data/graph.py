@@ -128,7 +128,7 @@ class Graph:
 
     @cached_property
     def relations(self) -> Ids:
-        """Every relationship type: an event's kind is its row, and the predicates follow."""
+        """The index of all relationship types: first the event types, in the order of their kinds, then predicates."""
         return Ids([*EVENT_TYPES, *self.predicates])
 
     @cached_property

@@ -15,10 +15,10 @@ CUSTOMERS_A_TRANSACTION = 1000
 
 
 def erase(store: Store, key: Key, ids: Sequence[str]) -> int:
-    """Erase these customers, their clicks and their aliases, and return how many customers the graph had.
+    """Erase these customers, their clicks and their aliases, and return how many of the customers existed.
 
-    The hashes are stored first, so that no posted event brings anyone back. The aliases go last, so that a second
-    try after a kill still finds every id.
+    The ids' keyed hashes are stored first, so that no posted event brings anyone back. The aliases are deleted last, so
+    that a second try after a kill still finds every id.
     """
     erased = 0
     with store.event_lock():

@@ -40,7 +40,11 @@ class Connection:
 
     @classmethod
     def connect(cls, address: Address, folder: Path | None = None, retry_seconds: float | None = None) -> Self:
-        """Connect through a new driver. An unreachable server is reported at once, without retries."""
+        """Connect through a new driver. An unreachable server is reported at once, without retries.
+
+        `folder` is the managed server's folder, if it is that server. `retry_seconds` limits how long later queries
+        retry transient errors.
+        """
         try:
             driver = GraphDatabase.driver(
                 address.uri,

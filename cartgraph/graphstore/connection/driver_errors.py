@@ -10,7 +10,10 @@ from cartgraph.core.errors import DatabaseError
 
 @contextmanager
 def translate_driver_errors(server: str, managed: bool) -> Iterator[None]:
-    """Re-raise the driver's exceptions as `DatabaseError`. `server` is what the message calls Neo4j."""
+    """Re-raise the driver's exceptions as `DatabaseError`.
+
+    `server` is what the message calls Neo4j. `managed` says that cartgraph runs this server, which changes the advice.
+    """
     try:
         yield
     except (exceptions.Neo4jError, exceptions.DriverError) as error:

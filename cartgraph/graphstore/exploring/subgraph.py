@@ -19,7 +19,7 @@ class Vertex:
 
     @property
     def key(self) -> str:
-        """Identify the node in the whole graph, since an id is unique only within its label."""
+        """The text "Label:id", which identifies the node in the whole graph. An id is unique only within its label."""
         return f"{self.kind}:{self.id}"
 
     def attributes(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ INDEXED_LETTERS = 8
 
 
 def search_keys(store: Store, text: str, n: int) -> list[str]:
-    """Return the keys of up to `n` matching nodes of each kind."""
+    """Return the "Label:id" keys of up to `n` nodes that match `text`, for Customer and each of `NAMED_LABELS`."""
     records = {"Customer": store.read(query("browse/customers"), id=text, prefixes=_case_variants(text), n=n)}
     for label in NAMED_LABELS:
         cypher = query("browse/search", Label=label)

@@ -15,7 +15,11 @@ NOT_PUBLISHED = "No lists have been published yet; run `cartgraph run`, or `cart
 
 
 class ListRow(NamedTuple):
-    """One row of a list, as every list query returns it."""
+    """One recommended product in a list, as every list query returns it.
+
+    `source` names the list that the row came from, which shows whether it is a fallback. `reason` is the text for
+    shoppers, `reason_code` is its kind, and `reason_product_id` is the product that it refers to.
+    """
 
     rank: int
     product_id: str

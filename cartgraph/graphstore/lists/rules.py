@@ -20,7 +20,10 @@ def stored(store: Store) -> list[Rule]:
 
 
 def members(store: Store, label: str, ids: Sequence[str]) -> list[str]:
-    """Read the products of these brands, tags or categories, with the categories' subtrees."""
+    """Return the ids of the products in these brands, tags or categories, including any subcategories.
+
+    `label` is "Brand", "Tag" or "Category", and says which of those the `ids` name.
+    """
     return store.read(query("rules/members", Label=label), ids=ids)[0]["ids"]
 
 

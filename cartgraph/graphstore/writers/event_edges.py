@@ -116,7 +116,10 @@ def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
 
 
 def _lists(column: pa.ChunkedArray, bounds: np.ndarray, default: object) -> pa.Array:
-    """Cut a column into one list for each relationship, or null where every value is the default."""
+    """Split a column at the row offsets `bounds` into one list for each relationship.
+
+    A list whose values all equal `default` becomes null, so that it is not stored.
+    """
     values = column.combine_chunks()
     needed = np.logical_or.reduceat(pc.not_equal(values, default).to_numpy(zero_copy_only=False), bounds[:-1])
     return pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values, mask=pa.array(~needed))

@@ -42,7 +42,10 @@ class Selection(NamedTuple):
 
 @dataclass
 class EdgeChanges:
-    """The statements that turn one version of some event relationships into another, in one transaction."""
+    """The Cypher statements that turn one version of some event relationships into another, in one transaction.
+
+    `latest_before` and `latest_after` are the times of the latest event in the old and the new version.
+    """
 
     statements: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     visible: bool = False  # whether the events change, and not only the records behind them

@@ -30,7 +30,7 @@ EVENT_LIST_TYPES = {
 
 
 class CannotImport(DatabaseError):
-    """The offline import was given up. The graph is as it was, so the load can go over Bolt."""
+    """Raised when the offline import is abandoned. The graph is unchanged, so the load can use ordinary queries."""
 
 
 class ImportFiles(ExitStack):
@@ -84,7 +84,11 @@ class ImportFiles(ExitStack):
     def _write_row(
         self, option: str, header: Sequence[str], ends: Sequence[str], properties: Mapping[str, Any]
     ) -> None:
-        """Write one row to the file for its set of properties, which is started if this is the first."""
+        """Append one node or relationship to the CSV file for its set of properties, creating the file if needed.
+
+        `option` is the importer's option for that file. `header` names the leading columns, which hold the ids and any
+        relationship type, and `ends` gives their values.
+        """
         types = tuple(map(_csv_type, properties.values()))
         shape = (option, header, tuple(properties), types)
         if shape not in self._writers:

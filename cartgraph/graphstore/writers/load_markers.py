@@ -47,7 +47,7 @@ def require_key(store: Store, key: bytes) -> None:
 
 
 def graph_size(store: Store) -> Record:
-    """Return the graph's `nodes`, `relationships`, `has_customers` and `has_events`."""
+    """Return a record of the counts `nodes` and `relationships`, and the flags `has_customers` and `has_events`."""
     return store.read(query("load/size"))[0]
 
 

@@ -19,7 +19,11 @@ MANY_IDS = 500  # from which a query that counts the nodes costs less than looki
 
 
 class StoredProduct(NamedTuple):
-    """The properties of a product's node that a load compares with."""
+    """The stored properties of a product, which a load compares with its own to find what has changed.
+
+    `sources` records what each load said of the product, `fee` marks postage and the like, and `listed` says that a
+    catalogue names it.
+    """
 
     id: str
     sources: str | None  # see `shop/identity/statements.py`

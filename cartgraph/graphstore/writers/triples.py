@@ -30,10 +30,10 @@ class Triple(NamedTuple):
 
 
 def write_triples(store: Store, new: Sequence[Triple], old: Sequence[Triple] = (), permanent: int = -1) -> bool:
-    """Add the `new` statements and remove the `old` in one transaction, and return whether any triple is new.
+    """Add the `new` triples and remove the `old` in one transaction, and return whether a relationship was created.
 
-    Products must exist already, and customers and entities that are left with nothing are deleted.
-    A statement that repeats one from a load up to `permanent` is not stored.
+    Products must exist already, and customers and entities that are left with no data are deleted. Loads numbered up to
+    `permanent` can no longer be undone, so a repeat of a triple that one of them gave is not stored.
     """
 
     def work(tx: ManagedTransaction) -> bool:

@@ -19,7 +19,11 @@ VALUE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*|\S+@\S+|[0-9a-f-]{16,}")
 
 @dataclass(frozen=True)
 class ReadHints:
-    """The options for reading a file, with a test for known column names by which its header is found."""
+    """The options for reading a file.
+
+    `is_column_name` tests whether a cell is a known column name, which is how the header row is found. `baskets` says
+    that each line lists the products of one order.
+    """
 
     is_column_name: Callable[[str], bool]
     encoding: str = "utf-8-sig"

@@ -52,7 +52,7 @@ class Layout(BaseModel):
 
     @property
     def sql(self) -> str:
-        """All of its SQL, for finding what that refers to."""
+        """The layout's `rows` query and field expressions as one text, to search for the names that they use."""
         return " ".join([self.rows, *(one.sql for one in self.fields.values() if isinstance(one, Expression))])
 
 

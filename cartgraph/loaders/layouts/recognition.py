@@ -26,7 +26,10 @@ def layout_by_name(path: Path | None) -> Layout | None:
 
 
 def with_layout_names(raw: RawTable, layout: Layout) -> RawTable:
-    """Return the table with its columns also known by the layout's names for them, where the header is translated."""
+    """Return the table with `known_as` mapping the layout's column names to those of a header in another language.
+
+    Columns are matched by the layout's `other_names`, or by position if their values fit one of its `column_orders`.
+    """
     translated = {name: find_column("|".join(others), raw.columns) for name, others in layout.other_names.items()}
     known_as = {name: column for name, column in translated.items() if column}
     for order in layout.column_orders:

@@ -32,7 +32,10 @@ def stage_order_headers(source: MappedSource) -> StagedSource:
 
 
 def stage_order_lines(spool: Spool, source: MappedSource, headers: Sequence[StagedSource]) -> StagedSource:
-    """Define `fields` as the source's lines, each completed by the last header of its order."""
+    """Define the view `fields` as the source's order lines joined to their headers, and return how it was read.
+
+    A header supplies its order's customer, time and status where a line lacks them. Of several, the last one counts.
+    """
     given = {
         name: [f"{column} of {Path(header.name).name}" for column in columns]
         for header in headers

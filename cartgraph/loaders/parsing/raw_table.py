@@ -139,7 +139,10 @@ def fill_raw_table(
 
 
 def _cleaned(column: pa.ChunkedArray, is_trimmed: bool) -> pa.ChunkedArray:
-    """Trim each cell, cut long ones, and make empty ones NULL."""
+    """Return the column with its cells trimmed, unless it `is_trimmed` already, and with empty cells as NULL.
+
+    A cell is cut to MAX_CELL_CHARACTERS, unless it is a JSON list of objects.
+    """
     text = (column if is_trimmed else pc.utf8_trim_whitespace(column)).cast(pa.string())
     lengths = pc.min_max(pc.binary_length(text)).as_py()
     if (lengths["max"] or 0) > MAX_CELL_CHARACTERS:

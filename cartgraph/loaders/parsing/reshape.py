@@ -108,7 +108,10 @@ def _unnest(raw: RawTable, column: str, name: str) -> RawTable:
 
 
 def _numbered_columns(raw: RawTable) -> dict[str, dict[int, str]]:
-    """Group columns such as `sku_1` and `sku_2` by their stem. A column called just the stem is number 1, or 0."""
+    """Group columns such as `sku_1` and `sku_2` by the name without its number, as {"sku": {1: "sku_1", ...}}.
+
+    A column with no number, such as `sku`, counts as number 1, or as 0 if there is a number 1 already.
+    """
     stems: dict[str, dict[int, str]] = {}
     for column in raw.columns:
         if (number := LINE_NUMBER.search(column)) and normalize(stem := LINE_NUMBER.sub("", column, count=1)):
@@ -164,9 +167,10 @@ def _split_cells(raw: RawTable, column: str, separator: str | None) -> RawTable:
 
 
 def _explode(raw: RawTable, items: str, added: dict[str, str], reshaped: set[str]) -> RawTable:
-    """Repeat each row for each `item` of the SQL list `items`, and add or replace columns that are computed from it.
+    """Rewrite `raw` with each row repeated for each `item` of the SQL list `items`, and return its new description.
 
-    A row with no items stays, so that it is counted as skipped.
+    `added` maps each new or replaced column to its SQL, which may use `item`. The columns in `reshaped` are emptied,
+    since their contents have moved. A row with no items stays, so that it is counted as skipped.
     """
     names = {find_column(name, raw.columns) or name: sql for name, sql in added.items()}
     cells = {column: "NULL" if column in reshaped else raw.cell(column) for column in raw.columns}

@@ -230,7 +230,10 @@ def _hints(layout: Layout | None, options: LoadOptions) -> ReadHints:
 
 
 def _read_beside(spool: Spool, source: Source, file: str, options: LoadOptions) -> None:
-    """Fill the table `beside` with the items, and their entities, that another file in the source's folder lists."""
+    """Read the companion `file` from the source's folder into the spool's table `beside`.
+
+    That file pairs each product id (`item`) with the id that the source's knowledge graph uses for it (`entity`).
+    """
     path = (path_of(source) or spool.folder).with_name(file)
     if not path.exists():
         raise InputError(f"{name_of(source)} needs {file} in its folder, to say which entities are products.")

@@ -30,9 +30,10 @@ PRODUCT = "{product}"
 
 
 def define_url_macros(spool: Spool, urls: Mapping[str, Sequence[str]]) -> None:
-    """Define the SQL macros `url_event`, `url_product` and `longest_pause`.
+    """Define the SQL macros that turn a web log's requests into events.
 
-    `urls` maps each event to its URL patterns. If it has any, they replace all of USUAL_URLS.
+    `url_event` and `url_product` give a URL's event name and product id, and `longest_pause` is the gap in milliseconds
+    that ends a visit. `urls` maps each event to its URL patterns. If it has any, they replace all of USUAL_URLS.
     """
     if odd := set(urls) - set(EVENT_NAMES):
         raise InputError(f"--url names the event {odd.pop()!r}; use view, cart or purchase.")

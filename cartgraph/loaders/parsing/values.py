@@ -176,7 +176,7 @@ class ValueParser:
         return f"(SELECT code FROM codes_of_{field} WHERE spelling = {identifier(field)})"
 
     def replace_fields(self, replacements: Mapping[str, str]) -> None:
-        """Redefine some of the text in `fields`, by SQL over the rest of it."""
+        """Overwrite columns of the view `fields`. `replacements` maps each column's name to SQL for its new text."""
         self.spool.run(f"""
             CREATE TABLE replaced AS SELECT * REPLACE ({select_list(replacements)}) FROM fields ORDER BY line;
             DROP TABLE IF EXISTS laid_out; ALTER TABLE replaced RENAME TO laid_out;
@@ -343,7 +343,7 @@ class ValueParser:
 
     @cached_property
     def _decimal_marks(self) -> dict[str, dict[str, tuple[int, str]]]:
-        """For each column of numbers, the first line and text that shows each decimal mark."""
+        """For each numeric field, a map from each decimal mark in use to the (line, text) of its first occurrence."""
         sql = """SELECT decimal_mark(bare_number(text)), min((line, text)) FROM (
             SELECT {0} AS text, min(line) AS line FROM fields WHERE skip IS NULL GROUP BY ALL) GROUP BY ALL"""
         return {field: dict(self.spool.rows(sql.format(field))) for field in filter(self.has, NUMBERS)}

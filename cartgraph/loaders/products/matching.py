@@ -65,10 +65,10 @@ def _keys(product: Product) -> Iterator[Key]:
 
 
 def _name_keys(mention: Mention) -> Iterator[Key]:
-    """Yield the keys by which a name may find a product.
+    """Yield the index keys, as (kind of key, text), under which to look up an order line's product by name.
 
-    In a plain catalogue two ids are two products whatever their names, so there a name counts only for a line that
-    has nothing else.
+    The line's id is tried as a name and as a URL slug. A name that comes with a different id matches only a shop
+    platform's export, because in any other catalogue two ids are two products whatever their names.
     """
     if not mention.id.isdigit():  # product 1984 is not the novel
         yield "name", _folded(mention.id)

@@ -31,7 +31,11 @@ class Mention:
 
 @dataclass(frozen=True)
 class Product:
-    """All that is known of one product. Each `with_` method returns a new record with one more fact."""
+    """All that is known of one product. Each `with_` method returns a new record with one more fact.
+
+    `catalogue` is its entry: the fields that catalogue files gave for its id. `hints` has the name, brand, category and
+    price that events gave, as in `Mention`.
+    """
 
     id: str
     catalogue: Mapping[str, Any] | None = None
@@ -50,13 +54,19 @@ class Product:
         return self.merged[min(self.merged)] if self.catalogue is None and self.merged else self.catalogue
 
     def with_entry(self, entry: Mapping[str, Any], alias: str | None = None) -> Self:
-        """Apply a later catalogue's entry, which is for its own id or for the given alias."""
+        """Return the record with a later catalogue's fields, `entry`, merged over the earlier ones.
+
+        Give `alias` if the catalogue listed the product under that id instead of its own.
+        """
         kept = merge_entries((self.merged.get(alias) if alias else self.catalogue) or {}, entry)
         listed = replace(self, merged={**self.merged, alias: kept}) if alias else replace(self, catalogue=kept)
         return replace(listed, skus=(), dropped=False) if self.skus or self.dropped else listed
 
     def with_variant_entry(self, id: str, entry: Mapping[str, Any]) -> Self:
-        """Apply an entry whose id is one of its variants' or SKUs. A variant's changes only its price and stock."""
+        """Return the record updated by a catalogue entry whose `id` is one of the product's variants or SKUs.
+
+        An entry for a variant changes only that variant's price, stock and visibility. Any other updates the product.
+        """
         entries: list[tuple[str | None, Mapping[str, Any]]] = [(None, self.catalogue or {}), *self.merged.items()]
         alias, own = next((found for found in entries if id in found[1].get("skus", ())), entries[0])
         if (variant := variant_with_id(own, id)) is None:

@@ -38,9 +38,10 @@ def merge_entries(old: Entry, new: Entry) -> dict[str, Any]:
 
 
 def rolled_up(entry: Entry, name: str) -> Any:
-    """Return a product's price, availability or visibility, from its variants' where they state one.
+    """Return a product's field `name` ("price", "available" or "published"), aggregated over its variants.
 
-    It is available if any published variant is, and costs what the cheapest of those does.
+    It is available if any published variant is, and costs what the cheapest published variant does. If no variant
+    states the field, the product's own value is used.
     """
     offers = entry.get(OFFERS, {}).values()
     if name == "published":
@@ -54,7 +55,10 @@ def rolled_up(entry: Entry, name: str) -> Any:
 
 
 def offers_of(entry: Entry) -> dict[str, dict[str, Any]]:
-    """Return each variant's own fields. An entry that lists only its variants' ids gives each the product's."""
+    """Return each variant's price, availability and visibility, by the variant's id.
+
+    If the entry only lists its variants, without such fields, each gets the product's price and availability.
+    """
     if OFFERS in entry or not entry.get("variants"):
         return dict(entry.get(OFFERS, {}))
     own = {"available": True} | {name: entry[name] for name in ("price", "available") if name in entry}

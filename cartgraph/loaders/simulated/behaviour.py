@@ -20,7 +20,10 @@ SECONDS_A_VIEW = 45
 def simulate_events(
     rng: np.random.Generator, catalogue: SimulatedCatalogue, shape: Shape, people: int, seconds: int
 ) -> pd.DataFrame:
-    """Return the events of `people` new people over `seconds`, by person and visit. All columns are integers from 0."""
+    """Simulate `people` new shoppers over a period of `seconds`, and return their events in order of person and visit.
+
+    The columns are `person`, `visit`, `product`, `kind`, `second` and `quantity`, all of them integers.
+    """
     # Visits. Half of the people were customers before the log begins, and the others arrive during it.
     bounces = rng.random(people) < shape.bounce_rate  # (people,)
     visit_counts = np.where(bounces, 1, np.maximum(rng.lognormal(np.log(shape.visits), 0.8, people).round(), 1))
@@ -67,7 +70,10 @@ def _viewed_products(
     visit: np.ndarray,
     step: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each view's product, and whether it is a staple: one that the person buys again and again."""
+    """Return each view's product, and whether it is a staple: one that the person buys again and again.
+
+    `visitor` is each visit's person, `visit` is each view's visit, and `step` is each view's position in its visit.
+    """
     people, views = visitor[-1] + 1, len(visit)
     favourites = catalogue.sample_any(rng, people * FAVOURITES_A_PERSON).reshape(people, FAVOURITES_A_PERSON)
     anchor = np.where(

@@ -13,7 +13,10 @@ SOLD_OUT = 0.03
 
 @dataclass(frozen=True)
 class SimulatedCatalogue:
-    """Products in order of aisle and shelf, so that any aisle or shelf is a range of rows."""
+    """The simulated products, sorted by aisle and shelf so that each aisle or shelf is a range of rows.
+
+    An aisle is a category, and a shelf is a few of its products that share a style and a brand.
+    """
 
     table: pd.DataFrame
     aisle: np.ndarray  # each product's first and past-the-last row of its aisle: (products, 2)
@@ -60,7 +63,11 @@ def _ranges(group: np.ndarray) -> np.ndarray:
 
 
 def _table(rng: np.random.Generator, aisles: pd.DataFrame, collection: np.ndarray, place: np.ndarray) -> pd.DataFrame:
-    """Return the products' names, categories, brands, tags, prices and stock, in the plain input columns."""
+    """Return the products' names, categories, brands, tags, prices and stock, as a catalogue file would give them.
+
+    For each product, `aisles` has its category's details, `collection` is a number that picks its style and brand, and
+    `place` is its position in its category.
+    """
 
     def cycle(choices: tuple[str, ...], at: np.ndarray) -> pd.Series:
         """Return the choice at each index, wrapping around at the end."""

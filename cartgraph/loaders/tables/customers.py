@@ -28,7 +28,10 @@ def spool_customers(values: ValueParser) -> None:
 
 
 def segments(spool: Spool, sources: Sequence[StagedSource]) -> Iterator[tuple[list[str], list[list[str]], list[str]]]:
-    """Yield batches of customers, their segments' ids, and the prefixes of the segments that these replace."""
+    """Yield batches of (customer ids, each one's segment ids, prefixes). A segment id looks like "age:25-34".
+
+    The prefixes, such as "age:", name the kinds of segment that the file has, whose stored values are to be replaced.
+    """
     ids = ", ".join(f"'{segment}:' || {segment}" for segment in SEGMENTS)
     for source in sources:
         prefixes = [f"{segment}:" for segment in SEGMENTS if segment in source.mapping]

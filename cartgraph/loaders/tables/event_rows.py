@@ -24,7 +24,10 @@ def define_events(spool: Spool) -> None:
 
 
 def line_batches(spool: Spool, size: int) -> Iterator[pa.Table]:
-    """Yield the lines under their products' ids (see `Spool.rename`), in batches that never split a customer."""
+    """Yield the parsed event rows in batches of about `size`, with all of a customer's rows in the same batch.
+
+    Product ids are replaced by those that `Spool.rename` set, and `product_origin` keeps an id that was replaced.
+    """
     sql = """
         SELECT customer_id, guest, coalesce(new, product_id) AS product_id, kind, time, session, quantity, price,
             origin, if(new IS NULL, '', old) AS product_origin, order_id != '' AS has_order, status,

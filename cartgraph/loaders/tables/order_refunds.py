@@ -33,9 +33,10 @@ def unmatched_orders(spool: Spool) -> list[str]:
 
 
 def attach_refunds(spool: Spool, purchases: str) -> None:
-    """Match the remaining refunds to a table with `order_id`, `customer_id`, `guest`, `product_id` and `sku`.
+    """Match the still unmatched refunds to purchases by order id, and give them those purchases' customer and products.
 
-    A matched refund gets the status CANCELLED, which says that it is of its own order and of no other.
+    `purchases` names a spool table with `order_id`, `customer_id`, `guest`, `product_id` and `sku`. A matched refund
+    gets the status CANCELLED, so that it undoes a purchase in its own order only.
     """
     spool.run(f"""
         CREATE OR REPLACE TABLE matched AS

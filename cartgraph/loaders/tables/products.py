@@ -94,7 +94,8 @@ def spool_products(values: ValueParser) -> None:
 def _continue_products(values: ValueParser) -> None:
     """Make a row with a SKU and no name a variant of the product above it, which is how many exports list variants.
 
-    Such a row has no product id. Or else the SKU is its only id, and a column of options shows what the row is.
+    This applies if the row has no product id. It also applies if the file uses SKUs as its product ids and has a column
+    of variant options.
     """
     if not values.has("name") or values.has("parent_id"):
         return
@@ -221,7 +222,10 @@ def _entry(row: dict[str, Any], source: StagedSource, kept: Sequence[str]) -> di
 
 
 def _offers(rows: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """Return what is stated of each variant. One with a row for each warehouse is in stock if any is."""
+    """Merge variant rows into a map from each variant's id to its non-empty fields.
+
+    A variant with a row for each warehouse is in stock if any warehouse has it.
+    """
     offers: dict[str, dict[str, Any]] = {}
     for row in rows:
         offer = offers.setdefault(row.pop("variant"), {})

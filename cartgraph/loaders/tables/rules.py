@@ -68,7 +68,10 @@ def spooled(spool: Spool) -> list[Rule]:
 
 
 def _rule(action: str, kind: str, target: str, *others: Any) -> Rule:
-    """Make a rule from a row. A catalogue column's value is stored as a tag, so a rule about one names that tag."""
+    """Build a `Rule` from a row of the table `rules`. `others` are its remaining fields, ending with the placements.
+
+    A `kind` that names a catalogue column becomes the tag "column:value", since that is how such columns are stored.
+    """
     *same, placements = others
     if kind not in KINDS:
         kind, target = "tag", f"{kind}:{target}"
