@@ -110,7 +110,7 @@ class LazyCommands(click.Group):
 
 
 def _skip_final_collection() -> None:
-    """Spare Python a second of collecting torch's objects, only to exit."""
+    """Skip the garbage collection at exit, which would spend a second on torch's objects for nothing."""
     # torch's optimisers import triton where it is installed, and it would report the uncollected objects as leaks.
     if "triton" not in sys.modules:
         gc.freeze()

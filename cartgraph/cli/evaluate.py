@@ -75,7 +75,7 @@ def _parse_setting(text: str) -> tuple[str, Any]:
 
 
 def _print_tables(tested: "Backtest") -> None:
-    """Print one table for each group and list length, so that each fits a terminal."""
+    """Print a table of metrics for each group of customers and list length, so that each fits a terminal."""
     from cartgraph.evaluation.options import GROUP_TITLES
 
     for group in tested.distinct_groups:
@@ -98,7 +98,10 @@ def _print_tables(tested: "Backtest") -> None:
 
 
 def print_kinds(kinds: dict[str, dict[str, Any]]) -> None:
-    """Print each kind of list against its best baseline, from `Backtest.kind_records` or `ModelRecord.kinds`."""
+    """Print a table with a row for each kind of list, such as "similar": its score and its best baseline's.
+
+    `kinds` is the result of `Backtest.kind_records`, or `ModelRecord.kinds`.
+    """
     keys = ["queries", "tested", "score", "baseline", "baseline_score", "verdict"]
     keys += ["published"] * any("published" in record for record in kinds.values())
     rows = [[kind, *(record[key] for key in keys)] for kind, record in kinds.items()]

@@ -36,7 +36,7 @@ def command(shop: Shop, format: str) -> None:
 
 
 def _lines(found: "Status") -> Iterator[tuple[str, str]]:
-    """Yield the title and text of each line of the table format."""
+    """Yield the lines of the status as a table shows it, each as a (title, text) pair."""
     yield "Home", found.home + (" (a simulated shop)" if found.simulated else "")
     yield "Database", found.database
     yield "Nodes", _format_counts(found.nodes)

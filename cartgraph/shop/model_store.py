@@ -24,7 +24,10 @@ CACHE_FOLDER = "cache"
 
 @dataclass(frozen=True)
 class ModelRecord:
-    """A saved model's record, which can be read without opening the model."""
+    """A saved model's metadata, which can be read without opening the model.
+
+    It says when the model was trained, on how many `events` and in how many `seconds`, and how it did in its backtest.
+    """
 
     version: str  # the folder's name; later ones sort after earlier ones
     model: str

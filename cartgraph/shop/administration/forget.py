@@ -27,7 +27,7 @@ TABLES = {"reports/skipped-*.csv": "value", "simulated/*.csv": "customer_id"}
 
 @dataclass(frozen=True)
 class Forgotten:
-    """The result of `forget`: how many ids are now refused, and how many customers were erased."""
+    """The result of `forget`: how many ids later loads will skip, and how many customers were erased."""
 
     ids: int  # with their aliases; no later load stores any of them
     customers: int  # that the graph held
@@ -48,9 +48,10 @@ def forget(workspace: Workspace, customers: OneOrMany) -> Forgotten:
 
 
 def erase_everywhere(workspace: Workspace, stored: list[str], typed: Collection[str] = ()) -> Forgotten:
-    """Erase the customers with these stored ids from the graph, the models and the home's tables.
+    """Erase customers from the graph, the saved models and the home's CSV files, and return the counts.
 
-    The tables may also hold the ids as they were `typed`. Call it under the writers' lock.
+    `stored` has their ids as the graph holds them, and `typed` as the user gave them, before hashing. The CSV files may
+    hold either. Call it under the writers' lock.
     """
     store, key = workspace.store, key_of(workspace.home)
     ids = _with_aliases(store, stored)
@@ -70,7 +71,10 @@ def erase_everywhere(workspace: Workspace, stored: list[str], typed: Collection[
 
 
 def _with_aliases(store: Store, ids: list[str]) -> set[str]:
-    """Return these ids, their canonical ids, and every alias that leads to any of them, even a shared one."""
+    """Return these customer ids, their canonical ids, and every alias that leads to any of them.
+
+    That includes an alias that another customer shares.
+    """
     earlier = defaultdict(list)
     for alias, id in aliases.connected(store, "customer", ids):
         earlier[id].append(alias)

@@ -83,7 +83,7 @@ def _describe_existing_data(workspace: Workspace, zipped: ZipFile) -> str | None
 
 
 def _empty_graph(workspace: Workspace, purge: bool) -> EventCensus:
-    """Empty the graph, and return a census of the events that it had.
+    """Empty the graph, and return a tally of the events that it had, for counting those that a restore discards.
 
     With `purge`, a managed server that holds only our data restarts on new files, so that none of the old graph's bytes
     remain.
@@ -100,7 +100,7 @@ def _empty_graph(workspace: Workspace, purge: bool) -> EventCensus:
 
 
 def _write_graph(store: Store, zipped: ZipFile, contents: Backup) -> EventCensus:
-    """Write the backup's graph to Neo4j, and return a census of its events."""
+    """Write the backup's graph to Neo4j, and return a tally of its events, to compare with the old graph's."""
     events, total = EventCensus(), contents.nodes + contents.relationships
     with zipped.open(GRAPH) as lines, progress("Restoring the graph", total) as advance:
         for line in lines:

@@ -80,14 +80,19 @@ class ProductFinder:
         return self.current.find(mention, by_name) or self._former.find(mention, by_name)
 
     def place(self, id: str, mentions: list[Statement]) -> str:
-        """Return the id of the product that an unlisted id's mentions match, or the id itself if they match none."""
+        """Return the catalogue product that `id` stands for, or `id` itself if none matches.
+
+        No catalogue lists `id`, so it is matched by its `mentions`: what events and triples said of it, such as its
+        name and SKUs.
+        """
         return (self.find(build_product(id, mentions).mention()) if self._listed else None) or id
 
 
 def place_statements(statements: Iterable[Statement], canonical: Mapping[str, str]) -> dict[str, list[Statement]]:
-    """Assign all the shop's statements to products, and return them by product id.
+    """Group all the shop's statements (the facts that loads gave) by the id of the product that each is about.
 
-    `canonical` has the canonical id of every alias.
+    An alias, a variant or an id that matches the catalogue joins its product's group. `canonical` has the canonical id
+    of every alias.
     """
     by_id = defaultdict(list)
     for one in statements:
@@ -105,9 +110,10 @@ def place_statements(statements: Iterable[Statement], canonical: Mapping[str, st
 
 
 def _variants(listed: Statements) -> dict[str, tuple[str, str]]:
-    """Find the listed ids that are only another product's variants. Return each one's parent and kind of entry.
+    """Find the catalogue ids that are really SKUs of another product, and map each to (parent id, statement kind).
 
-    That is an id in a stock file that is keyed by variant, or one that is listed only through its aliases.
+    An id with rows of its own, as in a stock file that is keyed by variant, gets the kind VARIANT. One that is listed
+    only through its aliases gets ENTRY.
     """
     skus = {sku for statements in listed.values() for one in _entries(statements) for sku in one.value.get("skus", ())}
     if not (also_skus := skus.intersection(listed)):

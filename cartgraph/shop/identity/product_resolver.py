@@ -64,7 +64,11 @@ class ProductResolver:
         return aliases.canonical_ids(self.store, "product", ids) if self._any_aliases and ids else {}
 
     def find(self, mentions: Sequence[Mention], by_name: bool = True) -> dict[str, str]:
-        """Return the product for each mention's id. For an unknown one that is its canonical id, not yet a product."""
+        """Map the id of each mention (a reference to a product in events or triples) to the id of its product.
+
+        Names are matched only if `by_name`. An id that matches nothing maps to its canonical id, which is not yet a
+        product in the graph.
+        """
         canonical = self.canonical_ids([one.id for one in mentions])
         asked = {one.id: replace(one, id=canonical[one.id]) if one.id in canonical else one for one in mentions}
         existing = nodes.existing(self.store, "Product", [one.id for one in asked.values()])

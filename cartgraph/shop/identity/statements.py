@@ -98,7 +98,7 @@ def merged(statements: Iterable[Statement]) -> list[Statement]:
 
 
 def mention_value(mention: Mention | Product) -> dict[str, Any]:
-    """Return the value of a MENTION statement."""
+    """Return the `value` to store in a MENTION statement: the hints (name, brand and so on) and SKUs, if any."""
     return {name: value for name, value in (("hints", mention.hints), ("skus", list(mention.skus))) if value}
 
 
@@ -108,7 +108,7 @@ def matching_fields(entry: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _combine(kind: str, earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Return the one value that has the effect of both."""
+    """Merge the values of two statements of this `kind` into one, as if `earlier` and then `later` were applied."""
     if kind != MENTION:
         # The result of `merge_entries` lacks the empty fields, which must still clear what earlier loads said.
         both = {**earlier, **later, **merge_entries(merge_entries({}, earlier), later)}
@@ -128,7 +128,7 @@ def _split_permanent(statements: list[Statement], permanent: int) -> tuple[list[
 
 
 def _compact_mentions(mentions: list[Statement], permanent: int) -> list[Statement]:
-    """Combine one id's permanent mentions into one."""
+    """Return one id's MENTION statements, with those of the loads numbered up to `permanent` merged into one."""
     if all(one.loads[0] > permanent for one in mentions):
         return mentions
     old, recent = _split_permanent(mentions, permanent)

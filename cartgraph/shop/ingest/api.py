@@ -42,11 +42,11 @@ class IngestApi(Workspace):
         dry_run: bool = False,
         **options: Unpack[LoadOptionValues],
     ) -> LoadReport:
-        """Add views, carts, purchases and refunds from paths or DataFrames. An event that is stored counts once.
+        """Add views, carts, purchases and refunds from paths or DataFrames. An event that is loaded twice counts once.
 
         `event="purchase"` is for rows that name no event, `event_map={"fav": "view"}` translates names, and
-        `urls={"view": ["/p/{product}"]}` describes a web log. The rows of a `cypher` query are a source too, read
-        `from_` another Neo4j's address or driver.
+        `urls={"view": ["/p/{product}"]}` describes a web log. To load the rows of a query on another Neo4j, give the
+        query as `cypher`, and that server's address or driver as `from_`.
         """
         from cartgraph.shop.ingest.pipeline import load_events
 

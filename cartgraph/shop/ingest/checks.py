@@ -20,7 +20,11 @@ STAYING_SHARE = 0.1
 
 @dataclass
 class Impact:
-    """What a load does to the shop's products, counted before anything is written."""
+    """What a load does to the shop's products, counted before anything is written.
+
+    `on_sale` and `off_sale` count the products that go back on sale and off sale. `fees` has the names of the products
+    that are charges rather than goods, by id.
+    """
 
     added: int = 0  # listed for the first time
     added_on_sale: int = 0
@@ -98,9 +102,11 @@ def check_load(update: ProductUpdate, kind: str, impact: Impact, force: bool) ->
 
 
 def _unknown_to_catalogue(update: ProductUpdate, kind: str, impact: Impact) -> tuple[int, int, str]:
-    """Return how many of the load's rows or products a complete catalogue lacks, their total, and words for a message.
+    """Measure how much of a load is about products that the latest complete catalogue does not list.
 
-    A catalogue may bring any number of new products, but a stock or price feed, which names none, may not.
+    Returns the number of unlisted rows, events or ids, the total number, and a phrase for the error message, such as
+    "events are of". New products count as unlisted only in a stock or price feed, which gives no product names, since a
+    catalogue may bring any number of them.
     """
     if update.horizon.complete is None:
         return 0, 0, ""

@@ -35,7 +35,10 @@ WHOLE = 0.0  # the quantity of a refund or a cart removal that takes back everyt
 
 
 def to_records(lines: pa.Table, load: int) -> pa.Table:
-    """Return the distinct records of these lines, sorted. They must include every line of each of their customers."""
+    """Convert parsed event rows (`LINES`) to the sorted, distinct records that the graph stores for them.
+
+    `load` is the number of their load. `lines` must include every row that the load has for each of its customers.
+    """
     lines = _with_refunds(lines.cast(LINES))
     kind = lines["kind"].to_numpy()
     has_order = lines["has_order"].to_numpy() & ((kind == PURCHASE) | (kind == REFUND))

@@ -30,7 +30,11 @@ TOLERANCE = 1e-9  # of a quantity
 
 
 class Record(NamedTuple):
-    """The fields of a record that decide whether it duplicates another."""
+    """The fields of one event record (what one load said of an event) that decide whether it duplicates another.
+
+    `row` is its index in the table, `kind` is the type of event, and `load` is its load's number. `line` packs flags,
+    such as HAS_ORDER, with a hash of its order's contents.
+    """
 
     row: int
     kind: int
@@ -48,7 +52,10 @@ def resolve_events(records: pa.Table) -> pa.Table:
 
 
 def edges_of(sorted_records: pa.Table) -> pa.Table:
-    """Return the relationships that hold these records and their events."""
+    """Resolve sorted event records into events, and return a table with a row for each relationship to store.
+
+    A relationship holds the events of one customer, product and type, and the records that they came from.
+    """
     return to_edges(_resolve_sorted(sorted_records), sorted_records)
 
 
@@ -144,10 +151,10 @@ def _same_day(earlier: int, later: int) -> bool:
 
 
 def _never_counted(events: pa.Table, failed: np.ndarray) -> np.ndarray:
-    """Return a mask of the failed payments, and of the events that another of the customer's ids has too.
+    """Return a mask of the events to ignore: `failed` payments, and duplicates under another id of one customer.
 
-    The event under the customer's own id counts, or else the first alias's. A purchase or refund is the same under two
-    ids if it has the same order id, or if either has none and they are close in time.
+    Of such duplicates, the one under the customer's own id counts, or else the first alias's. A purchase or refund is
+    the same under two ids if it has the same order id, or if either has none and they are close in time.
     """
     aliased = np.flatnonzero(pc.not_equal(events["origin"], "").to_numpy())
     if not len(aliased):
@@ -168,6 +175,9 @@ def _never_counted(events: pa.Table, failed: np.ndarray) -> np.ndarray:
 
 def _apply_reversals(events: pa.Table, kind: int, reversal: int, undone: np.ndarray, kept: np.ndarray) -> None:
     """Subtract refunds from purchases, or removals from carts, by updating `undone` and `kept` in place.
+
+    `kind` is the type of event to subtract from, and `reversal` is the type that undoes it. For each event, `kept` is
+    the quantity left and `undone` is the time when none was left.
 
     A refund goes to its own order if the customer and product have it, and otherwise to earlier purchases, the latest
     first. A refund with no quantity is of one whole purchase, and a removal with none is of the whole cart line.

@@ -40,10 +40,10 @@ EXPIRED = "older than keep_days"
 
 
 def identify_customers(workspace: Workspace, spool: Spool, kind: str) -> bool:
-    """Resolve the spool's customers against the graph, and return whether any row changed.
+    """Resolve the customers in the spool (a load's staged rows) against the graph. Return whether any row changed.
 
-    Refunds are matched to stored orders, the rows of forgotten customers and expired events are skipped, and the events
-    of aliases are put under their canonical ids.
+    `kind` is the kind of load, such as "events". Refunds are matched to stored orders, the rows of forgotten customers
+    and expired events are skipped, and the events of aliases are put under their canonical ids.
     """
     changed = kind == "events" and _find_refunded_orders(workspace.store, spool)
     changed |= kind in CUSTOMER_COLUMNS and _skip_forgotten(workspace, spool, kind)
@@ -56,7 +56,10 @@ def identify_customers(workspace: Workspace, spool: Spool, kind: str) -> bool:
 def identify_products(
     workspace: Workspace, spool: Spool, kind: str, sources: Sequence[StagedSource], load: Load, complete: bool
 ) -> ProductUpdate:
-    """Match the rows to products, and work out what the load does to them. Nothing is written."""
+    """Match a load's staged rows to products, and return the changes to them. The graph is not written to.
+
+    `kind` is the kind of load, such as "events". `complete` says that a catalogue lists every product on sale.
+    """
     update = ProductUpdate(workspace.store, spool.settings, load.horizon)
     with spinner("Matching products"):
         if kind == "products":
@@ -70,7 +73,11 @@ def identify_products(
 
 
 def event_mentions(spool: Spool, resolver: ProductResolver) -> list[Mention]:
-    """Return the products that the spool's events name. The catalogue is read only if a line has a SKU as well."""
+    """Return a `Mention` of each product that the staged events name.
+
+    A row first takes its SKU as its product id if the catalogue lists only the SKU, so the catalogue is read only if
+    some row has both.
+    """
     events.prefer_listed_ids(spool, lambda id: resolver.finder.current.by_id(id))
     return list(events.mentions(spool))
 
@@ -93,7 +100,10 @@ def follow_aliases(workspace: Workspace, spool: Spool) -> bool:
 
 
 def assign_control_group(store: Store, batches: Iterable[Sequence[str]]) -> None:
-    """Put new customers in the control group at once, or they would see the other group's lists until a publish."""
+    """Mark those of these customers who fall in the A/B test's control group. `batches` holds lists of their ids.
+
+    This is done at load time, or new customers would get the other group's lists until the next publish.
+    """
     if share := read_state(store).holdout:
         for ids in batches:
             control_marks.mark(store, control_group(aliases.resolve(store, "customer", ids), share))

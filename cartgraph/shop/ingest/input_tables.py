@@ -67,10 +67,11 @@ def read_events(workspace: Workspace, source: Source, **options: Unpack[LoadOpti
 def read_table(
     workspace: Workspace, source: Source, required: Sequence[str], optional: Sequence[str] = (), others: bool = False
 ) -> pd.DataFrame:
-    """Return a source's `customer_id` and `product_id` columns, as asked for, in stored form and in its own order.
+    """Read a table of ids into a DataFrame, in the source's row order, with the ids as the graph stores them.
 
-    `typed_customer_id` and `typed_product_id` are the same as the source has them. An optional column that the
-    source lacks is left out. With `others`, its other columns follow, as text.
+    `required` and `optional` name the columns to read, out of `customer_id` and `product_id`. An optional column that
+    the source lacks is left out. `typed_customer_id` and `typed_product_id` keep the ids as the source has them. With
+    `others`, its other columns follow, as text.
     """
     with open_spool(workspace.settings.load, key_of(workspace.home)) as spool:
         staged = stage_source(spool, source, 0, FieldSpec("table", required, optional), LoadOptions())

@@ -27,7 +27,11 @@ PLACEHOLDERS = frozenset((*NOBODY, *POSSIBLE_PLACEHOLDERS))
 
 
 def parse_post(post: Post, number: int, key: Key) -> list[Line] | None:
-    """Return a post's lines, with `number` as their source, or None if the file loader must read it."""
+    """Convert one request's events to rows of `event_records.LINES`, or return None if they need the file loader.
+
+    `number` is the request's position in its batch, and becomes the rows' `source`. `key` supplies the secret with
+    which personal ids are hashed.
+    """
     if not all(_is_ordinary(event, key) for event in post):
         return None
     lines = [_line(event, number, key) for event in post]
@@ -36,7 +40,7 @@ def parse_post(post: Post, number: int, key: Key) -> list[Line] | None:
 
 
 def _is_ordinary(event: Mapping[str, Any], key: Key) -> bool:
-    """Whether the event is no refund, its customer is not given by name, and all its ids are ordinary."""
+    """Whether the event needs no file loader: it is not a refund, and no id is a person's name or needs cleaning."""
     customer = event.get("customer_id") or ""
     is_name = stored_id(customer, key) != stored_id(customer, key, names=False)
     ids = [event[field] for field in ID_FIELDS if event.get(field) is not None]

@@ -38,9 +38,9 @@ class Receipt:
 
 
 def store_posts(workspace: Workspace, posts: Sequence[Post]) -> list[Receipt | InputError]:
-    """Store several posts in one write, and return each one's receipt, or what is wrong with it.
+    """Store the events of several HTTP requests in one write, and return each request's receipt or error.
 
-    Each post is a source of its own, so a retry that arrives together with its first try counts once.
+    Each request is treated as a separate file, so a retry that arrives together with its first try counts once.
     """
     key = cache(key_of(workspace.home))
     parsed = [parse_post(post, number, key) for number, post in enumerate(posts)]
@@ -101,7 +101,10 @@ def _write(workspace: Workspace, lines: list[Line]) -> None:
 
 
 def _begin_load(workspace: Workspace, mentions: list[Mention]) -> tuple[Load, ProductUpdate]:
-    """Join the day's posted load, or begin it, and match the mentioned ids to products."""
+    """Return the load under which today's posted events are recorded, and the update to the products they mention.
+
+    The day's first post begins that load.
+    """
     while True:  # once more if a job's load takes the same number meanwhile
         load = load_history.draft_load(workspace.store, "events", "", posted=True, complete=False, continues=True)
         products = ProductUpdate(workspace.store, workspace.settings.load, load.horizon)

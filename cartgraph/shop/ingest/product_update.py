@@ -70,7 +70,7 @@ class ProductUpdate:
         self.touch(self._overruled)
 
     def add_mentions(self, mentions: Sequence[Mention], load: int) -> None:
-        """Record that events or triples named these ids, which makes products of those that match none."""
+        """Record that events or triples in load number `load` named these ids. An unmatched id becomes a product."""
         self.product_of = self.resolver.find(mentions)
         self.events = {one.id: one.events for one in mentions}
         self._read(set(self.product_of.values()))
@@ -106,9 +106,10 @@ class ProductUpdate:
             )
 
     def withdraw(self, loads: Collection[int], complete: bool, placing: bool) -> None:
-        """Remove the statements of these loads.
+        """Remove the statements of these loads, which are being undone.
 
-        `complete` says that one was a complete catalogue, and `placing` that any was a catalogue or product aliases.
+        `complete` says that one of them was a complete catalogue. `placing` says that one was a catalogue or product
+        aliases, so that every id must be matched to its product again.
         """
         self._read_all()
         self.is_complete, any_hints = complete, False
@@ -202,7 +203,10 @@ class ProductUpdate:
         return ProductRow(sources, properties, links, changed or not same, product.dropped)
 
     def _stored_product(self, product: Product, statements: list[Statement]) -> Product:
-        """Return the product as its stored statements make it. Usually its entries are the same, and need no work."""
+        """Return `product` as it was before this update. `statements` are its new statements.
+
+        Usually its catalogue entries have not changed, and are reused instead of being merged again.
+        """
         before = self._decoded[product.id]
         if [one[:3] for one in before if one.kind != MENTION] != [one[:3] for one in statements if one.kind != MENTION]:
             return build_product(product.id, before)
@@ -214,7 +218,10 @@ class ProductUpdate:
         return id in self.stored and bool(self.stored[id].listed)
 
     def alters_matching(self, id: str) -> bool:
-        """Whether writing this product may change what an id resolves to, by its entries or by a new id's hints."""
+        """Whether writing this product may change which product some id resolves to.
+
+        It may if its node is rebuilt, or if it gains an id that came with a name or SKU to match by.
+        """
         if id in self._rebuilt:
             return True
         known = {one.id for one in self._decoded.get(id, ())} | {id}
@@ -269,7 +276,10 @@ class ProductUpdate:
         self.statements[id] = with_statement(self._statements_of(id), statement, self.horizon.permanent)
 
     def _changes_identity(self, holder: str, id: str, entry: Mapping[str, Any]) -> bool:
-        """Whether this entry lists a new id, or gives a product another name or other SKUs."""
+        """Whether a catalogue `entry` for `id` may change how ids are matched to products.
+
+        It may if the product `holder` has no entry for `id` yet, or if the name, SKUs, variants or URL differ.
+        """
         earlier = [one.value for one in self._statements_of(holder) if one.id == id and one.kind == ENTRY]
         current = {name: value for fields in earlier for name, value in fields.items()}
         return not earlier or matching_fields(current | dict(entry)) != matching_fields(current)

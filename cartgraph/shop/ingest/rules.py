@@ -49,9 +49,10 @@ def merge_rules(before: Sequence[Rule], new: Sequence[Rule], complete: bool) -> 
 
 
 def apply_rules(workspace: Workspace, new: Sequence[Rule] = (), complete: bool = False) -> tuple[list[Rule], bool]:
-    """Merge in `new` rules, link every rule to its products afresh, and withhold the edges of blocked products.
+    """Merge in `new` rules, link every rule to its products afresh, and hide the list edges to blocked products.
 
-    Returns the rules as they now stand, and whether they or their products changed. Call it under the writers' lock.
+    With `complete`, `new` replaces all the stored rules. Returns the rules as they now stand, and whether they or their
+    products changed. Call it under the writers' lock.
     """
     store = workspace.store
     before = stored_rules.stored(store)
@@ -70,7 +71,7 @@ def apply_rules(workspace: Workspace, new: Sequence[Rule] = (), complete: bool =
 
 
 def _edge_finder(workspace: Workspace, current: Sequence[Rule]) -> Callable[[Rule], list[tuple[str, str]]]:
-    """Return a function from a rule to its edges, each as the id of its start and that of its product."""
+    """Return a function that gives the edges to store for one of the `current` rules, as (start id, product id)."""
     named = [id for rule in current if rule.kind == "product" for id in (rule.target, rule.partner) if id]
     products = known_products(workspace, named)
     spellings = cache(lambda label: by_spelling(list_reader.names(workspace.store, label)))

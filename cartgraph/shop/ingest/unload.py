@@ -28,7 +28,7 @@ from cartgraph.shop.workspace import Workspace
 
 @dataclass(frozen=True)
 class UnloadResult:
-    """What `unload` did."""
+    """The result of `unload`: which loads were undone, and how many events and products went with them."""
 
     loads: list[int]  # the ids of the loads that were taken back
     events: int  # how many fewer views, carts and purchases count; negative when refunds were taken back
@@ -53,7 +53,7 @@ def unload(workspace: Workspace, ids: Iterable[int | str], before: str | date | 
 
 
 def expire(workspace: Workspace) -> int:
-    """Delete the events that are over `keep_days` older than the shop's latest, and return how many of them counted."""
+    """Delete the events that are over `keep_days` older than the shop's latest. Return how many fewer now count."""
     if not (days := workspace.settings.load.keep_days):
         return 0
     store = workspace.store
@@ -138,7 +138,10 @@ def _restore_links(products: ProductUpdate, removed: list[Triple]) -> None:
 
 
 def _delete_before(workspace: Workspace, time: int, counter: str | None = None) -> int:
-    """Delete the events before `time`, and the products known only from them. Return how many of the events counted."""
+    """Delete the events before `time`, and the products known only from them. Return how many fewer events count.
+
+    `counter` names a property of the `Cartgraph` node to which that number is added.
+    """
     store = workspace.store
     removed, products = event_writer.delete_events_before(store, time, counter)
     for ids in pages(sorted(products), 2000):

@@ -55,7 +55,10 @@ def _write_events(job: CheckedLoad) -> LoadReport:
 
 
 def _import_events(job: CheckedLoad) -> bool:
-    """Use the offline importer if this is a large first log for a managed server, and return whether it did the job."""
+    """Write the events with Neo4j's offline bulk importer if possible, and return whether that was done.
+
+    It is used only for a large first load of events into a managed server.
+    """
     store, server, count = job.workspace.store, job.workspace.server, job.report.stored
     if count < job.spool.settings.offline_from or not server or job.load.posted or job.products.moves:
         return False

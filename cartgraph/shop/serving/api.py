@@ -85,7 +85,8 @@ class ServingApi(AttributionApi):
     ) -> ListAnswer:
         """Return the one list of a customer, a visitor's `events` or a `cart`. It takes `recommend`'s options.
 
-        Without `live`, a customer gets their stored list if that is up to date, and is scored otherwise.
+        Without `live`, a customer gets their stored list if that is up to date, and is scored otherwise. If
+        `follow_aliases` is False, an id that is only another customer's alias is treated as unknown.
         """
         from cartgraph.shop.serving.recommend import one_list
 
@@ -130,11 +131,12 @@ class ServingApi(AttributionApi):
         follow_aliases: bool = True,
         **options: Unpack[PersonOptions],
     ) -> Page:
-        """Fill the `placements` of one page, with no product twice, and none of the page's own `product` or `cart`.
+        """Fill the `placements` (named slots for lists) of one page, with no product twice, and return the lists.
 
-        `events` are the shopper's that are not in the graph: products' ids, or mappings with `product_id`, `event` and
-        `time`. `category` and the other options of `recommend` apply to every placement. `offset` skips rows, for
-        paging. Unknown ids are passed over, and named in the result's `unknown`.
+        None holds the page's own `product` or `cart`. `events` are the shopper's events that are not in the graph:
+        products' ids, or mappings with `product_id`, `event` and `time`. `category` and the other options of
+        `recommend` apply to every placement. `offset` skips rows, for paging. Unknown ids are passed over, and named in
+        the result's `unknown`. If `follow_aliases` is False, a `customer` id that is only an alias is unknown.
         """
         from cartgraph.shop.serving.batching import run_blocking
 
@@ -217,7 +219,8 @@ class ServingApi(AttributionApi):
     def score(self, pairs: Table) -> pd.DataFrame:
         """Add a `score` from the model trained last to a file or DataFrame of `customer_id, product_id`.
 
-        It lies between 0 and 1, and above 0.5 when the pair looks more real than random. It is not a chance of buying.
+        It lies between 0 and 1. Above 0.5, the model finds the pair more like a real interaction than like a random
+        pairing. It is not a chance of buying.
         """
         from cartgraph.shop.serving.score import score
 
@@ -226,9 +229,10 @@ class ServingApi(AttributionApi):
     def explain(
         self, customer: str | int, product: str | int, paths: int = 3, **options: Unpack[PersonOptions]
     ) -> Explanation:
-        """Return the published model's score for a pair, with the `paths` best paths of each kind, and its signals.
+        """Explain the published model's score of a product for a customer.
 
-        The rank and the reason are those in the list that `recommend` gives with the same options, such as `new_only`.
+        The result has each signal's share in the score, and up to `paths` graph paths of each kind between the two. The
+        rank and the reason are those in the list that `recommend` gives with the same options, such as `new_only`.
         """
         from cartgraph.shop.serving.explain import explain
 

@@ -113,7 +113,11 @@ def fused_order(given: Sequence[str], preferred: Mapping[str, int], weight: floa
 
 
 def _personalised(candidates: Sequence[Candidate], preferences: Sequence[str]) -> list[Candidate]:
-    """Reorder the first rows by the shopper's preferences. A row stays among those of its own source."""
+    """Return the candidates with the first rows reordered by `preferences`, the shopper's products from best down.
+
+    Rows move only among neighbours from the same source, such as "similar", so a fallback row never overtakes the
+    list's own.
+    """
     preferred = dict(zip(preferences, range(len(preferences)), strict=True))
     reordered: list[Candidate] = []
     for _, group in groupby(candidates[:PERSONALISED_ROWS], key=lambda candidate: candidate.source):

@@ -227,7 +227,7 @@ class CatalogueCache:
     def _from_query(self, keys: list[StoredListKey], n: int) -> dict[StoredListKey, list[ListRow] | None]:
         """Read customers' stored lists of length `n` by running for_you.cypher.
 
-        A list that is shorter than the stock allows is returned as None.
+        A list is returned as None if it has fewer than `n` rows although more products are in stock.
         """
         lists = dict(list_reader.stored_lists(self.store, list({key.owner.id for key in keys}), n))
         possible = list_reader.in_stock(self.store, n) if any(len(rows) < n for rows in lists.values()) else n

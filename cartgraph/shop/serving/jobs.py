@@ -60,7 +60,7 @@ class PersonalJob(NamedTuple):
 
 
 class SourceJob(NamedTuple):
-    """A request for `depth` products of a list that needs no model, such as "similar" or "trending"."""
+    """A request for the first `depth` products of a list that needs no model, such as "similar" or "trending"."""
 
     kind: str  # a key of OWN_SOURCES
     depth: int

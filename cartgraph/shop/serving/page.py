@@ -71,7 +71,10 @@ class Page:
 
 @dataclass(frozen=True)
 class PageContext:
-    """The page's shopper, product and cart, with ids as the caller gave them and not yet resolved."""
+    """The page's shopper, product and cart, with ids as the caller gave them and not yet resolved.
+
+    If `follow_aliases` is False, a `customer` id that is only an alias is treated as unknown.
+    """
 
     customer: str | int | None = None
     events: "EventsLike | None" = None

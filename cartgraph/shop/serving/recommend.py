@@ -87,7 +87,11 @@ async def one_list(
 async def personal_lists(
     snapshot: Snapshot, shoppers: Sequence[Shopper], request: Request, kind: str = "for_you"
 ) -> list[tuple[list[ListRow], bool]]:
-    """Return each shopper's rows, and whether they were stored. `kind` is for_you or cart."""
+    """Return each shopper's rows, and whether they came from a published list instead of live scoring.
+
+    `kind` is "for_you" or "cart", and selects the merchandising rules for a live list. A cart list also leaves out the
+    products that the shopper has events with.
+    """
     catalogue = snapshot.catalogue
     stored: dict[Shopper, list[ListRow] | None] = {}
     if request.plain and request.n <= catalogue.publication.list_length:

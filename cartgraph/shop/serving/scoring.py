@@ -65,7 +65,10 @@ def _named_batches(shoppers: Sequence[Shopper]) -> list[dict[str, Shopper]]:
 def _rank_shoppers(
     store: Store, published: PublishedModel, options: PersonalJob, shoppers: Mapping[str, Shopper], products: Ids
 ) -> dict[str, Ranked]:
-    """Rank `products` for each shopper, through the same function as publishing does."""
+    """Rank `products` for each shopper, through the same function as publishing does. Return the results by name.
+
+    `options` is a job whose depth, caps and exclusions apply to all the shoppers.
+    """
     index, model = published.index, published.usable_model
     histories = _histories(store, shoppers, index.now)
     request = _request(options, shoppers)
@@ -143,9 +146,9 @@ def _given_histories(people: Ids, events: Sequence[Sequence[Event]]) -> Historie
 
 
 def _stored_sources(store: Store, index: ProductIndex, histories: Histories) -> dict[str, Scorer]:
-    """Return the sources that replace a model that cannot score, by name.
+    """Return the fallback scorers, by source name, to use when the published model cannot score.
 
-    They are each customer's stored list, and then the products linked to those in their history.
+    They give each customer's stored list, and then the products linked to those in their history.
     """
     stored = list_reader.result_edges(store, "Customer", "RECOMMENDED", list(histories.people))
     edges = [(owner, product, score) for owner in sorted(stored) for product, score, *_ in stored[owner]]

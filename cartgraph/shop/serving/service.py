@@ -139,7 +139,7 @@ class Snapshot:
 
     @property
     def restocked(self) -> bool:
-        """Whether a product has come back on sale that the stored lists were ranked without."""
+        """Whether a product that was off sale when the stored lists were ranked is now back on sale."""
         return self.catalogue.restocked(self.rankings.published.basis.unavailable)
 
     def preload(self) -> None:

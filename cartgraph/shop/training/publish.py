@@ -43,7 +43,7 @@ from cartgraph.shop.workspace import Workspace
 
 @dataclass(frozen=True)
 class PublishResult:
-    """What a publish did."""
+    """The result of `publish`: the model's name and version, how many lists were written, and the time taken."""
 
     model: str
     version: str

@@ -16,7 +16,7 @@ SMOOTHING = 0.01
 
 
 def lift(backtest: Backtest, label: str) -> Estimate:
-    """Return a trial's lift: its NDCG divided by the best-seller list's, with a bootstrap interval."""
+    """Return the NDCG of the backtest's model `label` divided by the best-seller list's, with a bootstrap interval."""
     ours, theirs = (backtest.results[name].samples["all"][backtest.headline] for name in (label, BASELINE))
     return Estimate.of((ours + SMOOTHING) / (theirs + SMOOTHING))
 

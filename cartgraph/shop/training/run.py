@@ -40,7 +40,10 @@ Action = Literal["refitted", "updated", "unchanged"]
 
 @dataclass(frozen=True)
 class RunResult:
-    """What a run did. The figures of the latest backtest are in `trained.backtest` and `trained.kinds`."""
+    """The result of `run`: whether the model was refitted, updated or left unchanged, and what was published.
+
+    The figures of the latest backtest are in `trained.backtest` and `trained.kinds`.
+    """
 
     trained: ModelRecord
     published: PublishResult

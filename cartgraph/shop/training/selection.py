@@ -54,7 +54,10 @@ def select_model(job: TrainingJob, split: Split, wanted: Recommender[Any], named
 
 
 def run_backtest(job: TrainingJob, split: Split, trials: list[Trial], visit_kinds: Sequence[str] = ()) -> Backtest:
-    """Backtest on a sample, with the exclusions that the published lists will have."""
+    """Backtest the `trials` (models to compare) on a sample of customers, with the published lists' exclusions.
+
+    `visit_kinds` names the kinds of list to test besides customers' own, such as those for visitors and carts.
+    """
     options = BacktestOptions(
         groups=("all",),
         pairs=False,

@@ -72,7 +72,7 @@ class TrainingJob:
 
     @property
     def training(self) -> FitOptions:
-        """The fit options for a backtest, which samples in memory."""
+        """The fit options for a backtest: this job's seed and device, with neighbours sampled in memory."""
         return FitOptions(self.seed, self.device)
 
     def make(self, name: str) -> Recommender[Any]:
@@ -84,7 +84,10 @@ class TrainingJob:
         return make_model(name, tables.get(name, {}) | given)
 
     def recipe(self, model: Recommender[Any]) -> dict[str, Any]:
-        """Return, in JSON's types, every option that decides what is learned from a graph."""
+        """Return the model's name, its settings and this job's options as JSON data, to compare between runs.
+
+        They are everything besides the graph that decides what is learned.
+        """
         options = {"seed": self.seed, "sampler": self.sampler, "device": self.device, "events": self._most_events}
         return {"model": model.name, "settings": model.settings.model_dump(mode="json"), **options}
 

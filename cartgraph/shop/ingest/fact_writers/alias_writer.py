@@ -30,9 +30,10 @@ def write_links(store: Store, load: Load, kind: str, stated: set[Link]) -> tuple
 
 
 def unlink(store: Store, loads: Collection[int], kind: str) -> list[dict[str, str]]:
-    """Store the canonical ids that follow without these loads' links, and return them for each former group of ids.
+    """Recompute and store canonical ids as if these loads' aliases of `kind`, "customer" or "product", were gone.
 
-    The links stay until everything has moved, so that an unload which was killed finds the same ids again.
+    Returns a map from id to new canonical id for each group of ids that used to be connected. The alias links stay
+    until everything has moved, so that an unload which was killed finds the same ids again.
     """
     leaving = aliases.links_only_from(store, kind, loads)
     known = aliases.connected(store, kind, {id for link in leaving for id in link})
@@ -42,9 +43,10 @@ def unlink(store: Store, loads: Collection[int], kind: str) -> list[dict[str, st
 
 
 def move_customers(store: Store, components: Collection[Mapping[str, str]]) -> bool:
-    """Move events, triples and segments to their canonical ids, and return whether anything moved.
+    """Move events, triples and segments to their customers' canonical ids, and return whether anything moved.
 
-    Each component gives the canonical id of all the ids between which something may move.
+    Each of `components` is a group of ids that aliases connect or used to connect, as a map from each id to its
+    canonical id.
     """
     changed = False
     with progress("Merging customers", sum(map(len, components))) as advance:

@@ -113,9 +113,9 @@ def withdraw_events(store: Store, loads: Collection[int]) -> tuple[int, set[int]
 
 
 def delete_events_before(store: Store, time: int, counter: str | None = None) -> tuple[int, set[str]]:
-    """Delete the dated events before `time`. Return how many of them counted, and their products.
+    """Delete the dated events before `time`. Return how many fewer events now count, and their products' ids.
 
-    That number is added to the `counter` on the `Cartgraph` node, in the same transactions.
+    `counter` names a property of the `Cartgraph` node, to which that number is added in the same transactions.
     """
     with spinner("Finding the events"):
         selections = events.pairs_before(store, time)
@@ -154,7 +154,7 @@ def move_customer_events(store: Store, canonical: Mapping[str, str]) -> bool:
 
 
 def move_product_events(store: Store, moves: Mapping[str, Mapping[str, str]]) -> None:
-    """Move events between products. `moves` gives, for a product, the new product of each id that leaves it."""
+    """Move events between products. `moves` maps an old product to {an id as the load gave it: its new product}."""
 
     def move(records: pa.Table) -> pa.Table:
         """Return the records under their new product ids."""
@@ -218,7 +218,11 @@ def _diff(before: pa.Table, after: pa.Table) -> EdgeChanges:
 
 
 def _remove(store: Store, selections: list[Selection], change: Change, counter: str | None = None) -> int:
-    """Apply `change` to each selection's records, and return how many fewer events now count."""
+    """Rewrite the event records of each selection of customers and products with the function `change`.
+
+    Returns how many fewer events now count. That number is also added to the `Cartgraph` node's property `counter`, if
+    one is named.
+    """
     removed = 0
     with progress("Removing events", len(selections)) as advance:
         for selection in selections:
@@ -259,9 +263,10 @@ def _reassign(records: pa.Table, kind: str, ids: pa.Array) -> pa.Table:
 
 
 def _expired(records: pa.Table, time: int) -> np.ndarray:
-    """Return a mask of the dated records before `time`, and of the later records and refunds of their order lines.
+    """Return a mask of the records to delete: those dated before `time`, and later ones of the same order lines.
 
-    Otherwise an order would come back under a later export's time, or its refund would undo another purchase.
+    The later ones are copies of an expired purchase, which would bring it back under a later export's time, and its
+    refunds, which would undo another purchase.
     """
     frame = records.select([*PAIR, "session", "kind", "time", "line"]).to_pandas()
     old = frame["time"].between(UNDATED + 1, time - 1)
@@ -273,7 +278,10 @@ def _expired(records: pa.Table, time: int) -> np.ndarray:
 
 
 def _without_orphans(records: pa.Table) -> pa.Table:
-    """Drop the refunds that were matched to a purchase which is no longer there, or they would undo another."""
+    """Return the records without the refunds that were derived from an order whose purchase is now gone.
+
+    If they stayed, they would undo some other purchase.
+    """
     dependent = records["line"].to_numpy() & OF_ITS_ORDER > 0
     if not dependent.any():
         return records

@@ -22,7 +22,11 @@ Create = Callable[[ProductBatch], None]
 
 
 def write_products(update: ProductUpdate, create: Create | None = None) -> bool:
-    """Store the update, and return whether a product changed. `create` takes the new products in place of Bolt."""
+    """Write the update to the graph, and return whether any product changed.
+
+    `create`, if given, is called with each batch of new products instead of writing them to Neo4j. The offline importer
+    uses it to collect them in files.
+    """
     store, changed = update.store, bool(update.moves)
     create = create or partial(nodes.create_products, store)
     affected = update.affected()
@@ -55,7 +59,10 @@ def _needs_writing(update: ProductUpdate, id: str) -> bool:
 
 
 def _row_before_departures(update: ProductUpdate, id: str) -> ProductRow:
-    """Return the row of a product that both gains and loses ids, with the statements of all of them."""
+    """Return an interim state for a product that both receives ids from other products and loses some to them.
+
+    It has the product's new statements, and still those of the ids that are leaving, whose events have not moved yet.
+    """
     leaving = [one for one in decode(id, update.stored[id].sources) if one.id in update.moves[id]]
     return update.row_for(id, in_load_order(update.statements[id] + leaving))
 

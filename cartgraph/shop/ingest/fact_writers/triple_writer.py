@@ -18,7 +18,11 @@ Group = tuple[str, str, str, list[str], list[str]]  # subject label, type, objec
 def write_group(
     store: Store, load: Load, group: Group, product_of: Mapping[str, str], resolver: ProductResolver
 ) -> bool:
-    """Store triples of one type, and return whether any is new. `product_of` resolves the ids typed as products."""
+    """Store triples that share a predicate and node labels, and return whether any is new.
+
+    `group` is (subject label, relationship type, object label, subject ids, object ids). `product_of` maps the ids
+    labelled Product to their products, and `resolver` looks up the subjects that were given no label.
+    """
     subject_label, type, object_label, subjects, objects = group
 
     def resolve(label: str, ids: list[str]) -> Mapping[str, str]:
@@ -48,15 +52,16 @@ def write_group(
 
 
 def withdraw_triples(store: Store, loads: Collection[int]) -> list[Triple]:
-    """Remove the statements of these loads, and return them."""
+    """Remove the triples that these loads gave, and return them. Another load's copy of the same triple stays."""
     stated = triples.triples_with_loads(store, loads, renamed=False)
     return _rewrite(store, stated, lambda triple: None if triple.load in loads else triple)
 
 
 def promote_subjects(store: Store) -> bool:
-    """Move the triples of untyped subjects from their Entity nodes to the products that those ids now resolve to.
+    """Move triples from generic Entity nodes to the products that their subjects' ids now resolve to.
 
-    Returns whether there were any.
+    This concerns untyped subjects: those whose file did not say what kind of node they are. Returns whether any matched
+    a product.
     """
     products = ProductResolver(store).find_any(triples.untyped_subjects(store))
 
