@@ -162,7 +162,10 @@ def _properties_by_edge(edges: pa.Table) -> dict[tuple[object, ...], tuple[objec
 
 
 def _query_parameters(edges: pa.Table, properties: Sequence[str]) -> dict[str, list[object]]:
-    """Return relationships as the column-wise parameters that `load/create_events.cypher` describes."""
+    """Return the Cypher parameters that create or update these relationships, as parallel lists.
+
+    There is a list for each relationship property named in `properties`, and lists of the customers and products.
+    """
     bounds = run_bounds(edges, "customer_id")
     customers = edges.select(["customer_id", "guest"]).take(bounds[:-1])
     products = edges["product_id"].combine_chunks().dictionary_encode()

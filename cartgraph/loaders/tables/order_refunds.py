@@ -15,8 +15,9 @@ def match_order_refunds(spool: Spool, sources: Sequence[StagedSource]) -> None:
     """Fill in a refund's missing customer or products from the purchases of the same order in this load.
 
     A refund with no product is of the whole order. In analytics, which has visitor ids, a refund is sent from the
-    shop's own system, so its visitor need not be the buyer. Those that match nothing are left in the table
-    `refunds`: with a product they are also ordinary refunds, and without one they are listed as skipped.
+    shop's own system, so its visitor is replaced by the order's buyer. A refund whose order is not in this load stays
+    in the table `refunds`, to be matched against the graph. If that fails too, one that names a product is stored as
+    it was given, and one that names none is skipped.
     """
     analytics = [source.number for source in sources if _has_visitors(source)]
     spool.run(f"""

@@ -106,7 +106,7 @@ def explain(
 
 
 def _unlisted_row(shop: ServingApi, history: Histories, product: str) -> ListRow:
-    """Make the row that a product would have on a list, with the shop's wording and the current names."""
+    """For a product that is not in the person's list, make the row that it would have, so as to show its reason."""
     snapshot = run_blocking(shop.service.snapshot())
     found = reason_of(history, product, snapshot.rankings.published.index)
     candidate = Candidate(product, 0.0, PERSONAL, found.code[0], found.template[0], found.product[0])

@@ -57,7 +57,11 @@ class TrainingApi(Workspace):
 
         `split` is date (at `cut`), random (6:2:2) or customer (70/30); `test` gives the held-out events instead.
         `settings` override cartgraph.toml: `{"ease.l2": 4}` for one model, `{"epochs": 5}` for all that have the
-        setting. A `study` is attention, dimension, neighbours, hops, data or events.
+        setting. With no `models`, the default model and the baselines are tested, on at most `customers` people.
+        `not_bought` leaves a person's purchases out of their list, and `new_only` their views and carts as well.
+
+        A `study` repeats the backtest while it varies one thing: attention, dimension, neighbours, hops, data (the
+        share of the training set) or events (the kinds of event learned from).
         """
         from cartgraph.shop.training.evaluate import evaluate
 
