@@ -19,7 +19,7 @@ MAX_QUERIES, MAX_EVENTS = 3000, 1_000_000  # of one kind in one query set
 USUAL_WINDOWS, MAX_WINDOWS = 2, 8
 LARGE_LOG = 1_000_000  # events, from which one window is enough
 # In a log of under SMALL_LOG events, windows are added until they hold twice ENOUGH_CUSTOMERS returning buyers. If
-# they give fewer queries about customers than that, pairs are hidden at random as well.
+# the latest two give under ENOUGH_CUSTOMERS queries about customers, pairs are hidden at random as well.
 SMALL_LOG, ENOUGH_CUSTOMERS = 200_000, 500
 COLD_START_SHARE = 0.08  # of the products, which lose all their events when pairs are hidden
 MAX_CART = 6  # products in a cart that is made from an order
@@ -69,16 +69,16 @@ def folds(graph: Graph, settings: BlendSettings, rng: np.random.Generator) -> It
     """Yield the folds that the reranker learns from, each as a training graph and its queries.
 
     The candidate generators are fitted on the graph, which lacks the queries' targets. Time windows come first, oldest
-    first. A fold of randomly hidden customer-product pairs follows if there are no windows, or if a small log's windows
-    had too few customers.
+    first. A fold of randomly hidden customer-product pairs follows if there are no windows, or if a small log has few
+    returning customers, since the windows then say little about all those who have not been back.
     """
-    windows, customers = _windows(graph, settings), 0
+    windows, customers = _windows(graph, settings), []
     for start, end in windows:
         past = graph.before(start)
         if len(past.events) and (queries := temporal_queries(past, graph, end, rng)):
-            customers += sum(one.count(RequestKind.CUSTOMER_NEW) for one in queries)
+            customers.append(sum(one.count(RequestKind.CUSTOMER_NEW) for one in queries))
             yield past, queries
-    if not windows or (customers < ENOUGH_CUSTOMERS and len(graph.events) < SMALL_LOG):
+    if not windows or (sum(customers[-USUAL_WINDOWS:]) < ENOUGH_CUSTOMERS and len(graph.events) < SMALL_LOG):
         held_out = hold_out(graph, int(rng.integers(2**31)), share=0.3, people=0.5, most=3 * MAX_QUERIES)
         if len(held_out):
             treated_as_unsold = graph.catalogue.listed & (rng.random(len(graph.products)) < COLD_START_SHARE)
