@@ -46,7 +46,9 @@ def test_catalogues_have_a_product_for_each_parent(dry):
 
 
 def test_ga4_carts_do_not_explode(dry):
-    events = pd.read_parquet(DATA / "samples/ga4_export.parquet", columns=["event_name", "items"])
+    events = pd.read_parquet(DATA / "samples/ga4_export.parquet", columns=["event_name", "items", "ecommerce"])
+    orders = events["ecommerce"].str.get("transaction_id")[events["event_name"] == "purchase"]
+    events = events.drop(orders.index[orders.duplicated()])  # a purchase that was sent twice counts once
     items = events.explode("items").dropna()
     chosen = items[[item["quantity"] is not None for item in items["items"]]].event_name.value_counts()
     counts = dry("events", DATA / "samples/ga4_export.parquet").counts

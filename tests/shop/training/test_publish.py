@@ -84,14 +84,14 @@ def test_a_reader_polling_during_publishes_sees_only_whole_lists(workspace, stor
         assert len({lists[which] for lists in whole}) == 2
 
 
-@pytest.mark.parametrize("step", ["Turn readers to the new lists", "Delete these owners' edges"])
+@pytest.mark.parametrize("step", ["publish/flip", "publish/clear"])
 def test_a_publish_that_died_leaves_whole_lists_and_the_next_clears_up(shop, store, monkeypatch, step):
     tea_shop(shop)
     old, write = stored(store, "eve"), Store.write
     archived(shop, "popular")
 
     def dying(self, cypher, /, **parameters):
-        if step in cypher:
+        if cypher.splitlines()[0] == query(step).splitlines()[0]:
             raise KeyboardInterrupt
         return write(self, cypher, **parameters)
 
