@@ -22,7 +22,8 @@ LARGE = [
 @click.option("--recbole", help="A Python that has papers/requirements.txt, for KGCN.")
 @click.option("--large", is_flag=True)
 def main(shared, recbole, large):
-    parts = [["accuracy", shared], ["peers", shared, *(["--recbole", recbole] if recbole else [])]]
+    parts = [["accuracy", shared], ["product_pages", shared], ["history"]]
+    parts += [["peers", shared, *(["--recbole", recbole] if recbole else [])]]
     parts += [["load"], ["publish"], ["reads"], ["http_reads", "--model=blend"], ["commands"], ["faults"]]
     failed = []
     for name, *arguments in parts + LARGE * large:
