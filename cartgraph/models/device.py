@@ -19,7 +19,7 @@ def choose_device(name: str) -> torch.device:
         if name == "cuda":
             raise ModelError("torch finds no CUDA GPU on this machine; use --device cpu or --device auto.")
         return CPU
-    if problem := gpu.why_unusable(device):
+    if problem := gpu.kernel_error(device):
         cause = f"This build of torch cannot run on {device} ({problem})"
         if name == "cuda":
             raise ModelError(f"{cause}; install one that supports that GPU, or use --device cpu.")

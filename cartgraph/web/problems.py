@@ -78,14 +78,14 @@ def for_error(error: CartgraphError, public: bool) -> Response:
     public key, is told nothing of the server's internals, and gets no suggestions, which could name products that are
     not on sale yet.
     """
-    sentence = in_http_terms(str(error))
+    sentence = reword_for_http(str(error))
     if isinstance(error, InputError):
         return problem(422, _without_advice(sentence) if public else sentence)
     sentence = "The server cannot answer now; try again shortly." if public else sentence
     return problem(503, sentence, {"Retry-After": str(RETRY_AFTER_SECONDS)})
 
 
-def in_http_terms(sentence: str) -> str:
+def reword_for_http(sentence: str) -> str:
     """Reword a "cause; advice" message for HTTP. Advice to pass a flag that has no HTTP form is left out."""
     reworded = _WORDING.sub(lambda found: HTTP_WORDING.get(found[0], found[0]), sentence)
     reworded = reworded[:1].upper() + reworded[1:] if sentence.startswith(POSTED_TABLE) else reworded

@@ -13,7 +13,7 @@ def machine(monkeypatch):
     def simulate(gpus, processes=1, local_rank=0, problem=None):
         monkeypatch.setattr(torch.cuda, "is_available", lambda: gpus > 0)
         monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
-        monkeypatch.setattr(gpu, "why_unusable", lambda device: problem)
+        monkeypatch.setattr(gpu, "kernel_error", lambda device: problem)
         monkeypatch.setenv("LOCAL_WORLD_SIZE", str(processes))
         monkeypatch.setenv("LOCAL_RANK", str(local_rank))
 
@@ -34,8 +34,8 @@ def test_a_gpu_without_kernels_is_passed_over_by_auto_and_refused_by_name(machin
 
 
 def test_the_probe_tells_a_device_that_computes_from_one_that_does_not():
-    assert gpu.why_unusable(torch.device("cpu")) is None
-    assert "meta" in gpu.why_unusable(torch.device("meta"))
+    assert gpu.kernel_error(torch.device("cpu")) is None
+    assert "meta" in gpu.kernel_error(torch.device("meta"))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from cartgraph.web.problems import in_http_terms
+from cartgraph.web.problems import reword_for_http
 from cartgraph.web.rate_limit import RateLimiter
 from tests.web.keys import AS_PUBLIC, AS_SHOP, PUBLIC_KEY, TOKEN, as_customer
 
@@ -217,4 +217,4 @@ def test_a_bucket_refills_and_an_ipv6_network_is_one_client(monkeypatch):
     ],
 )
 def test_errors_speak_of_http_and_leave_the_callers_text_alone(message, over_http):
-    assert in_http_terms(message) == over_http
+    assert reword_for_http(message) == over_http

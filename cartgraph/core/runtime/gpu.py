@@ -17,7 +17,7 @@ def own_gpu() -> torch.device | None:
 
 
 @cache
-def why_unusable(device: torch.device) -> str | None:
+def kernel_error(device: torch.device) -> str | None:
     """Run one small kernel on a device, and return torch's error message if that fails, or else None.
 
     `torch.cuda.is_available` is true even for a GPU that is too old or too new for this build's kernels.
@@ -33,5 +33,5 @@ def has_gpu_to_itself() -> bool:
     """Whether this process has a usable GPU that no other process of the command shares, as NCCL requires."""
     gpu = own_gpu()
     return bool(
-        gpu and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) <= torch.cuda.device_count() and not why_unusable(gpu)
+        gpu and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) <= torch.cuda.device_count() and not kernel_error(gpu)
     )

@@ -119,7 +119,7 @@ def customer_states(store: Store, ids: Sequence[str], fingerprint: bool) -> dict
     return states
 
 
-def activity(store: Store, customers: Sequence[str]) -> dict[str, list[list[Any]]]:
+def read_activity(store: Store, customers: Sequence[str]) -> dict[str, list[list[Any]]]:
     """Return each customer's history as rows of [product, kind of event, count], the latest first."""
     return {id: rows for page in pages(customers) for id, rows in store.read(query("serve/activity"), ids=page)}
 

@@ -156,7 +156,7 @@ def write_customers(store: Store, sources: Mapping[str, str | None], segments: M
         written = tx.run(query("load/write_customers"), ids=list(sources), sources=list(sources.values())).consume()
         merge_nodes(tx, "Segment", set(chain(*segments.values())))
         changed = _replace_links(tx, "Customer", "IN_SEGMENT", segments) or written.counters.nodes_created > 0
-        delete_bare(tx, "Customer", [id for id, text in sources.items() if text is None])
+        delete_orphans(tx, "Customer", [id for id, text in sources.items() if text is None])
         return changed
 
     return store.transaction(work)
@@ -176,7 +176,7 @@ def merge_nodes(tx: ManagedTransaction, label: str, ids: Iterable[str]) -> None:
         tx.run(query("load/nest_categories"), children=children, parents=parents).consume()
 
 
-def delete_bare(tx: ManagedTransaction, label: str, ids: Iterable[str]) -> None:
+def delete_orphans(tx: ManagedTransaction, label: str, ids: Iterable[str]) -> None:
     """Delete those of these nodes of one label that have no loaded data left: no details, events or triples.
 
     For the label Customer, the caller must hold the event lock.

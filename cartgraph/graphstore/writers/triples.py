@@ -10,7 +10,7 @@ from neo4j import ManagedTransaction, Record
 from cartgraph.core.vocabulary import LABELS
 from cartgraph.cypher import query
 from cartgraph.graphstore.connection.store import Store, pages
-from cartgraph.graphstore.writers.nodes import delete_bare, merge_nodes
+from cartgraph.graphstore.writers.nodes import delete_orphans, merge_nodes
 
 UNTYPED_MARK = "?"
 
@@ -48,7 +48,7 @@ def write_triples(store: Store, new: Sequence[Triple], old: Sequence[Triple] = (
             created += tx.run(query("load/write_triples", **names), columns, permanent=permanent).value()[0]
         for label in ("Customer", "Entity") if old else ():
             subjects = [triple.subject for triple in old if triple.subject_label == label]
-            delete_bare(tx, label, subjects + [triple.object for triple in old if triple.object_label == label])
+            delete_orphans(tx, label, subjects + [triple.object for triple in old if triple.object_label == label])
         return created > 0
 
     return store.transaction(work)

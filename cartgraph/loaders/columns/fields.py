@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from cartgraph.loaders.columns.names import normalize, words_of
+from cartgraph.loaders.columns.names import normalize, split_column_name
 
 # A field's own name is preferred. Its other names come in tiers, separated by semicolons: a later tier counts only
 # if the file has no name from an earlier one. A field with None is filled only by a layout or by --map.
@@ -199,11 +199,11 @@ def usual_names(kind: str, field: str) -> list[set[str]]:
 
 def is_english(column: str) -> bool:
     """Return whether a column's name has an English word that we know, so that its name is evidence of its use."""
-    return not _english_words().isdisjoint([normalize(column), *words_of(column)])
+    return not _english_words().isdisjoint([normalize(column), *split_column_name(column)])
 
 
 @cache
 def _english_words() -> frozenset[str]:
     """Return the English words of all the column names that we know, normalized."""
     names = " ".join(f"{field} {others or ''}" for fields in FIELDS.values() for field, others in fields.items())
-    return frozenset([*words_of(f"{names} {_OTHER_ENGLISH}"), *map(normalize, names.split())])
+    return frozenset([*split_column_name(f"{names} {_OTHER_ENGLISH}"), *map(normalize, names.split())])

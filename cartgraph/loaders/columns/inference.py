@@ -9,7 +9,7 @@ from collections.abc import Callable
 from cartgraph.loaders.columns import vocabulary
 from cartgraph.loaders.columns.fields import PERSON_FIELDS, is_english
 from cartgraph.loaders.columns.mapping import ColumnMapping
-from cartgraph.loaders.columns.names import find_column, normalize, words_of
+from cartgraph.loaders.columns.names import find_column, normalize, split_column_name
 from cartgraph.loaders.columns.profile import (
     CLOCK,
     DATE,
@@ -52,7 +52,7 @@ def infer_event_fields(mapping: ColumnMapping, has_default_event: bool) -> None:
     _infer_cancellations(mapping)
     _infer_quantity(mapping)
     if mapping.is_open("order_id") and "order_id" not in mapping.rivals:
-        orders = _columns(mapping, lambda name, _: words_of(name)[-2:] == ["order", "id"])
+        orders = _columns(mapping, lambda name, _: split_column_name(name)[-2:] == ["order", "id"])
         if len(orders) == 1:
             mapping.use("order_id", *orders)
         elif orders:
@@ -78,7 +78,9 @@ def infer_product_fields(mapping: ColumnMapping) -> None:
         _infer_visibility(mapping)
     price = mapping.sources["price"].columns[0] if "price" in mapping.guessed else None
     if mapping.is_open("price") or (price and not mapping.raw.profile(price).counts):
-        prices = _columns(mapping, lambda name, values: words_of(name)[:1] == ["price"] and values.mostly(NUMBER))
+        prices = _columns(
+            mapping, lambda name, values: split_column_name(name)[:1] == ["price"] and values.mostly(NUMBER)
+        )
         if len(prices) == 1:
             mapping.use("price", *prices)
 
@@ -169,7 +171,7 @@ def _infer_status(mapping: ColumnMapping) -> None:
         is_paid_flag = values.is_flag and _name_has_only(
             name, "is|was|order|payment|paid|completed?|success(ful)?|failed"
         )
-        is_named = "status" in normalize(name) or (is_paid_flag and bool(words_of(name)))
+        is_named = "status" in normalize(name) or (is_paid_flag and bool(split_column_name(name)))
         return is_about_orders and (is_named or bool(has_undone and not names_events))
 
     if not mapping.is_open("status"):
@@ -369,7 +371,7 @@ def _infer_visibility(mapping: ColumnMapping) -> None:
         values = mapping.raw.profile(name)
         if values.is_flag:
             return _name_has_only(name, f"{VISIBLE}|is|product|item")
-        return values.only(vocabulary.on_sale)
+        return values.only(vocabulary.parse_availability)
 
     possible = _columns(mapping, lambda name, values: has_visibility_words(name, values) or is_named(name, values))
     if not mapping.is_open("published"):
@@ -404,12 +406,12 @@ def _in_other_language(mapping: ColumnMapping, test: Test) -> list[str]:
 
 def _name_has_word(column: str, pattern: str) -> bool:
     """Return whether any word of a column's name matches a regular expression."""
-    return any(re.fullmatch(pattern, word, re.VERBOSE) for word in words_of(column))
+    return any(re.fullmatch(pattern, word, re.VERBOSE) for word in split_column_name(column))
 
 
 def _name_has_only(column: str, pattern: str) -> bool:
     """Return whether every word of a column's name matches a regular expression."""
-    return all(re.fullmatch(pattern, word, re.VERBOSE) for word in words_of(column))
+    return all(re.fullmatch(pattern, word, re.VERBOSE) for word in split_column_name(column))
 
 
 def _is_id(column: str, values: ColumnProfile) -> bool:

@@ -16,7 +16,7 @@ from cartgraph.loaders.columns.fields import (
     kept_field,
     usual_names,
 )
-from cartgraph.loaders.columns.names import core_name, normalize
+from cartgraph.loaders.columns.names import bare_column_name, normalize
 from cartgraph.loaders.layouts.layout import Expression, Layout
 from cartgraph.loaders.parsing.raw_table import RawTable
 
@@ -172,7 +172,7 @@ def _map_by_usual_name(mapping: ColumnMapping, name: str) -> None:
         [column for column, spelling in spellings.items() if normalize(simplify(spelling)) in tier]
         for spellings in (_spellings(mapping, name) if tiers else ())
         for tier in tiers
-        for simplify in (str, core_name)
+        for simplify in (str, bare_column_name)
     ]
     found = list(dict.fromkeys(chain(*matches))) if name in COMBINED_FIELDS else next(filter(None, matches), [])
     if name in MINOR_FIELDS and (name not in PERSON_FIELDS or "customer_id" in mapping.sources):

@@ -17,14 +17,14 @@ def normalize(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name.casefold()))
 
 
-def words_of(name: str) -> list[str]:
+def split_column_name(name: str) -> list[str]:
     """Split a name into normalized words, at punctuation, digits and the capitals of camelCase."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return [normalize(word) for word in re.findall(r"[^\W\d_]+", spaced)]
 
 
 @lru_cache(maxsize=2**14)
-def core_name(name: str) -> str:
+def bare_column_name(name: str) -> str:
     """Return a column's name without a wrapping object before it, or a unit or type after it."""
     return ANNOTATION.sub("", WRAPPER.sub("", name.strip()))
 

@@ -102,7 +102,7 @@ def order_status(text: str) -> str | None:
     return "cancelled" if _CANCELLED_PHRASE.fullmatch(word) else ORDER_STATUSES.get(word)
 
 
-def on_sale(text: str) -> str | None:
+def parse_availability(text: str) -> str | None:
     """Return "yes" or "no" for the words of a stock or visibility cell, or None for words that we do not know."""
     word = normalize(text.rpartition("schema.org/")[2])
     return "yes" if _SOME_LEFT.fullmatch(text) else ON_SALE_WORDS.get(word)

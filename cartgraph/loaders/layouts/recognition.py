@@ -47,7 +47,7 @@ def missing_columns(raw: RawTable, layout: Layout) -> list[str]:
     return [name for name in layout.match if not named.find(name)]
 
 
-def recognise(raw: RawTable) -> list[Layout]:
+def matching_layouts(raw: RawTable) -> list[Layout]:
     """Return the built-in layouts whose identifying columns the table has, in order of precedence."""
     return [layout for layout in builtin_layouts() if not layout.file and not missing_columns(raw, layout)]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from cartgraph.core.errors import InputError
 from cartgraph.loaders.columns.fields import usual_names
-from cartgraph.loaders.columns.names import core_name, find_column, normalize
+from cartgraph.loaders.columns.names import bare_column_name, find_column, normalize
 from cartgraph.loaders.formats.rows import MAX_COLUMNS, too_wide
 from cartgraph.loaders.layouts.layout import Layout
 from cartgraph.loaders.options import LoadOptions
@@ -43,12 +43,12 @@ def _reshape_events(raw: RawTable, named: str | None, separator: str | None) -> 
     `named` is the product column that the user gave, and `separator` is the value of `--split`.
     """
     product_names = named or "|".join(sorted(set().union(*usual_names("events", "product_id"))))
-    stems = [core_name(stem) for stem, columns in _numbered_columns(raw).items() if len(columns) > 1]
+    stems = [bare_column_name(stem) for stem, columns in _numbered_columns(raw).items() if len(columns) > 1]
     if find_column(key := product_names if named else f"{product_names}|product_name|item_name", stems):
         return _unpivot(raw, key)
-    by_core_name = {core_name(column): column for column in raw.columns}
+    by_bare_name = {bare_column_name(column): column for column in raw.columns}
     column = raw.find(product_names) or (
-        None if named else by_core_name.get(find_column(product_names, by_core_name) or "")
+        None if named else by_bare_name.get(find_column(product_names, by_bare_name) or "")
     )
     if column and not _holds_objects(raw, column):
         return _split_cells(raw, column, separator)
@@ -128,7 +128,7 @@ def _unpivot(raw: RawTable, key: str) -> RawTable:
     `key` lists the possible stems of the product's column as `this|that`. A number whose product is empty gets no row.
     """
     stems = _numbered_columns(raw)
-    keys = [at for at, stem in enumerate(stems) if find_column(key, [core_name(stem)])]
+    keys = [at for at, stem in enumerate(stems) if find_column(key, [bare_column_name(stem)])]
     if not keys:
         return raw
     numbers = sorted({number for at in keys for number in list(stems.values())[at]})
@@ -136,7 +136,7 @@ def _unpivot(raw: RawTable, key: str) -> RawTable:
     stems = {
         stem: columns for stem, columns in stems.items() if len(columns) >= len(numbers) or find_column(key, [stem])
     }
-    keys = [at for at, stem in enumerate(stems) if find_column(key, [core_name(stem)])]
+    keys = [at for at, stem in enumerate(stems) if find_column(key, [bare_column_name(stem)])]
     lines = (
         [raw.cell(columns[number]) if number in columns else "NULL" for columns in stems.values()] for number in numbers
     )

@@ -13,7 +13,7 @@ from cartgraph.core.errors import InputError
 from cartgraph.loaders.columns.fields import PERSON_FIELDS, REQUIRED, FieldSpec
 from cartgraph.loaders.columns.inference import infer_event_fields, infer_product_fields
 from cartgraph.loaders.columns.mapping import ColumnMapping, list_columns, map_columns
-from cartgraph.loaders.columns.names import core_name, find_column, normalize
+from cartgraph.loaders.columns.names import bare_column_name, find_column, normalize
 from cartgraph.loaders.formats import Source, name_of, path_of, read_source
 from cartgraph.loaders.formats.grid import VALUE, ReadHints
 from cartgraph.loaders.layouts import recognition
@@ -66,7 +66,7 @@ class MappedSource:
         An order line with no SKU may have only the name.
         """
         name = self.mapping.sources.get("name")
-        by_name = name and name.columns and normalize(core_name(name.columns[0])) not in VAGUE_NAMES
+        by_name = name and name.columns and normalize(bare_column_name(name.columns[0])) not in VAGUE_NAMES
         return bool(by_name or {"product_id", "sku"} & {*self.mapping.sources, *self.mapping.rivals})
 
 
@@ -96,7 +96,7 @@ def read_and_map(
     spool.run("INSERT INTO skipped SELECT $number, line, fault, NULL, true FROM broken", number=number)
     if given and (missing := recognition.missing_columns(raw, given)):
         raise InputError(f"{name} lacks the column {missing[0]} of the layout {given.name}; check that it is its file.")
-    layout = given or recognition.layout_of_kind(name, recognition.recognise(raw), spec.kind)
+    layout = given or recognition.layout_of_kind(name, recognition.matching_layouts(raw), spec.kind)
     if layout:
         raw, options = recognition.with_layout_names(raw, layout), options.over(layout.options)
     elif not options.map and (stray := find_column(OF_EVENTS.get(spec.kind, ""), raw.columns)):
@@ -149,7 +149,7 @@ def define_fields(source: MappedSource, from_headers: Collection[str] = (), is_h
 
 def _refuse_early(start: RawTable, spec: FieldSpec, options: LoadOptions) -> None:
     """Refuse a long file by its first rows, if it lacks a column that no layout or reshaping could supply."""
-    if recognition.layout_of_kind(start.name, recognition.recognise(start), spec.kind):
+    if recognition.layout_of_kind(start.name, recognition.matching_layouts(start), spec.kind):
         return
     try:
         _require_columns(MappedSource(0, map_columns(start, spec, None, options.map), options))
@@ -221,7 +221,7 @@ def _hints(layout: Layout | None, options: LoadOptions) -> ReadHints:
     own = {*map(normalize, options.map.values()), *(recognition.names_in(layout) if layout else ())}
     names = recognition.familiar_names() | {name for name in own if name and not name.isdigit()}
     return ReadHints(
-        lambda cell: len(cell) < 200 and not names.isdisjoint([normalize(cell), normalize(core_name(cell))]),
+        lambda cell: len(cell) < 200 and not names.isdisjoint([normalize(cell), normalize(bare_column_name(cell))]),
         options.encoding,
         options.header,
         layout.match if layout and layout.file else (),

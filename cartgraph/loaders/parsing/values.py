@@ -16,7 +16,7 @@ import pyarrow as pa
 from cartgraph.core.errors import InputError
 from cartgraph.core.ids import FLOATED, MAX_ID_BYTES
 from cartgraph.loaders.columns.mapping import SEPARATOR
-from cartgraph.loaders.columns.names import normalize, words_of
+from cartgraph.loaders.columns.names import normalize, split_column_name
 from cartgraph.loaders.columns.profile import SERIAL_DAY
 from cartgraph.loaders.columns.vocabulary import MISSING, NOBODY
 from cartgraph.loaders.options import LoadOptions
@@ -307,7 +307,7 @@ class ValueParser:
             return False
         formats = [format for pattern, format in SHORT_DATES.items() if self._all_match(field, pattern, unstated)]
         column = " + ".join(self.source.mapping[field])
-        if formats or {"day", "date", "week", "month", "year"} & set(words_of(column)):
+        if formats or {"day", "date", "week", "month", "year"} & set(split_column_name(column)):
             as_dates = f"--time-format {formats[0]} if they are such dates, or " if formats else ""
             raise InputError(
                 f"In {self.source.name}, the times in {column} are small numbers; "
@@ -319,7 +319,7 @@ class ValueParser:
     def _with_zone(self, field: str) -> str:
         """Return SQL for a time's text, followed by its zone where another column or its column's name gives one."""
         text = identifier(field)
-        is_utc = {"utc", "gmt"} & set(words_of(" ".join(self.source.mapping[field])))
+        is_utc = {"utc", "gmt"} & set(split_column_name(" ".join(self.source.mapping[field])))
         if not is_utc and not self.has("timezone"):
             return text
         zone = "' UTC'" if is_utc else self._zone_of_row

@@ -7,7 +7,7 @@ from typing import Any
 from cartgraph.loaders.columns.fields import KEPT_PREFIX, kept_field
 from cartgraph.loaders.columns.names import normalize
 from cartgraph.loaders.columns.profile import DATE
-from cartgraph.loaders.columns.vocabulary import MISSING, YES_OR_NO, on_sale
+from cartgraph.loaders.columns.vocabulary import MISSING, YES_OR_NO, parse_availability
 from cartgraph.loaders.parsing.spool import Spool
 from cartgraph.loaders.parsing.sql import identifier, quoted
 from cartgraph.loaders.parsing.staging import StagedSource
@@ -130,7 +130,7 @@ def _in_stock(text: str) -> str | None:
     """Return "yes" or "no" for a stock cell, which is a word or a count, or None if the word is unknown."""
     if number := NUMBER.fullmatch(text):
         return "yes" if re.search("[1-9]", text) and not number[1] else "no"
-    return on_sale(text)
+    return parse_availability(text)
 
 
 def _is_visible(text: str) -> str | None:
@@ -141,7 +141,11 @@ def _is_visible(text: str) -> str | None:
     if text == "none":
         return "no"
     return (
-        _in_stock(text) if re.fullmatch(r"'?-?[01](\.0)?", text) else None if NUMBER.fullmatch(text) else on_sale(text)
+        _in_stock(text)
+        if re.fullmatch(r"'?-?[01](\.0)?", text)
+        else None
+        if NUMBER.fullmatch(text)
+        else parse_availability(text)
     )
 
 
@@ -153,7 +157,7 @@ def _is_not_flagged(text: str) -> str | None:
     if text.startswith("0000-00-00"):
         return "yes"
     flagged = "yes" if re.fullmatch(DATE, text) else _in_stock(text) if NUMBER.fullmatch(text) else None
-    return {"yes": "no", "no": "yes"}.get(flagged or YES_OR_NO.get(normalize(text), "")) or on_sale(text)
+    return {"yes": "no", "no": "yes"}.get(flagged or YES_OR_NO.get(normalize(text), "")) or parse_availability(text)
 
 
 def _yes(values: ValueParser, field: str, meaning_of: Callable[[str], str | None]) -> str:

@@ -102,7 +102,7 @@ class Snapshot:
         self._key = key_of(workspace.home)
         self._states = CachedLoader(self._read_states, CUSTOMERS_KEPT)
         self._activity = CachedLoader(
-            partial(list_reader.activity, catalogue.store), ACTIVITY_ROWS_KEPT, lambda rows: len(rows) + 1
+            partial(list_reader.read_activity, catalogue.store), ACTIVITY_ROWS_KEPT, lambda rows: len(rows) + 1
         )
 
     async def customers(self, typed: Iterable[object], follow_aliases: bool = True) -> list[CustomerState]:

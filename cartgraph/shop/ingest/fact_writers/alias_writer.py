@@ -59,7 +59,7 @@ def move_customers(store: Store, components: Collection[Mapping[str, str]]) -> b
                 changed |= move(store, batch)
             with store.event_lock():
                 former = [id for id, canonical in batch.items() if id != canonical]
-                store.transaction(partial(nodes.delete_bare, label="Customer", ids=former))
+                store.transaction(partial(nodes.delete_orphans, label="Customer", ids=former))
             advance(len(batch))
     return changed
 

@@ -240,7 +240,7 @@ def _rewrite(store: Store, selection: Selection, change: Change, counter: str | 
     def apply(tx: ManagedTransaction) -> None:
         """Write the changes, delete the emptied customers and update the counter, in one transaction."""
         changes.apply(tx)
-        nodes.delete_bare(tx, "Customer", selection.customers)
+        nodes.delete_orphans(tx, "Customer", selection.customers)
         if counter:
             load_markers.add_to_counter(tx, counter, changes.removed)
 
